@@ -1,0 +1,11 @@
+tasks: many.jsonl
+rubric: two_criteria.yaml
+arms:
+  old:
+    answers: old.jsonl
+  new:
+    answers: new.jsonl
+judge:
+  models:
+  - fitted/judge.yaml
+  repeats: 1
