@@ -9,6 +9,7 @@ from judge.readers import cells
 from judge.readers.column_names import ID_COLUMNS
 from judge.readers.grade_table import NOT_DRAWN, Grades, GradeSet
 from judge.readers.in_memory import Table, at_row, position_in
+from judge.readers.logs import tau_bench
 from judge.readers.tables import Cells, Columns, read_rows
 from judge.readers.tasks import TAG_COLUMNS
 from judge.readers.verdict_formats.common import judge_in, pair_texts, task_and_group
@@ -22,7 +23,10 @@ _MT_BENCH = frozenset({"question_id", "model", "judgment", "score"})
 _MT_BENCH_SCALE = (1.0, 10.0)
 _MOST_SAMPLES, _MOST_CELLS = 1000, 50_000_000
 _GRADES = Columns(
-    lambda names: ("passed" in names or "score" in names) and any(n in names for n in _TASK),
+    lambda names: (
+        (("passed" in names or "score" in names) and any(n in names for n in _TASK))
+        or tau_bench.recognises(names)
+    ),
     "recorded grades, with 'task' and 'passed' or 'score' (answers need --ask or --checks)",
 )
 
@@ -40,8 +44,9 @@ class _Row(NamedTuple):
 
 
 def _rows(table: Table, columns: Columns) -> Iterator[_Row]:
-    for line, row in read_rows(table, columns):
+    for line, given in read_rows(table, columns):
         try:
+            row = tau_bench.as_grade(given) if tau_bench.recognises(given) else given
             if not (key := cells.identifier(cells.first_of(row, _TASK))):
                 raise ValueError("the task is empty")
             sample = cells.count(row.get("sample"), "sample")
@@ -64,10 +69,11 @@ def _rows(table: Table, columns: Columns) -> Iterator[_Row]:
 
 
 def read_grades(table: Table, name: str, only: str | None, threshold: float | None) -> GradeSet:
-    """Read a table of grades, or MT-Bench's single-answer judgments. Raises InputError.
+    """Read a table of grades, MT-Bench's single judgments or tau-bench's rewards.
 
     `name` is the arm of rows that name none, and `only` chooses one arm. A score passes from
-    `threshold` on. Rows that repeat a task, and have no `sample`, are its samples.
+    `threshold` on. Rows that repeat a task, and have no `sample`, are its samples. Raises
+    InputError.
     """
     rows = list(_rows(table, _GRADES))
     _check_arm_names(table, rows)

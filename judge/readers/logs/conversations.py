@@ -5,6 +5,7 @@ from typing import Any
 
 from judge.readers import cells
 from judge.readers.logs.builder import LogBuilder
+from judge.readers.logs.model import Failure
 from synthesis.models import Message
 from synthesis.response import Response
 from synthesis.transcripts import Fields, final_text
@@ -43,6 +44,17 @@ def response_of_messages(
         messages=kept if len(kept) > 1 else [],
         **spent,
     )
+
+
+def response_of_conversation(messages: list[Fields], log: LogBuilder) -> Response | Failure:
+    """Return the response in a conversation, without what the user said after the last reply."""
+    roles = [message["role"] for message in messages]
+    if "assistant" not in roles:
+        return Failure("The conversation has no reply from the assistant.")
+    last = max(at for at, role in enumerate(roles) if role == "assistant")
+    end = roles.index("user", last) if "user" in roles[last:] else len(roles)
+    log.count("Conversations whose turns after the last reply are left out", end < len(roles))
+    return response_of_messages(messages[:end], log)
 
 
 def is_empty(response: Response) -> bool:

@@ -14,6 +14,7 @@ from judge.readers.logs import (
     openai_batch,
     promptfoo,
     ragas,
+    tau_bench,
 )
 from judge.readers.logs.builder import LogBuilder
 from judge.readers.logs.model import Log
@@ -34,6 +35,7 @@ FORMATS = (
     LogFormat("lm-eval samples", lm_eval.recognises, lm_eval.read),
     LogFormat("OpenAI batch output", openai_batch.recognises, openai_batch.read),
     LogFormat("Anthropic batch output", anthropic_batch.recognises, anthropic_batch.read),
+    LogFormat("tau-bench results", tau_bench.recognises, tau_bench.read),
     LogFormat("ragas rows", ragas.recognises, ragas.read),
     LogFormat("chats", chats.recognises, chats.read),
 )
