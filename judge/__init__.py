@@ -114,6 +114,8 @@ def __getattr__(name: str) -> Any:
         return import_module("judge.drift")
     if name not in _HOMES:
         raise AttributeError(f"module 'judge' has no attribute '{name}'")
+    if _HOMES[name].startswith("judge.report."):
+        import_module("judge.api")  # it lets a result that is read from JSON show in a notebook
     return getattr(import_module(_HOMES[name]), name)
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
 
-    from judge.report.figures import Shown
+    from judge.report.figures import Result
     from judge.report.model import Report
     from judge.run.work import OnProgress
     from judge.views.blocks import Block
@@ -118,6 +118,7 @@ def show_result(
     from judge.report.audit import Audit
     from judge.report.ranking import Ranking
     from judge.views.blocks import Paragraph
+    from judge.views.layout import blocks_of
     from judge.views.short.drawing import print_lines
     from judge.views.short.layout import short_form
     from judge.views.short.parts import closing_lines
@@ -128,7 +129,7 @@ def show_result(
         return
     if not as_json and isinstance(result, Audit | Ranking) and result.part:
         show(result, [Paragraph(result.title)], as_json)
-    show(result, () if as_json else blocks or cast("Shown", result).blocks(), as_json)
+    show(result, () if as_json else blocks or blocks_of(cast("Result", result)), as_json)
     if also:
         say(also)
     if page and page.parent == getattr(result, "folder", None):

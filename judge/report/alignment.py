@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from judge.report.figures import FORMAT, Estimate, Number, Result, Shown
+from judge.report.figures import FORMAT, Estimate, Number, Result
 from judge.report.labels import LabellerAgreement
 
 
@@ -73,7 +73,7 @@ class AlignmentCost(Result):
     spent_usd: Number | None = 0.0
 
 
-class Alignment(Shown):
+class Alignment(Result):
     """Whether changes to a judge made it agree better with human labels."""
 
     format: int = FORMAT

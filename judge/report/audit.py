@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from judge.report.figures import FORMAT, Estimate, Number, Part, Result, Shown
+from judge.report.figures import FORMAT, Estimate, Number, Part, Result
 from judge.report.labels import LabellerAgreement
 from judge.report.panel import JudgeAgreement
 from judge.report.self_judging import SelfJudging
@@ -58,7 +58,7 @@ class JudgeAudit(Result):
     """Why each figure that is null could not be measured."""
 
 
-class Audit(Shown):
+class Audit(Result):
     """How far each judge can be trusted, and how often the judges agree."""
 
     format: int = FORMAT

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from judge.report.figures import FORMAT, Estimate, Number, Result, Shown
+from judge.report.figures import FORMAT, Estimate, Number, Result
 from judge.report.finding import Finding
 from judge.stats.decision import Conclusion
 
@@ -60,7 +60,7 @@ class Checked(Result):
     setup_changes: list[str] = []
 
 
-class Drift(Shown):
+class Drift(Result):
     """Whether a judge's verdicts on the same pairs, or its grades, have changed, and how."""
 
     format: int = FORMAT

@@ -1,9 +1,8 @@
 """The building blocks of every result."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import asdict
-from importlib import import_module
-from typing import Annotated, Any, Literal, overload
+from typing import Annotated, Literal, overload
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -24,19 +23,18 @@ class Result(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False, extra="forbid", frozen=True)
 
+    def _repr_html_(self) -> str | None:
+        """Return the HTML that a notebook shows. With None, it shows the result's repr."""
+        return _notebook_renderer(self) if _notebook_renderer else None
 
-class Shown(Result):
-    """A result that can show itself in a notebook.
 
-    Views depend on results and never the other way round, so these methods find theirs by name.
-    """
+_notebook_renderer: Callable[[Result], str | None] | None = None
 
-    def blocks(self) -> Iterable[Any]:
-        """Return the result as headings, paragraphs, lists and tables."""
-        return list(import_module("judge.views.layout").blocks_of(self))
 
-    def _repr_html_(self) -> str:
-        return str(import_module("judge.views.layout").notebook_html(self))
+def set_notebook_renderer(renderer: Callable[[Result], str | None]) -> None:
+    """Say how a notebook shows results. `judge.api` calls this, since results import no view."""
+    global _notebook_renderer
+    _notebook_renderer = renderer
 
 
 class Part(Result):

@@ -1,6 +1,6 @@
 """A project's runs over time."""
 
-from judge.report.figures import FORMAT, Estimate, Number, Result, Shown
+from judge.report.figures import FORMAT, Estimate, Number, Result
 from judge.stats.decision import Conclusion
 
 
@@ -32,7 +32,7 @@ class PastRun(Result):
     """Which of `judge`, `rubric` and `tasks` differ from the run before. Checks count as rubric."""
 
 
-class History(Shown):
+class History(Result):
     """The runs under a folder, oldest first."""
 
     format: int = FORMAT

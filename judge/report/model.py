@@ -9,7 +9,7 @@ from judge.records.registration import Registration
 from judge.report.claim import Claim
 from judge.report.comparison import Comparison, EarlyStop
 from judge.report.details import Details
-from judge.report.figures import FORMAT, Part, Shown
+from judge.report.figures import FORMAT, Part, Result
 from judge.report.grades import CheckResult
 from judge.report.run_summary import RunSummary
 from judge.report.stopping import Best, PossibleSaving
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Report(Shown):
+class Report(Result):
     """The result of a study, or of analysing verdicts: one comparison for each pair of arms."""
 
     format: int = FORMAT

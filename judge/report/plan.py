@@ -1,6 +1,6 @@
 """What a study will cost and can show."""
 
-from judge.report.figures import FORMAT, Number, Result, Shown
+from judge.report.figures import FORMAT, Number, Result
 from judge.study.spec import Metric
 
 
@@ -42,7 +42,7 @@ class Way(Result):
     """For a study that stops early, the mean over simulated studies."""
 
 
-class Plan(Shown):
+class Plan(Result):
     """What a study will cost, and the smallest effect that it can show."""
 
     format: int = FORMAT

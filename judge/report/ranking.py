@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from judge.report.figures import FORMAT, Estimate, Part, Result, Shown
+from judge.report.figures import FORMAT, Estimate, Part, Result
 
 
 class RankedArm(Result):
@@ -23,7 +23,7 @@ class Neighbours(Result):
     distinguishable: bool
 
 
-class Ranking(Shown):
+class Ranking(Result):
     """Arms in order, with whether each can be told apart from the next."""
 
     format: int = FORMAT

@@ -1,7 +1,7 @@
 """How well ranked lists find their gold items."""
 
 from judge.report.claim import Claim
-from judge.report.figures import FORMAT, Estimate, Number, Result, Shown
+from judge.report.figures import FORMAT, Estimate, Number, Result
 
 
 class System(Result):
@@ -40,7 +40,7 @@ class SystemComparison(Result):
     """Candidate minus baseline, on the tasks that both have."""
 
 
-class RetrievalReport(Shown):
+class RetrievalReport(Result):
     """The scores of one or more retrieval systems on the same tasks."""
 
     format: int = FORMAT

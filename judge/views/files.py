@@ -13,7 +13,7 @@ from judge.report.model import Report
 from judge.report.ranking import Ranking
 from judge.report.retrieval import RetrievalReport
 from judge.views.blocks import to_markdown
-from judge.views.layout import title_of
+from judge.views.layout import blocks_of, title_of
 from judge.views.markdown import report_markdown
 from judge.views.page.report_page import report_page
 from judge.views.page.summary_pages import summary_page
@@ -40,7 +40,7 @@ def save(
     stem = Path(out, _STEMS[type(result)])
     write_whole(stem.with_suffix(".json"), result.model_dump_json(indent=2) + "\n")
     if not isinstance(result, Report):
-        write_whole(stem.with_suffix(".md"), to_markdown(title_of(result), result.blocks()))
+        write_whole(stem.with_suffix(".md"), to_markdown(title_of(result), blocks_of(result)))
     else:
         write_whole(stem.with_suffix(".md"), report_markdown(result))
         write_whole(Path(out, "per_task.csv"), to_csv(result.details.tables))

@@ -6,7 +6,7 @@ from typing import Any
 from judge.report.alignment import Alignment
 from judge.report.audit import Audit
 from judge.report.drift import Drift
-from judge.report.figures import Shown
+from judge.report.figures import Result
 from judge.report.history import History
 from judge.report.model import Report
 from judge.report.plan import Plan
@@ -22,7 +22,7 @@ from judge.views.ranking import ranking_blocks
 from judge.views.report import report_blocks
 from judge.views.retrieval import retrieval_blocks
 
-_LAYOUTS: dict[type[Shown], Callable[[Any], Iterable[Block]]] = {
+_LAYOUTS: dict[type[Result], Callable[[Any], Iterable[Block]]] = {
     Alignment: alignment_blocks,
     Audit: audit_blocks,
     Drift: drift_blocks,
@@ -34,7 +34,7 @@ _LAYOUTS: dict[type[Shown], Callable[[Any], Iterable[Block]]] = {
 }
 
 
-def blocks_of(result: Shown) -> Iterable[Block]:
+def blocks_of(result: Result) -> Iterable[Block]:
     """Return a result as headings, paragraphs, lists and tables."""
     return _LAYOUTS[type(result)](result)
 
@@ -44,7 +44,9 @@ def title_of(result: Any) -> str:
     return str(result.title if isinstance(result, Report | Audit | Ranking) else result.name)
 
 
-def notebook_html(result: Shown) -> str:
-    """Return a result as HTML for a notebook's cell."""
+def notebook_html(result: Result) -> str | None:
+    """Return a result as HTML for a notebook's cell, or None if it has no layout."""
+    if type(result) not in _LAYOUTS:
+        return None
     # The classes keep a notebook from setting text between dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{to_html(blocks_of(result))}</div>'

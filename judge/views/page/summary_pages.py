@@ -9,7 +9,7 @@ from judge.report.audit import Audit
 from judge.report.drift import Drift
 from judge.report.ranking import Ranking
 from judge.report.retrieval import RetrievalReport
-from judge.views.layout import title_of
+from judge.views.layout import blocks_of, title_of
 from judge.views.page.charts import Chart, forest
 from judge.views.page.render import render
 
@@ -28,7 +28,7 @@ def summary_page(result: Alignment | Audit | Ranking | Drift | RetrievalReport) 
             drawn, advice = _drift(result), after_drift_check(result)
         case RetrievalReport():
             drawn = _retrieval(result)
-    headline, *blocks = result.blocks()
+    headline, *blocks = blocks_of(result)
     charts = [chart for chart in drawn if not chart.is_empty]
     return render(
         "summary.html",
