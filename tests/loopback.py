@@ -102,7 +102,7 @@ class Asked:
 def verdict(a, b, winner=None, criteria=("helpfulness",)):
     winner = winner or ("A" if a > b else "B" if b > a else "tie")
     scores = {"a": dict.fromkeys(criteria, a), "b": dict.fromkeys(criteria, b)}
-    return json.dumps({"reasoning": "simulated", **scores, "winner": winner})
+    return json.dumps({"explanation": "simulated", **scores, "winner": winner})
 
 
 def quality(answer):

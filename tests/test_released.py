@@ -16,7 +16,7 @@ from judge.run.runner import prepare
 from synthesis.hashing import digest
 
 ROOT = Path(__file__).parents[1]
-# The address is a part of each cache key. Nothing listens there, so a cache miss fails the test.
+# The address is a part of each cache key.
 ADDRESS = "http://127.0.0.1:47811/v1"
 RUNS = {path.name.partition("-")[0]: path.name for path in ROOT.glob("tests/released/runs/*")}
 
@@ -47,15 +47,17 @@ def test_a_run_gives_every_figure_that_it_gave(name):
     assert {path: now.get(path, "gone") for path in before} == pytest.approx(before)
 
 
-def test_the_cache_answers_every_call(monkeypatch):
+def test_the_cache_gives_every_answer_but_no_verdict_of_another_prompt(provider, monkeypatch):
     with diskcache.Cache("cache") as cache:
         for row in map(json.loads, Path("cache.jsonl").read_text().splitlines()):
             cache[row["key"]] = row["value"]
-    monkeypatch.setenv("OPENAI_BASE_URL", ADDRESS)
+    provider.models = {"simulated-judge": fair_judge}
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    monkeypatch.setattr("synthesis.llm.cache_keys.address_from_environment", lambda _: ADDRESS)
     usage = judge.run_study("cached.yaml", out="again").run.usage
     assert {stage: (used.calls, used.cached) for stage, used in usage.items()} == {
         "answers": (12, 12),
-        "judging": (24, 24),
+        "judging": (24, 0),
     }
 
 

@@ -24,6 +24,14 @@ def stored(tmp_path):
 
 
 @pytest.fixture
+def stored_cache(stored, monkeypatch):
+    with diskcache.Cache("cache") as cache:
+        for row in map(json.loads, Path("cache.jsonl").read_text().splitlines()):
+            cache[row["key"]] = row["value"]
+    monkeypatch.setenv("OPENAI_BASE_URL", ADDRESS)
+
+
+@pytest.fixture
 def judges(provider, monkeypatch):
     """Serves the judge that the stored runs had, which also grades."""
 
@@ -75,10 +83,40 @@ def test_an_interrupted_run_resumes_with_no_repeated_call(judges):
 
 
 @pytest.mark.parametrize("name", ["sampled", "probability"])
-def test_the_cache_answers_every_call_whose_prompt_is_unchanged(monkeypatch, name):
-    with diskcache.Cache("cache") as cache:
-        for row in map(json.loads, Path("cache.jsonl").read_text().splitlines()):
-            cache[row["key"]] = row["value"]
-    monkeypatch.setenv("OPENAI_BASE_URL", ADDRESS)
+def test_the_cache_answers_every_call_whose_prompt_is_unchanged(stored_cache, name):
     usage = judge.run_study(f"{name}.yaml", out="again").run.usage.values()
     assert sum(used.cached for used in usage) == sum(used.calls for used in usage) >= 48
+
+
+def fields_asked_for(requests):
+    """Returns the names for the reason in these requests' prompts, and in their schemas."""
+    return {
+        name
+        for asked in requests
+        for part in (asked.body["messages"][0]["content"], asked.body.get("response_format"))
+        for name in ("reasoning", "explanation")
+        if name in str(part).casefold()
+    }
+
+
+def test_a_stored_folder_keeps_its_prompt(judges):
+    study = Path("interrupted.yaml")
+    study.write_text(study.read_text().replace("max_calls: 20", "max_calls: 200"))
+    judge.run_study(study, out="interrupted")
+    for anchors in ("pair_anchors", "answer_anchors"):
+        assert "words the grader's prompt" not in str(judge.drift.check(anchors).setup_changes)
+    assert fields_asked_for(judges.requests) == {"reasoning"}
+
+
+def test_a_stored_folder_that_lacks_records_finds_them_in_the_cache(stored_cache):
+    for name in ("verdicts", "grades"):
+        Path("compared", f"{name}.jsonl").unlink()
+    usage = judge.run_study("compared.yaml", out="compared").run.usage
+    assert all(usage[stage].cached == usage[stage].calls > 0 for stage in ("judging", "grading"))
+
+
+def test_a_new_run_of_a_frozen_study_asks_for_an_explanation(judges):
+    judges.models["simulated-writer"] = lambda asked: f"quality=2 for {asked.text}"[:38]
+    report = judge.run_study("compared.yaml", out="again")
+    assert report.registration.exploratory is False
+    assert fields_asked_for(judges.requests) == {"explanation"}

@@ -67,7 +67,8 @@ class PromptSearch:
     def __init__(self, run: RunFolder, entry: JudgeEntry, labelled: Labelled) -> None:
         self._run, self._entry, self._labelled = run, entry, labelled
         self._showing = Showing(run)
-        self._brief = Brief(run.rubric, instructions(run.rubric), self._showing.task_text)
+        as_in_the_run = instructions(run.rubric, run.manifest.reason_field)
+        self._brief = Brief(run.rubric, as_in_the_run, self._showing.task_text)
         self._calls: list[Call] = []
         units, is_fitting = labelled.calls.units, labelled.is_fitting
         teaches = units < len(np.unique(units[is_fitting])) // 3

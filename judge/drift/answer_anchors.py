@@ -7,6 +7,7 @@ from judge.judges.checks.showing import CheckShowing
 from judge.readers.answer_labels import add_labels
 from judge.readers.label_files import Labels, read_labels
 from judge.readers.run_folder import RunFolder
+from judge.records.migrate import ReasonField
 from judge.records.tasks import Task
 from judge.run.grading import seen_by
 from judge.study.checks import CheckSpec
@@ -40,6 +41,8 @@ class AnswerSetup(Setup):
     check: str
     spec: CheckSpec
     alpha: float
+    reason_field: ReasonField = "reasoning"
+    """Every round asks for the field that the run asked for. Another could look like drift."""
 
 
 def watched_check(run: RunFolder, name: str | None) -> str:
@@ -110,4 +113,5 @@ def answer_setup(run: RunFolder, check: str, repeats: int) -> AnswerSetup:
         check=check,
         spec=study.checks[check],
         alpha=study.decision.alpha,
+        reason_field=run.manifest.reason_field,
     )

@@ -24,7 +24,7 @@ Key = tuple[str, str, int, int]
 
 
 class AnswerFolder(DriftFolder[RepeatedGrade]):
-    """Has each anchor graded as a run of today would grade it."""
+    """Has each anchor graded as the run that it comes from graded it."""
 
     record_kind = RepeatedGrade
     setup: AnswerSetup
@@ -53,7 +53,8 @@ class AnswerFolder(DriftFolder[RepeatedGrade]):
     def _grader(self, model: JudgeEntry, client: Client) -> RepeatableGrader:
         texts = {digest(anchor.given): anchor.task_text for anchor in self.anchors}
         code = {model.callable: load_code(model.callable, Path())} if model.callable else {}
-        return build_grader(self.setup.spec, model, lambda task: texts[digest(task)], client, code)
+        spec, field = self.setup.spec, self.setup.reason_field
+        return build_grader(spec, model, lambda task: texts[digest(task)], client, code, field)
 
     async def ask(
         self,

@@ -41,7 +41,7 @@ def compare_verdicts(
         was, now = old_run.manifest, new_run.manifest
         changes = [_PARTS[part] for part in now.changes_from(was) if part in _PARTS][:1]
         models = old_run.study.judge.by_label()[names[0]], new_run.study.judge.by_label()[names[1]]
-        changes += _setting_changes(*models)
+        changes += _setting_changes(*models) + _rewording(old_run, new_run, models[1])
         after = _judged_afresh(after, old_run, new_run, names[0])
     return build_drift(before, after, changes)
 
@@ -61,6 +61,7 @@ def compare_grades(
     if copied := len(shared) - len(fresh):
         notes.append(_on_copies(copied))
     changes = _setting_changes(grader_of(old, check), grader_of(new, check))
+    changes += _rewording(old, new, grader_of(new, check))
     if old.study.checks[check] != new.study.checks[check]:
         changes.append(f"The check {check} changed.")
     return build_grade_drift(
@@ -79,6 +80,13 @@ def _setting_changes(was: JudgeEntry, now: JudgeEntry) -> list[str]:
         for setting in ("temperature", "max_tokens", "reasoning_effort", "api_base", "params")
         if getattr(was, setting) != getattr(now, setting)
     ]
+
+
+def _rewording(old: RunFolder, new: RunFolder, judge: JudgeEntry) -> list[str]:
+    was, now = old.manifest.reason_field, new.manifest.reason_field
+    if was == now or judge.callable or judge.reads_probabilities:
+        return []
+    return [f"blind-judge's own prompts asked for `{was}` in one run, and `{now}` in the other."]
 
 
 def _on_copies(count: int) -> str:

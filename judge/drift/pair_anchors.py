@@ -72,7 +72,7 @@ def pair_setup(run: RunFolder, verdicts: VerdictSet, repeats: int) -> PairSetup:
     return PairSetup(
         name=study.name,
         rubric=run.rubric,
-        instructions=run.manifest.instructions or instructions(run.rubric),
+        instructions=run.manifest.instructions or instructions(run.rubric, "reasoning"),
         repeats=repeats,
         decision=study.decision,
         concurrency=study.limits.concurrency,

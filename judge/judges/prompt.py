@@ -5,9 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, create_model, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, create_model, model_validator
 
 from judge.judges import probability_prompt
+from judge.records.migrate import ReasonField
 from judge.records.tasks import Task
 from judge.study.judges import JudgeEntry
 from judge.study.rubric import Rubric
@@ -16,8 +17,18 @@ from synthesis.prompts import column_name
 from synthesis.quoting import enclose
 from synthesis.templates import as_text
 
+ASK_FOR_A_REASON: dict[ReasonField, str] = {
+    "explanation": "Begin with a short explanation for the reader.",
+    "reasoning": "Reason briefly first.",
+}
 
-def instructions(rubric: Rubric) -> str:
+
+def reason_in(field: ReasonField) -> Any:
+    """Return the definition of a reply's reason. Its schema names `field`, and either is read."""
+    return str, Field(validation_alias=AliasChoices(field, *ASK_FOR_A_REASON))
+
+
+def instructions(rubric: Rubric, field: ReasonField = "explanation") -> str:
     """Return the part of the prompt that all calls share. It comes first, for prefix caches."""
     low, high = rubric.bounds
     criteria = [
@@ -37,8 +48,8 @@ def instructions(rubric: Rubric) -> str:
             "",
             *(f"{score}: {meaning}" for score, meaning in sorted(rubric.scale.items())),
             "",
-            "Reply with one JSON object. Reason briefly first.",
-            f'{{"reasoning": text, "a": {{{scores}}}, "b": {{{scores}}}, '
+            f"Reply with one JSON object. {ASK_FOR_A_REASON[field]}",
+            f'{{"{field}": text, "a": {{{scores}}}, "b": {{{scores}}}, '
             '"winner": "A" or "B" or "tie"}',
         ]
     )
@@ -98,7 +109,8 @@ class JudgeReply(BaseModel):
         return reply
 
 
-def reply_shape(rubric: Rubric) -> type[JudgeReply]:
+def scores_shape(rubric: Rubric) -> type[BaseModel]:
+    """Return the form of one answer's scores on a rubric."""
     low, high = rubric.bounds
     # An enum, because not every provider's schema support includes minimum and maximum.
     allowed: Any = list(range(low, high + 1))
@@ -114,5 +126,12 @@ def reply_shape(rubric: Rubric) -> type[JudgeReply]:
         f"criterion_{number}": (score, Field(alias=name, json_schema_extra={"enum": allowed}))
         for number, name in enumerate(rubric.criteria)
     }
-    scores = create_model("Scores", **fields)
-    return create_model("Verdict", __base__=JudgeReply, a=(scores, ...), b=(scores, ...))
+    return create_model("Scores", **fields)
+
+
+def reply_shape(rubric: Rubric, field: ReasonField = "explanation") -> type[JudgeReply]:
+    """Return the form of a verdict on two answers."""
+    scores: Any = scores_shape(rubric), ...
+    return create_model(
+        "Verdict", __base__=JudgeReply, reasoning=reason_in(field), a=scores, b=scores
+    )

@@ -1,10 +1,11 @@
-"""The default judge: a model that reasons, scores both answers on a rubric, and names a winner."""
+"""The default judge: a model that scores both answers on a rubric, and names a winner."""
 
 from collections.abc import Callable
 
 from judge.judges.base import Draw, Preference
 from judge.judges.prompt import judge_prompt, reply_shape
 from judge.judges.rendering import pair_texts
+from judge.records.migrate import reason_field_of
 from judge.records.tasks import Task
 from judge.study.rubric import Rubric
 from synthesis.hashing import digest
@@ -26,7 +27,7 @@ class RubricJudge:
     ) -> None:
         self._client, self._model, self._rubric = client, model, rubric
         self._instructions, self._task_text = instructions, task_text
-        self._shape = reply_shape(rubric)
+        self._shape = reply_shape(rubric, reason_field_of(instructions))
         self.fingerprint = digest([model, instructions])
 
     async def compare(

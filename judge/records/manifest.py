@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from judge.records.migrate import ReasonField, reason_field_of
 from judge.records.registration import Registration
 from synthesis.evidence.record import Provenance
 from synthesis.hashing import digest
@@ -89,6 +90,11 @@ class Manifest(BaseModel):
     @property
     def short_hash(self) -> str:
         return digest({k: v for k, v in self.hashes.items() if k not in _LATER_PARTS})[:8]
+
+    @property
+    def reason_field(self) -> ReasonField:
+        """The field in which this run's judges and graders are asked to say why."""
+        return reason_field_of(self.instructions)
 
     @property
     def is_sequential(self) -> bool:

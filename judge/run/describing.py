@@ -77,7 +77,8 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         ],
         "slices": [(task.id, task.tags) for task in inputs.tasks if task.tags],
         "rubric": _chosen(inputs.rubric, "show"),
-        "judge_prompt": [instructions(inputs.rubric), study.judge.show],
+        # The name of the reply's reason is no part of a study, so one name stands for both.
+        "judge_prompt": [instructions(inputs.rubric, "reasoning"), study.judge.show],
         "prompts": [
             notes.INSTRUCTIONS if synthesizes else None,
             [(arm.system, arm.template) for arm in arms.values() if arm.model],

@@ -54,8 +54,9 @@ class Grading:
             return
         specs, judge = self._study.checks, self._study.grading_judge
         showings = {name: CheckShowing(self._run, spec) for name, spec in specs.items()}
+        field = self._run.manifest.reason_field
         graders = {
-            name: build_grader(spec, judge, showings[name].task_text, client, self._code)
+            name: build_grader(spec, judge, showings[name].task_text, client, self._code, field)
             for name, spec in specs.items()
             if not spec.is_built_in_code
         }

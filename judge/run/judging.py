@@ -30,8 +30,11 @@ class Judging:
 
     def __init__(self, inputs: Inputs, tasks: Sequence[Task], run: RunFolder) -> None:
         self._study, self._code, self._tasks, self._run = inputs.study, inputs.code, tasks, run
-        self._brief = Brief(run.rubric, instructions(run.rubric), Showing(run).task_text)
-        self._previous = run.previous and DamageFinder(run.previous)
+        field, previous = run.manifest.reason_field, run.previous
+        self._brief = Brief(run.rubric, instructions(run.rubric, field), Showing(run).task_text)
+        # Verdicts that were given under another prompt are not reused.
+        is_same_prompt = previous and previous.manifest.reason_field == field
+        self._previous = DamageFinder(previous) if previous and is_same_prompt else None
         self._has_answered = {v.judge for v in run.verdicts.latest.values() if v.winner}
         self._failures = Counter[str]()
 
@@ -98,7 +101,7 @@ class Judging:
                 raise Halt(
                     f"The first {failures} calls to the judge {verdict.judge} all failed "
                     f"({verdict.failure}: {verdict.detail}).",
-                    _how_to_mend(self._study.judge.by_label()[verdict.judge]),
+                    _how_to_mend(self._study.judge.by_label()[verdict.judge], verdict.failure),
                 )
 
     def _judged_before(self, slot: Slot, pair: ShownPair) -> Verdict | None:
@@ -110,7 +113,9 @@ class Judging:
         return verdict.as_reused() if is_same and not finder.was_dropped(verdict) else None
 
 
-def _how_to_mend(entry: JudgeEntry) -> str:
+def _how_to_mend(entry: JudgeEntry, failure: str | None) -> str:
+    if failure == "refused":
+        return "Change what the judge refuses, or use another model as the judge."
     if entry.callable:
         return "Fix your judge, then run the study again."
     if entry.reads_probabilities:

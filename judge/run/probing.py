@@ -32,7 +32,7 @@ async def run_probes(inputs: Inputs, run: RunFolder, on_progress: OnProgress | N
         judges = {
             label: build_judge(
                 entries[name],
-                Brief(rubric, instructions(rubric), showing.task_text),
+                Brief(rubric, instructions(rubric, run.manifest.reason_field), showing.task_text),
                 client,
                 inputs.code,
             )

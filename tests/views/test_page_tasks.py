@@ -190,7 +190,7 @@ def test_every_reason_in_sight_calls_the_baseline_a(project, provider, visit):
     def telling(asked):
         scores = [*map(quality, asked.answers)]
         reason = f"A is the one with {scores[0]}."
-        return json.dumps(json.loads(verdict(*scores)) | {"reasoning": reason})
+        return json.dumps(json.loads(verdict(*scores)) | {"explanation": reason})
 
     provider.models["judge"] = telling
     project.plant(old=[3] * 8, new=[1] * 8)

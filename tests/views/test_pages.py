@@ -94,7 +94,7 @@ def test_labels_go_from_the_page_to_the_report(run, visit, cli, ask):
 @pytest.fixture
 def hostile_run(project, provider):
     provider.models["judge"] = lambda asked: json.dumps(
-        json.loads(fair_judge(asked)) | {"reasoning": HOSTILE}
+        json.loads(fair_judge(asked)) | {"explanation": HOSTILE}
     )
     ids = [HOSTILE, "__proto__"]
     project.rows("tasks.jsonl", ({"id": i, "question": HOSTILE, "tags": [HOSTILE]} for i in ids))

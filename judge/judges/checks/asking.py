@@ -11,9 +11,10 @@ from pydantic import BaseModel, BeforeValidator, create_model
 
 from judge.judges.base import Draw, Grade
 from judge.judges.probability_prompt import yes_or_no_prompt
-from judge.judges.prompt import material_in, reply_shape
+from judge.judges.prompt import ASK_FOR_A_REASON, material_in, reason_in, scores_shape
 from judge.judges.rendering import pair_texts
 from judge.readers.expected import ChecklistItem, cell_of, checklist_items
+from judge.records.migrate import ReasonField
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
 from judge.study.rubric import Rubric
@@ -53,14 +54,25 @@ class _YesOrNo(BaseModel):
         return None if self.result == "does not apply" else self.result == "yes"
 
 
+@cache
+def _yes_or_no_shape(field: ReasonField) -> type[_YesOrNo]:
+    return create_model("_YesOrNo", __base__=_YesOrNo, reasoning=reason_in(field))
+
+
 class ModelGrader:
     """What the graders that ask a model share."""
 
     def __init__(
-        self, client: Client, model: ModelSpec, spec: CheckSpec, task_text: Callable[[Task], str]
+        self,
+        client: Client,
+        model: ModelSpec,
+        spec: CheckSpec,
+        task_text: Callable[[Task], str],
+        reason_field: ReasonField,
     ) -> None:
         """Make the grader. `task_text` returns the part of the prompt that shows a task."""
         self.client, self.model, self.spec, self.task_text = client, model, spec, task_text
+        self.reason_field = reason_field
         self.fingerprint = digest([type(self).__name__, model, spec, PREAMBLE])
 
     def _request(self, instructions: str, task: Task, response: Response, draw: Draw) -> Request:
@@ -79,16 +91,16 @@ def _failed(reply: Reply[Any]) -> Grade:
 
 
 class Ask(ModelGrader):
-    """Asks a yes-or-no question about an answer, and has the model reason first."""
+    """Asks a yes-or-no question about an answer, and for a short explanation."""
 
     async def grade(self, task: Task, response: Response, draw: Draw = ()) -> Grade:
         instructions = (
             f"Decide this about the answer: {self.spec.ask}\n{_WHEN_IT_APPLIES}\n\n"
-            "Reply with one JSON object. Reason briefly first.\n"
-            f'{{"reasoning": text, "result": {_RESULTS}}}'
+            f"Reply with one JSON object. {ASK_FOR_A_REASON[self.reason_field]}\n"
+            f'{{"{self.reason_field}": text, "result": {_RESULTS}}}'
         )
         request = self._request(instructions, task, response, draw)
-        reply = await self.client.structured(request, _YesOrNo)
+        reply = await self.client.structured(request, _yes_or_no_shape(self.reason_field))
         if reply.value is None:
             return _failed(reply)
         return Grade(passed=reply.value.is_yes, reasoning=reply.value.reasoning, call=reply.call)
@@ -135,11 +147,14 @@ class Checklist(ModelGrader):
         instructions = (
             "For each item of the checklist, decide whether it is true of the answer. Some items "
             f"describe faults: for those too, yes means that it is true. {_WHEN_IT_APPLIES}\n\n"
-            f"{listed}\n\nReply with one JSON object that has every item. Reason briefly first.\n"
-            f'{{"item_1": {{"reasoning": text, "result": {_RESULTS}}}, ...}}'
+            f"{listed}\n\nReply with one JSON object that has every item. "
+            f"{ASK_FOR_A_REASON[self.reason_field]}\n"
+            f'{{"item_1": {{"{self.reason_field}": text, "result": {_RESULTS}}}, ...}}'
         )
         request = self._request(instructions, task, response, draw)
-        reply = await self.client.structured(request, _checklist_shape(len(items)))
+        reply = await self.client.structured(
+            request, _checklist_shape(len(items), self.reason_field)
+        )
         if reply.value is None:
             return _failed(reply)
         results: list[_YesOrNo] = [result for _, result in reply.value]
@@ -158,8 +173,9 @@ class Checklist(ModelGrader):
 
 
 @cache
-def _checklist_shape(length: int) -> type[BaseModel]:
-    fields: dict[str, Any] = {f"item_{n}": (_YesOrNo, ...) for n in range(1, length + 1)}
+def _checklist_shape(length: int, field: ReasonField) -> type[BaseModel]:
+    item = _yes_or_no_shape(field)
+    fields: dict[str, Any] = {f"item_{n}": (item, ...) for n in range(1, length + 1)}
     return create_model("Checklist", **fields)
 
 
@@ -186,8 +202,8 @@ class RubricScore(ModelGrader):
 
     @cached_property
     def _shape(self) -> type[BaseModel]:
-        scores: Any = reply_shape(self.rubric).model_fields["a"].annotation
-        return create_model("Grade", reasoning=(str, ...), scores=(scores, ...))
+        scores: Any = scores_shape(self.rubric), ...
+        return create_model("Grade", reasoning=reason_in(self.reason_field), scores=scores)
 
     async def grade(self, task: Task, response: Response, draw: Draw = ()) -> Grade:
         rubric, (low, high) = self.rubric, self.rubric.bounds
@@ -198,8 +214,8 @@ class RubricScore(ModelGrader):
             "",
             *(f"{score}: {meaning}" for score, meaning in sorted(rubric.scale.items())),
             "",
-            "Reply with one JSON object. Reason briefly first.",
-            f'{{"reasoning": text, "scores": {{{fields}}}}}',
+            f"Reply with one JSON object. {ASK_FOR_A_REASON[self.reason_field]}",
+            f'{{"{self.reason_field}": text, "scores": {{{fields}}}}}',
         ]
         request = self._request("\n".join(lines), task, response, draw)
         reply: Reply[Any] = await self.client.structured(request, self._shape)

@@ -10,6 +10,7 @@ from judge.judges.checks.matching import Matches
 from judge.judges.checks.tool_calls import CallsTools
 from judge.judges.checks.user_grader import UserGrader
 from judge.readers.expected import cell_of
+from judge.records.migrate import ReasonField
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
 from judge.study.judges import JudgeEntry
@@ -52,11 +53,12 @@ def build_grader(
     task_text: Callable[[Task], str],
     client: Client,
     code: Mapping[str, UserObject],
+    reason_field: ReasonField,
 ) -> RepeatableGrader:
     """Return the grader of a check by the judge or by the user's `code`."""
     if spec.callable or judge is None:
         return UserGrader(client, code[spec.callable or ""], spec)
-    arguments = client, judge.model, spec, task_text
+    arguments = client, judge.model, spec, task_text, reason_field
     if spec.checklist:
         return asking.Checklist(*arguments)
     if spec.rubric:

@@ -32,7 +32,7 @@ class Optionals(BaseModel):
         claims_shape(["commit:1"], {"level": ("low", "high")}),
         claims_shape([], {}),
         _YesOrNo,
-        _checklist_shape(3),
+        _checklist_shape(3, "explanation"),
         create_model("Grade", reasoning=(str, ...), scores=VERDICT.model_fields["a"].annotation),
         Optionals,
     ],
