@@ -34,6 +34,17 @@ _MEDIA = {
 # The endings of a block's or an item's `type`, which cover server-side and MCP tools too.
 _CALL = ("tool_use", "_call")
 _RESULT = ("tool_result", "_call_output")
+# The keys of a tool call. Some vendors put its name and arguments in an inner object.
+_INNER_KEYS = ("function", "custom", "function_call", "functionCall", "toolUse")
+_NAME_KEYS = ("name", "tool", "tool_name", "toolName")
+_ARGUMENT_KEYS = (
+    *("arguments", "input", "args", "parameters", "tool_input", "action", "queries", "kwargs"),
+    *("input_parameters", "inputParameters", "params", "inputs", "tool_args", "tool_arguments"),
+)
+_OTHER_KEYS = (
+    *("result", "output", "type", "index", "status", "description", "reasoning"),
+    *("id", "call_id", "tool_call_id", "toolCallId", "toolUseId"),
+)
 
 
 def neutral_messages(transcript: Any) -> list[Fields]:
@@ -47,9 +58,12 @@ def neutral_messages(transcript: Any) -> list[Fields]:
     return reader.messages
 
 
-def neutral_calls(calls: Any) -> list[Fields]:
-    """Return a list of tool calls. Results that stand in the list are attached to their calls."""
-    reader = _TranscriptReader()
+def neutral_calls(calls: Any, *, strict: bool = False) -> list[Fields]:
+    """Return a list of tool calls. Results that stand in the list are attached to their calls.
+
+    With `strict`, a call is refused if it has a key that could hold arguments which are not read.
+    """
+    reader = _TranscriptReader(strict)
     for item in _listed(calls):
         fields = _fields(item, "a tool call")
         if "role" in fields or _kind(fields).endswith(_RESULT) or _kind(fields) in _THINKING:
@@ -93,7 +107,8 @@ def final_text(messages: list[Fields]) -> str | None:
 class _TranscriptReader:
     """Collects neutral messages, and remembers which calls still wait for their results."""
 
-    def __init__(self) -> None:
+    def __init__(self, strict: bool = False) -> None:
+        self._strict = strict
         self.messages: list[Fields] = []
         self._waiting: list[tuple[Any, Fields]] = []
         self._turn_is_open = False
@@ -120,7 +135,7 @@ class _TranscriptReader:
     def add_call(self, item: Fields) -> None:
         if not self._turn_is_open:
             self._append("assistant", "")
-        call = _call(item)
+        call = _call(item, self._strict)
         self.messages[-1]["tool_calls"].append(call)
         if "result" not in item and call["result"] is None:
             self._waiting.append((_first(item, "call_id", "id"), call))
@@ -176,24 +191,38 @@ class _TranscriptReader:
         self._turn_is_open = role == "assistant"
 
 
-def _call(item: Fields) -> Fields:
-    inner = _plain(_first(item, "function", "custom"))
+def _call(item: Fields, strict: bool) -> Fields:
+    inner = _plain(_first(item, *_INNER_KEYS))
     fields = item | inner if isinstance(inner, dict) else item
-    name = inner if isinstance(inner, str) else _first(fields, "name", "tool", "tool_name")
+    name = inner if isinstance(inner, str) else _first(fields, *_NAME_KEYS)
     if name is None and _kind(item).endswith("_call") and _kind(item) != "function_call":
         name = _kind(item).removesuffix("_call")  # a built-in tool, such as web_search_call
     if not isinstance(name, str) or not name:
         raise ValueError("a tool call needs a 'name'")
-    given = _first(
-        fields, "arguments", "input", "args", "parameters", "tool_input", "action", "queries"
-    )
-    arguments = _parsed(given)
+    known = (*_INNER_KEYS, *_NAME_KEYS, *_ARGUMENT_KEYS, *_OTHER_KEYS)
+    if strict and (unknown := [k for k in fields if k not in known and fields[k] is not None]):
+        raise ValueError(
+            f"the call of '{name}' has the unknown key '{unknown[0]}'. "
+            'Write a call as {"name": ..., "arguments": {...}}'
+        )
     result = _first(item, "result", "output")
     return {
         "name": storable(name),
-        "arguments": {} if arguments in (None, "") else _sorted_json(arguments),
+        "arguments": _sorted_json(_arguments(fields, strict)),
         "result": None if result is None else _result_text(result),
     }
+
+
+def _arguments(call: Fields, strict: bool) -> Any:
+    """Return a call's arguments, under whichever key it has them."""
+    given = {key: _parsed(call[key]) for key in _ARGUMENT_KEYS if call.get(key) not in (None, "")}
+    filled = {key: value for key, value in given.items() if value not in ({}, [])}
+    if filled.keys() == {"args", "kwargs"} and isinstance(filled["args"], list | tuple):
+        return filled  # a Python call, with arguments by position and by name
+    first, *others = [*(filled or given).values()] or [{}]
+    if strict and filled and any(other != first for other in others):
+        raise ValueError(f"a call has different arguments under {' and '.join(map(repr, filled))}")
+    return first
 
 
 def _parsed(value: Any) -> Any:
