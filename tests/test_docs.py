@@ -1,7 +1,7 @@
 """The generated pages are current, and the written ones point at what exists."""
 
+import ast
 import re
-from datetime import date
 from pathlib import Path
 
 import jsonschema
@@ -55,23 +55,36 @@ def test_the_output_in_the_page_on_verdicts_is_todays(cli, public_data):
     assert cli("report", file, "--baseline", "repowise").stdout.split() == shown.split()
 
 
-def retired_models(text):
-    """Return the names in a text whose deprecation date in litellm's list has come."""
-    names = set(re.findall(r"[\w./:-]*[a-z][\w./:-]*[-/][\w./:-]*\w", text))
-    dates = {name: listing(ModelSpec(name=name)).get("deprecation_date") for name in names}
-    return {name for name, day in dates.items() if day and day <= date.today().isoformat()}
+# Models that judged the public data sets, which the pages name as facts and not as advice.
+MEASURED = {"gpt-3.5-turbo-0613"}
+
+
+def short_lived_models(text):
+    """Return the names in a text that are aliases, or that have an end date in litellm's list.
+
+    Any date counts, near or far, so only a newer litellm can make this fail, and not the calendar.
+    """
+    names = set(re.findall(r"[\w./:-]*[a-z][\w./:-]*[-/][\w./:-]*\w", text)) - MEASURED
+    listed = {name: listing(ModelSpec(name=name)) for name in names}
+    return {name for name, facts in listed.items() if {"deprecation_date", "alias_of"} & set(facts)}
 
 
 def advice_in(source):
-    """Return the strings of a module that could name a model to use: those with a provider."""
-    return " ".join(re.findall(r"[\w-]+/[\w./:-]+", source.read_text("utf-8")))
+    """Return the strings of a module that could be a message or a default."""
+    nodes = list(ast.walk(ast.parse(source.read_text("utf-8"))))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    calls = (node for node in nodes if isinstance(node, ast.Call))
+    patterns = {call.args[0] for call in calls if ast.unparse(call.func) == "re.compile"}
+    constants = (node for node in nodes if isinstance(node, ast.Constant))
+    return " ".join(str(node.value) for node in constants if node not in docstrings | patterns)
 
 
-def test_no_page_starter_or_message_names_a_retired_model():
-    assert retired_models("Try `openai/gpt-5-codex`.") == {"openai/gpt-5-codex"}
+def test_no_page_starter_or_message_names_a_model_that_ends_or_an_alias():
+    ended, ending, alias = "openai/gpt-5-codex", "gpt-4.1", "anthropic/claude-sonnet-latest"
+    assert short_lived_models(f"Try `{ended}`, {ending} or {alias}.") == {ended, ending, alias}
     files = [*PAGES, *ROOT.glob("tasks/*/*.yaml"), *ROOT.glob("rubrics/*.yaml")]
     texts = {file: file.read_text("utf-8") for file in files}
     for package in ("judge", "synthesis"):
         texts |= {source: advice_in(source) for source in (ROOT / package).rglob("*.py")}
-    found = {str(file.relative_to(ROOT)): retired_models(text) for file, text in texts.items()}
+    found = {str(file.relative_to(ROOT)): short_lived_models(text) for file, text in texts.items()}
     assert {file: names for file, names in found.items() if names} == {}

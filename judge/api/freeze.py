@@ -7,6 +7,7 @@ from judge.records.folder import runs_in
 from judge.records.registration import Frozen, write_frozen
 from judge.run.connection import load_keys, redactor_for
 from judge.run.describing import hashes_of
+from synthesis.llm.prices import warn_of_lifetimes
 
 
 def freeze(study: AnyPath, *, replace: bool = False) -> Frozen:
@@ -27,6 +28,7 @@ def freeze(study: AnyPath, *, replace: bool = False) -> Frozen:
     spec = read_study(path)
     load_keys(path.parent)
     protocol = load_protocol(spec, path.parent, redactor_for(spec))
+    warn_of_lifetimes(spec.every_model())
     hashes = hashes_of(protocol)
     beside = [*runs_in(path.parent), *runs_in(path.parent / "runs")]
     earlier = (run.hashes["tasks"] == hashes["tasks"] for _, run in beside)

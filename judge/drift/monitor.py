@@ -35,11 +35,13 @@ from judge.run.work import OnProgress, Workers
 from judge.stats.decision import MAX_LOST_SHARE
 from judge.study.judges import JudgeEntry
 from judge.study.schedule import shuffled
+from synthesis.aliases import may_be_outdated
 from synthesis.errors import Halt, InputError
 from synthesis.llm.cache import NoCache
 from synthesis.llm.client import Client
 from synthesis.llm.defaults import JudgeTemperature
 from synthesis.llm.meter import Meter
+from synthesis.llm.prices import warn_of_lifetimes
 from synthesis.secrets import Redactor
 
 _DEFAULT_REPEATS = 3
@@ -122,10 +124,19 @@ def _first_baseline(
     from_the_run: Iterable[Record],
     on_progress: OnProgress | None,
 ) -> Baseline:
+    warn_of_lifetimes(member.model for member in model.members if not member.callable)
     folder.round_path(1).unlink(missing_ok=True)
     load_keys(run.path.parent.parent)
     known = [each for each in from_the_run if each.failure not in _PROVIDERS_FAULTS]
-    return _start_baseline(folder, _judge_round(folder, model, on_progress, known, known))
+    current = [each for each in known if not _may_be_from_another_model(each)]
+    return _start_baseline(folder, _judge_round(folder, model, on_progress, known, current))
+
+
+def _may_be_from_another_model(record: Record) -> bool:
+    """Say whether an alias gave this record long ago. A baseline must not mix two models."""
+    names = record.call.model.split(" + ") if record.call else []
+    given_at = (record.call and record.call.made_at) or record.at
+    return any(may_be_outdated(name, given_at) for name in names)
 
 
 def _opened(path: Path) -> DriftFolder[Any]:

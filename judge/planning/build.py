@@ -13,6 +13,7 @@ from judge.readers.text import AnyPath
 from judge.report.plan import Design, Plan, Stage
 from judge.stats.decision import thresholds_for
 from synthesis.errors import InputError
+from synthesis.llm.prices import notes_on_lifetimes
 
 # As a share of the squared distance from no effect to the end of the scale. Real studies of close
 # arms come near these: a standard deviation of 1.5 points on a 0-3 scale, or 0.4 of win rate.
@@ -48,11 +49,18 @@ class PlanOptions:
 
 def build_plan(inputs: Inputs, options: PlanOptions) -> Plan:
     """Return the plan for a study whose files have been read."""
+    if inputs.study.is_pairwise:
+        plan = _plan_with_verdicts(inputs, options)
+    elif any(value for name, value in asdict(options).items() if name != "power"):
+        raise InputError("An effect, budget, pilot or variance needs a judge to compare arms.")
+    else:
+        plan = plan_without_verdicts(inputs, options.power)
+    notes = [*notes_on_lifetimes(inputs.study.every_model()), *plan.notes]
+    return plan.model_copy(update={"notes": notes})
+
+
+def _plan_with_verdicts(inputs: Inputs, options: PlanOptions) -> Plan:
     spec, decision = inputs.study, inputs.study.decision
-    if not spec.is_pairwise:
-        if any(value for name, value in asdict(options).items() if name != "power"):
-            raise InputError("An effect, budget, pilot or variance needs a judge to compare arms.")
-        return plan_without_verdicts(inputs, options.power)
     scale = inputs.rubric.bounds if decision.metric == "delta" else None
     limits = thresholds_for(scale, decision.alpha / len(spec.pairs()), 0, decision.margin)
     reach, lengths = limits.bounds[1] - limits.no_effect, dict[str, float](ASSUMED_OUTPUT_TOKENS)

@@ -58,7 +58,7 @@ _ALIAS_SUFFIX = re.compile(
 
 
 def bare_name(model: str) -> str:
-    """Return a model's name without prefixes and dates: `azure/GPT-4o-2024-08-06` is `gpt-4o`."""
+    """Return a model's name without prefixes and dates: `azure/GPT-5.2-2025-12-11` is `gpt-5.2`."""
     maker, name = _maker_and_name(model)
     # In `deepseek.r1`, the prefix is a part of the name.
     return f"{maker}-{name}" if _named_family(maker) and not _named_family(name) else name

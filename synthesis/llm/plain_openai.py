@@ -41,7 +41,9 @@ _COST_FROM_A_LITELLM_GATEWAY = "x-litellm-response-cost"
 def needs_litellm(spec: ModelSpec) -> bool:
     """Say whether an `openai/` model with no `api_base` needs more than a plain chat request."""
     address, listed = address_from_environment(spec), listing(spec)
-    if listed.get("litellm_provider") in ("openai", "text-completion-openai"):
+    if "alias_of" in listed:  # litellm resolves such a name itself, and so may a gateway
+        is_chat = bool(address)
+    elif listed.get("litellm_provider") in ("openai", "text-completion-openai"):
         endpoints = listed.get("supported_endpoints", ["/v1/chat/completions"])
         is_chat = listed.get("mode") == "chat" and "/v1/chat/completions" in endpoints
     else:  # litellm guesses the ways of a new model of OpenAI's from its name

@@ -1,31 +1,68 @@
-"""Looks up models' prices and limits in the list that ships with litellm."""
+"""Looks up models' prices, limits and end dates in the list that ships with litellm."""
 
 import json
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from synthesis.aliases import is_alias
 from synthesis.llm.transport import input_tokens_of
 from synthesis.models import LOCAL_PREFIX, Message, ModelSpec, Price
 
 CHARS_PER_TOKEN = 4
 BATCH_DISCOUNT = 0.5
+_ENDS_SOON = timedelta(days=180)
 _LONG_PROMPT = re.compile(r"\binput_cost_per_token_above_(\d+)k_tokens\b")
 
 
 def listing(spec: ModelSpec) -> dict[str, Any]:
-    """Return litellm's entry for a model, which is empty if it has none."""
+    """Return litellm's entry for a model, which is empty if it has none.
+
+    An entry with `alias_of` also has the facts of the model that it stands for.
+    """
     models = _listed()
-    return dict(models.get(spec.name) or models.get(spec.name.partition("/")[2]) or {})
+    own = models.get(spec.name) or models.get(spec.name.partition("/")[2]) or {}
+    return {**models.get(own.get("alias_of", ""), {}), **own}
+
+
+def notes_on_lifetimes(models: Iterable[ModelSpec]) -> list[str]:
+    """Return a note on each name that will not keep its model: it is an alias, or it soon ends."""
+    return list(dict.fromkeys(filter(None, map(_note_on_lifetime, models))))
+
+
+def warn_of_lifetimes(models: Iterable[ModelSpec]) -> None:
+    """Log those notes at once. They go to stderr, unless the program has set up logging."""
+    for note in notes_on_lifetimes(models):
+        logging.getLogger("judge").warning("Warning: %s", note)
+
+
+def _note_on_lifetime(spec: ModelSpec) -> str | None:
+    listed = listing(spec)
+    if is_alias(spec.name):
+        today = f", today for {listed['alias_of']}" if "alias_of" in listed else ""
+        return (
+            f"{spec.name} is an alias{today}, so the model behind it can change between runs. "
+            "Name a fixed version to keep results comparable."
+        )
+    if (end := listed.get("deprecation_date")) and end <= str(date.today() + _ENDS_SOON):
+        tense = "ends" if end > str(date.today()) else "ended"
+        successor = f", such as {listed['successor_model']}" if "successor_model" in listed else ""
+        return (
+            f"{spec.name} {tense} on {end}, according to litellm's list, and cannot be asked "
+            f"after that. For work that must last, choose a later model{successor}."
+        )
+    return None
 
 
 def provider_of(name: str) -> str:
     """Return whose key a model's name calls for, without importing litellm."""
     prefix, slash, _ = name.partition("/")
-    provider = prefix if slash else _listed().get(name, {}).get("litellm_provider", name)
+    provider = prefix if slash else listing(ModelSpec(name=name)).get("litellm_provider", name)
     return str(provider).removesuffix("_chat")
 
 
