@@ -2,10 +2,10 @@
 
 import io
 import json
-import zipfile
-import zlib
 
-import zstandard
+from judge.readers.logs.inspect_ai import zipfile  # the one that knows Zstandard
+
+ZSTANDARD = zipfile.ZIP_ZSTANDARD
 
 
 def write(path, value):
@@ -52,17 +52,12 @@ def inspect_members(samples, **header):
     return [*named, ("header.json", inspect_header(**header))]
 
 
-def archive(members, method="zstandard"):
-    """Return the bytes of a zip file. With Zstandard, each member has two frames."""
+def archive(members, method=ZSTANDARD):
+    """Return the bytes of a zip file."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as packed:
         for name, value in members:
-            data, entry = json.dumps(value).encode(), zipfile.ZipInfo(name)
-            if method != "zstandard":
-                packed.writestr(entry, data, method)
-                continue
-            packed.writestr(entry, zstandard.compress(data[:9]) + zstandard.compress(data[9:]))
-            entry.compress_type, entry.file_size, entry.CRC = 93, len(data), zlib.crc32(data)
+            packed.writestr(zipfile.ZipInfo(name), json.dumps(value), method)
     return buffer.getvalue()
 
 

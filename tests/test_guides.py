@@ -1,8 +1,8 @@
 """The guides' commands, as they are written, against simulated providers."""
 
 import re
+import runpy
 import shlex
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -10,7 +10,7 @@ from loopback import verdict
 from services import Bot
 
 import judge
-from judge.readers import verdict_formats
+from judge.readers.verdict_formats.common import VERDICTS
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -105,8 +105,6 @@ def test_a_guides_python_runs(guide, monkeypatch, tmp_path):
 
 def test_the_guides_reader_takes_one_file_and_one_line(monkeypatch):
     blocks("extending.md")
-    folders = [*verdict_formats.__path__, str(Path("judge/readers/verdict_formats").resolve())]
-    monkeypatch.setattr(verdict_formats, "__path__", folders)
-    added = import_module(f"{verdict_formats.__name__}.side_by_side").FORMAT
-    monkeypatch.setattr(verdict_formats, "FORMATS", [*verdict_formats.FORMATS, added])
+    monkeypatch.setattr(VERDICTS, "_known", list(VERDICTS))
+    runpy.run_path("judge/readers/verdict_formats/side_by_side.py")
     assert judge.analyze("reviews.csv").comparisons[0].win_rate.estimate == 0.75

@@ -13,12 +13,19 @@ from unicodedata import normalize
 
 from judge.readers import cells
 from judge.readers.column_names import ID_COLUMNS
+from judge.readers.formats import listed
 from judge.readers.in_memory import InMemory, Table, as_table, at_row, position_in
 from judge.readers.python_values import is_pandas
 from judge.readers.tables import BOOKKEEPING, Cells, Columns, read_rows
 from judge.readers.text import AnyPath
-from judge.readers.verdict_formats import format_with
-from judge.readers.verdict_formats.common import HUMAN, Format, judge_in, task_and_group
+from judge.readers.verdict_formats.common import (
+    HUMAN,
+    VERDICTS,
+    Read,
+    judge_in,
+    task_and_group,
+    unused_columns,
+)
 from judge.records.labels import Label
 from synthesis.errors import InputError
 
@@ -38,7 +45,6 @@ _OWN_COLUMNS = {*_LABELLER, *_NOTE, *_PAIR_HASHES, "earlier_names", "labelled_at
 _ANSWER_COLUMNS = {*_TASK, *_ARM, "check", "passed", "answer_hash", "judge", "repeat", "turn"}
 _NO_NAME = (HUMAN, "judge")
 _KEPT_FROM_BEING_A_FORMULA = re.compile(r"^'(?='*[=+\-@])")
-_MOST_COLUMNS_NAMED = 50
 
 
 def _is_of_answers(names: Collection[str]) -> bool:
@@ -46,7 +52,7 @@ def _is_of_answers(names: Collection[str]) -> bool:
 
 
 _COLUMNS = Columns(
-    lambda names: format_with(names) is not None or _is_of_answers(names),
+    lambda names: VERDICTS.fit(names) or _is_of_answers(names),
     "the columns task, first, second and winner for pairs (or another format of verdicts), "
     "or task, arm and passed for single answers",
 )
@@ -120,9 +126,9 @@ def _rows(table: Table, place: int, notes: list[str]) -> Iterator[Label]:
     form, unused = None, set[str]()
     for line, row in read_rows(table, _COLUMNS):
         try:
-            if form := form or format_with(row):
-                found = list(_of_a_pair(form, row, line))
-                others = form.unused(row)
+            if form := form or VERDICTS.of(row):
+                found = list(_of_a_pair(form.read, row, line))
+                others = unused_columns(form, row)
             else:
                 found, others = [_of_an_answer(row)], row.keys() - _ANSWER_COLUMNS
             unused.update(n for n in others - _OWN_COLUMNS - BOOKKEEPING if cells.text(row[n]))
@@ -131,15 +137,12 @@ def _rows(table: Table, place: int, notes: list[str]) -> Iterator[Label]:
             raise at_row(table, line, error) from None
         yield from (label._replace(**shared, file=place, line=line) for label in found)
     if unused:
-        named = ", ".join(repr(name[:60]) for name in sorted(unused)[:_MOST_COLUMNS_NAMED])
-        more = len(unused) - _MOST_COLUMNS_NAMED
-        named += f" and {more:,} more" if more > 0 else ""
         name = table if isinstance(table, InMemory) else table.name
-        notes.append(f"These columns of {name} are not used: {named}.")
+        notes.append(f"These columns of {name} are not used: {listed(unused)}.")
 
 
-def _of_a_pair(form: Format, row: Cells, line: int) -> Iterator[Label]:
-    for call in form.calls(row, line):
+def _of_a_pair(read: Read, row: Cells, line: int) -> Iterator[Label]:
+    for call in read(row, line):
         if call.first.casefold() != call.second.casefold():
             yield Label(
                 task=call.task,

@@ -7,23 +7,23 @@ import numpy as np
 import pandas as pd
 
 from judge.readers import cells
+from judge.readers.formats import listed
 from judge.readers.in_memory import InMemory, Table, at_row
 from judge.readers.repeats import with_orders_matched, with_repeats_numbered
 from judge.readers.tables import BOOKKEEPING, Columns, read_rows
-from judge.readers.verdict_formats import FORMATS, arena_battles, format_with
-from judge.readers.verdict_formats.common import HUMAN, rubric_in
+from judge.readers.verdict_formats import arena_battles
+from judge.readers.verdict_formats.common import HUMAN, VERDICTS, rubric_in, unused_columns
 from judge.readers.verdict_table import VerdictSet, as_frame
 from judge.records.verdicts import PairTexts, Verdict, VerdictRow
 from synthesis.errors import InputError
 
 _COLUMNS = Columns(
-    lambda names: format_with(names) is not None,
+    VERDICTS.fit,
     "the columns task, first, second and winner, or the fields of one of these formats: "
-    + ", ".join(each.name for each in FORMATS if "first" not in each.fields),
+    + ", ".join(each.name for each in VERDICTS if "first" not in each.fields),
 )
 _RECORD_FIELDS = frozenset(Verdict.model_fields)
 _LONGEST_RUBRIC_NAME = 40
-_MOST_COLUMNS_NAMED = 50
 
 
 class _Spellings(dict[str, str]):
@@ -61,24 +61,21 @@ class _Reader:
         form = None
         unused: set[str] = set()
         for line, row in read_rows(path, _COLUMNS):
-            if (form := form or format_with(row)) is None:
+            if (form := form or VERDICTS.of(row)) is None:
                 continue
             try:
-                found = list(self._checked(form.calls(row, line)))
+                found = list(self._checked(form.read(row, line)))
             except ValueError as error:
                 raise at_row(path, line, error) from None
             calls += found
             self.rubrics += [sys.intern(rubric_in(row))] * len(found)
-            if others := form.unused(row) - unused - BOOKKEEPING:
+            if others := unused_columns(form, row) - unused - BOOKKEEPING:
                 if "at" in row:  # a run folder's own record, whose other fields are no user's
                     others -= _RECORD_FIELDS
                 unused.update(name for name in others if cells.text(row[name]))
         if unused:
-            named = ", ".join(repr(name[:60]) for name in sorted(unused)[:_MOST_COLUMNS_NAMED])
-            more = len(unused) - _MOST_COLUMNS_NAMED
-            named += f" and {more:,} more" if more > 0 else ""
-            self.notes.append(f"These columns of {path.name} are not used: {named}.")
-        if form is arena_battles.FORMAT:
+            self.notes.append(f"These columns of {path.name} are not used: {listed(unused)}.")
+        if form and form.read is arena_battles.calls:
             orders = {(call.first, call.second) for call in calls}
             # Where model_a is always the baseline, it is a role and not a slot.
             if not any(order[::-1] in orders for order in orders):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from log_files import (
+    ZSTANDARD,
     answers,
     anthropic_line,
     archive,
@@ -36,6 +37,7 @@ LOGS = {
     "openai.jsonl": [openai_line(k, a) for k, _, a in PAIRS],
     "anthropic.jsonl": [anthropic_line(k, a) for k, _, a in PAIRS],
     "chats.jsonl": [{"messages": [said("user", q), said("assistant", a)]} for _, q, a in PAIRS],
+    "deepeval.jsonl": [{"input": q, "actual_output": a} for _, q, a in PAIRS],
     "ragas.jsonl": [
         {"user_input": q, "response": a, "retrieved_contexts": []} for _, q, a in PAIRS
     ],
@@ -60,7 +62,7 @@ def outcome(path):
 
 
 @many
-@pytest.mark.parametrize("method", ["zstandard", zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("method", [ZSTANDARD, zipfile.ZIP_DEFLATED])
 @given(data=st.data())
 def test_an_archive_with_changed_or_missing_bytes(tmp_path, method, data):
     whole = archive(inspect_members(SAMPLES, ids=["1", "2"]), method)

@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 from log_files import (
+    ZSTANDARD,
     answers,
     archive,
     inspect_header,
@@ -69,6 +70,23 @@ def test_a_conversation_with_choices_is_one_question(read):
     assert only_response(log).messages == []
 
 
+@pytest.mark.parametrize("target", [["C", "A"], "AC", "A, C"])
+def test_several_right_choices_are_one_reference(read, target):
+    log = read(inspect_sample(1, choices=["4", "5", "9"], target=target))
+    assert log.tasks[0].reference == "A) 4\nC) 9"
+
+
+def test_an_answer_in_the_letters_of_a_shuffled_prompt_is_a_failure(read):
+    def sample(key, shown):
+        given = inspect_sample(key, answer="I say A", choices=["Rome", "Oslo"], target="A")
+        given["messages"][0] = said("user", f"Answer this.\n\nWhy?\n\n{shown}")
+        return given
+
+    found = answers(read(sample(1, "A) Rome\nB) Oslo"), sample(2, "A) Oslo\nB) Rome")))
+    assert found["1"] == ["I say A"]
+    assert "shuffled" in found["2"][0][1]
+
+
 def test_an_agents_steps_are_kept_without_ids_reasoning_or_model(read):
     sample = inspect_sample(1, attachments={"h1": "the long text"})
     calls = [
@@ -128,10 +146,10 @@ def test_errors_and_limits_without_output_are_failures(read):
     )
     assert answers(log) == {
         "1": [("failed", "It broke.")],
-        "2": [("failed", "The sample reached its token limit before it had any output.")],
+        "2": [("failed", "The model gave no output (token limit).")],
         "3": ["Because."],
         "4": [("failed", "The sample is marked as invalid.")],
-        "5": [("failed", "The sample has no output (content_filter).")],
+        "5": [("failed", "The model gave no output (content_filter).")],
         "6": [""],
     }
     assert log.notes[0].endswith("cut short are judged as they stand: 1.")
@@ -159,13 +177,13 @@ def test_refusals_name_the_cause(read, samples, cause):
         read(*samples)
 
 
-def read_archive(tmp_path, members, method="zstandard"):
+def read_archive(tmp_path, members, method=ZSTANDARD):
     (path := tmp_path / "log.eval").write_bytes(archive(members, method))
     return read_log(path)
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
-@pytest.mark.parametrize("method", ["zstandard", zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED])
+@pytest.mark.parametrize("method", [ZSTANDARD, zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED])
 def test_the_last_copy_of_a_sample_counts_under_each_compression(tmp_path, method):
     members = inspect_members([inspect_sample(1, answer=answer) for answer in ("old", "new")])
     assert answers(read_archive(tmp_path, members, method)) == {"1": ["new"]}
@@ -181,7 +199,7 @@ def test_a_run_that_never_ended_says_what_it_lacks(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("method", ["zstandard", zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("method", [ZSTANDARD, zipfile.ZIP_DEFLATED])
 def test_the_size_limit_holds_for_the_unpacked_archive(tmp_path, monkeypatch, method):
     monkeypatch.setattr(text, "MAX_TABLE_BYTES", 1_000_000)
     members = inspect_members([inspect_sample(1, answer="a" * 600_000)])

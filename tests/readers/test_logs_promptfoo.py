@@ -19,6 +19,11 @@ def read(request, tmp_path):
     return read
 
 
+def unvaried(test, arm, prompt, provider="echo", output="!"):
+    given = result(test, arm, {}, output, provider, testCase={"description": "smoke", "vars": {}})
+    return given | {"prompt": {"raw": prompt, "label": prompt}}
+
+
 def responses(log):
     return [r for s in log.systems.values() for samples in s.responses.values() for r in samples]
 
@@ -63,6 +68,34 @@ def test_a_task_is_its_vars_whatever_its_place_and_prompt(read):
     assert first.tasks == other.tasks
     assert first.tasks[0].question == "n: 2\n\ntopic: cats"
     assert list(answers(first).values()) == [["a", "b"]]
+
+
+def test_without_vars_each_prompt_is_a_question_and_the_providers_are_the_arms(read):
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Two?"}]
+    arms = [
+        (provider, prompt) for provider in ("v:a", "v:b") for prompt in ("One?", json.dumps(chat))
+    ]
+    log = read(*(unvaried(0, n, prompt, by, f"{by} {n}") for n, (by, prompt) in enumerate(arms)))
+    one, two = log.tasks
+    assert (one.question, two.question) == ("One?", chat)
+    assert answers(log, "a") == {one.id: ["v:a 0"], two.id: ["v:a 1"]}
+    assert answers(log, "b") == {one.id: ["v:b 2"], two.id: ["v:b 3"]}
+
+
+def test_among_rival_prompts_a_test_without_vars_has_no_question_and_is_counted(read):
+    asked = [result(0, n, {"q": "One?"}, "!", prompt=name) for n, name in enumerate("xy")]
+    log = read(*asked, unvaried(1, 0, "x"), unvaried(1, 1, "y"))
+    assert ([task.question for task in log.tasks], list(log.systems)) == (["One?"], ["x", "y"])
+    assert log.notes[0].endswith("has no vars, and its prompts differ: 2.")
+    assert [task.question for task in read(asked[0], unvaried(1, 0, "x")).tasks] == ["One?", "x"]
+
+
+def test_each_answer_is_held_to_its_own_tests_reference(read):
+    log = read(*(result(n, 0, {"q": "?", "expected": text}, text) for n, text in enumerate("aba")))
+    assert {task.reference: answers(log)[task.id] for task in log.tasks} == {
+        "a": ["a", "a"],
+        "b": ["b"],
+    }
 
 
 def test_the_reference_is_a_var_or_a_literal_assertion(read):
@@ -120,7 +153,8 @@ def test_each_vendors_tool_calls_look_alike(read):
     ("results", "cause"),
     [
         ([result(0, 0, {"q": "?"}, "a")] * 2, "several runs"),
-        ([result(0, 0, {}, "a")], "no vars"),
+        ([unvaried(0, 0, "[prompt stripped]")], "no vars and no prompt"),
+        ([result(0, 0, {}, "a", testCase={})], "STRIP_TEST_VARS"),
         ([result(0, 0, {"q": "?"}, "[output stripped]")], "was stripped"),
     ],
 )

@@ -38,6 +38,57 @@ def test_lm_eval_keeps_a_passage_and_names_what_it_could_not_place(read):
     assert log.notes[-1].endswith("does not: 'hint'.")
 
 
+@pytest.mark.parametrize(
+    ("target", "reference"),
+    [
+        ("Two bags hold 2*3 = <<2*3=6>>6\n#### 1,006", "1,006"),
+        (r"Not $\boxed{1}$ but $\boxed{\frac{1}{2^{3}}}$.", r"\frac{1}{2^{3}}"),
+        (r"So $\boxed{\{1\}}$", r"\{1\}"),
+        (r"So $\boxed 7$.", "7"),
+        (r"So $\boxed{[0,1]}$.", '["[0,1]"]'),
+        (r"Cut at \boxed{1", r"Cut at \boxed{1"),
+        ("#### Title\nA summary.", "#### Title\nA summary."),
+        ("['Oslo', \"Norway's capital\"]", '["Oslo", "Norway\'s capital"]'),
+        ("['1972']", "1972"),
+    ],
+)
+def test_lm_eval_takes_the_reference_out_of_a_target(read, target, reference):
+    (task,) = read(lm_eval_sample(0, {"question": "?"}, ["a"], target)).tasks
+    assert (task.question, task.reference) == ("?", reference)
+
+
+def test_lm_eval_keeps_the_working_and_says_so(read):
+    log = read(lm_eval_sample(0, {"question": "?"}, ["6"], "2*3\n#### 6"))
+    assert log.tasks[0].columns["solution"] == "2*3\n#### 6"
+    assert log.notes[0].endswith("without the working: 1.")
+
+
+@pytest.mark.parametrize(
+    ("target", "reference"),
+    [("B", "B) Oslo"), ("(B)", "B) Oslo"), ("1", "B) Oslo"), ("Oslo", "B) Oslo"), ("0", "A) Rome")],
+)
+def test_lm_eval_letters_the_choices(read, target, reference):
+    doc = {"question": "Which?", "choices": ["Rome", "Oslo"]}
+    (task,) = read(lm_eval_sample(0, doc, ["B"], target)).tasks
+    assert (task.question, task.reference) == ("Which?\n\nA) Rome\nB) Oslo", reference)
+
+
+def test_lm_evals_results_file_says_whether_a_target_is_an_index(read, tmp_path):
+    def reference(config, **doc):
+        if config:
+            write(tmp_path / "results_T.json", {"configs": {"my_task": config}})
+        row = lm_eval_sample(0, {"question": "?"} | doc, ["a"], "1")
+        return read(row, name="samples_my_task_T.jsonl").tasks[0].reference
+
+    with pytest.raises(InputError, match="the text of a choice or its index"):
+        reference(None, choices=["1", "2"])
+    assert reference({"doc_to_choice": "{{choices}}"}, choices=["1", "2"]) == "B) 2"
+    assert reference({"doc_to_target": "answer"}, choices=["1", "2"]) == "A) 1"
+    assert reference({"doc_to_choice": [" no", " yes"]}) == "yes"
+    with pytest.raises(InputError, match="does not hold their choices"):
+        reference({"doc_to_choice": "def choices(doc): ..."})
+
+
 def test_lm_eval_likelihoods_are_no_answers(read):
     arguments = {"gen_args_0": {"arg_0": "Q:", "arg_1": " yes"}}
     with pytest.raises(InputError, match=r"line 1: .*generate_until"):
@@ -71,6 +122,48 @@ def test_openai_batch_output(read):
     system = log.systems["mine"]
     assert (log.tasks, system.authors) == ([], ["gpt-x"])
     assert [system.responses[key][0].tokens for key in ("one", "two")] == [30, None]
+
+
+def test_a_batch_made_with_the_responses_api(read):
+    def line(key, *items, status="completed", why=None):
+        details = why and {"reason": why}
+        body = {"output": list(items), "status": status, "incomplete_details": details}
+        return openai_line(key, choices=None, **body)
+
+    def message(kind, **content):
+        return {"type": "message", "role": "assistant", "content": [{"type": kind, **content}]}
+
+    text, thought = message("output_text", text="Yes"), {"type": "reasoning", "summary": []}
+    call = {"type": "function_call", "call_id": "c", "name": "add", "arguments": '{"x":1}'}
+    code = {"type": "code_interpreter_call", "code": "1+1", "outputs": [{"logs": "2"}]}
+    log = read(
+        line("call", thought, call),
+        line("built in", {"type": "mcp_list_tools", "tools": []}, code, text),
+        line("image", {"type": "image_generation_call", "result": "iVBORw0"}),
+        line("refusal", message("refusal", refusal="I cannot.")),
+        line("cut", text, status="incomplete", why="max_output_tokens"),
+        line("thought", thought, status="incomplete", why="max_output_tokens"),
+        line("unexplained", status="incomplete"),
+        line("cancelled", text, status="cancelled"),
+    )
+    assert answers(log) == {
+        "call": [""],
+        "built in": ["Yes"],
+        "image": [""],
+        "refusal": ["I cannot."],
+        "cut": ["Yes"],
+        "thought": [("failed", "The model gave no output (max_output_tokens).")],
+        "unexplained": [("failed", "The model gave no output (incomplete).")],
+        "cancelled": [("failed", "The response's status is 'cancelled'.")],
+    }
+    responses = log.systems["mine"].responses
+    assert responses["call"] == [Response(tool_calls=[ADD], tokens=30)]
+    assert responses["built in"][0].tool_calls == [
+        ToolCall(name="code_interpreter", arguments={"code": "1+1"}, result='[{"logs": "2"}]')
+    ]
+    assert responses["image"][0].tool_calls[0].result == "[image not shown]"
+    assert log.notes[-2].endswith("as they stand: 1.")
+    assert log.notes[-1].endswith("left out of the answers: 'mcp_list_tools'.")
 
 
 def test_anthropic_batch_output(read):
@@ -145,8 +238,16 @@ def test_a_chats_later_turns_belong_to_the_response(read):
     assert [task.question for task in log.tasks] == ["Hi", "Hi", "Anyone?"]
     (sung,), _, (unanswered,) = log.systems["mine"].responses.values()
     assert [message.content for message in sung.messages] == ["Hello", "Sing", "Done"]
-    assert unanswered.detail == "The conversation does not end with the assistant."
+    assert unanswered.detail == "The conversation has no reply from the assistant."
     assert log.notes == ["mine.jsonl: These columns are not used: 'score'."]
+
+
+def test_a_chat_that_ends_with_the_user_is_answered_by_its_last_reply(read):
+    chat = [said("user", "Cancel it"), said("assistant", "It is cancelled.")]
+    log = read({"messages": [*chat, said("user", "Thanks")]}, {"messages": chat})
+    (task,) = log.tasks
+    assert log.systems["mine"].responses == {task.id: [Response(answer="It is cancelled.")] * 2}
+    assert log.notes[0].endswith("after the last reply are left out: 1.")
 
 
 def test_models_are_arms_only_where_they_share_a_task(read):

@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from judge.readers.logs.builder import CUT_SHORT, THINKING_LEFT_OUT, LogBuilder
-from judge.readers.logs.conversations import has_thinking, is_empty, response_of_messages
+from judge.readers.logs.builder import LOGS, Failure, LogBuilder
+from judge.readers.logs.conversations import (
+    THINKING_LEFT_OUT,
+    has_thinking,
+    response_of_messages,
+    unless_stopped,
+)
 from judge.readers.logs.fields import Count, Shape, TaskId, failure
-from judge.readers.logs.model import Failure
 from judge.readers.tables import Cells, Row
 from synthesis.response import Response
 from synthesis.transcripts import Fields, neutral_messages
 
-_CUT = ("max_tokens", "model_context_window_exceeded", "pause_turn")
+_EARLY_STOPS = ("max_tokens", "model_context_window_exceeded", "pause_turn", "refusal")
 
 
 class _Usage(Shape):
@@ -41,18 +45,19 @@ class _Line(Shape):
     result: _Result
 
 
-def recognises(row: Cells) -> bool:
+def _is_result(row: Cells) -> bool:
     match row:
         case {"custom_id": _, "result": {"type": _} | {"message": _}}:
             return True
     return False
 
 
+@LOGS.register("Anthropic batch output", when=_is_result)
 def read(rows: Iterator[Row], log: LogBuilder) -> None:
     for number, row in rows:
-        with log.reading(f"line {number}"):
+        with log.reading(number):
             line = _Line.model_validate(row)
-            log.claim_id(line.custom_id, number)
+            log.claim_id(line.custom_id)
             result = line.result
             if result.type != "succeeded":
                 cause = result.error or f"The request's result is '{result.type}'."
@@ -66,9 +71,6 @@ def read(rows: Iterator[Row], log: LogBuilder) -> None:
 def _answer(message: _Message, log: LogBuilder) -> Response | Failure:
     replies = neutral_messages({"role": "assistant", "content": message.content})
     tokens = sum(count or 0 for _, count in message.usage) if message.usage else None
-    response = response_of_messages(replies, log, tokens=tokens)
-    if is_empty(response) and message.stop_reason in (*_CUT, "refusal"):
-        return Failure(f"The model gave no output ({message.stop_reason}).")
-    log.count(CUT_SHORT, message.stop_reason in _CUT)
     log.count(THINKING_LEFT_OUT, has_thinking(message.content))
-    return response
+    stop = message.stop_reason if message.stop_reason in _EARLY_STOPS else None
+    return unless_stopped(response_of_messages(replies, log, tokens=tokens), stop, log)

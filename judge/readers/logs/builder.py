@@ -1,41 +1,91 @@
-"""Collects the tasks, answers and notes that a reader finds, and words its refusals."""
+"""What another tool's log holds, in one form for every tool, and the builder that collects it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from judge.readers import cells
-from judge.readers.logs.model import Failure, Log, System
+from judge.readers.formats import Format, Formats, listed
+from judge.readers.tables import Cells, Row
 from judge.records.tasks import Task
 from synthesis.errors import InputError
+from synthesis.hashing import digest
 from synthesis.response import Response
 
-CUT_SHORT = "Answers that a limit cut short are judged as they stand"
-THINKING_LEFT_OUT = "Answers whose reasoning blocks are left out"
+Read = Callable[[Iterator[Row], "LogBuilder"], None]
+"""Adds a file's rows to the log. A file that is one JSON object is one row."""
 
-_MOST_NAMES_IN_A_NOTE = 20
+LOGS = Formats[Read]()
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A sample for which the system gave no answer."""
+
+    detail: str
+    """The cause in the tool's own words. It may name the model, so no judge may see it."""
+
+
+@dataclass(frozen=True)
+class System:
+    """The answers of one model, prompt or service."""
+
+    authors: list[str]
+    """The models that the log names as having written the answers."""
+    responses: dict[str, list[Response | Failure]]
+    """By task id, with one entry for each sample or epoch."""
+
+
+@dataclass(frozen=True)
+class Log:
+    """The tasks and answers in one file."""
+
+    format_name: str
+    tasks: list[Task]
+    """Empty where the file holds no questions, as in batch output."""
+    systems: dict[str, System]
+    """By arm name, in the file's order."""
+    notes: list[str]
+    """Sentences that say what was left out, each with the file's name."""
+    is_task_table: bool
+    """Whether the file is a plain table of tasks in a study that takes no answers from it."""
 
 
 class LogBuilder:
     """One log while it is being read."""
 
-    def __init__(self, path: Path, format_name: str) -> None:
-        self.path = path
-        self._format_name = format_name
+    def __init__(self, path: Path, form: Format[Read]) -> None:
+        self.path, self.format = path, form
+        self.is_task_table = False
         self._tasks: dict[str, Task] = {}
         self._systems: dict[str, System] = {}
         self._counts: Counter[str] = Counter()
         self._names: dict[str, set[str]] = defaultdict(set)
-        self._lines: dict[tuple[str, str], int] = {}
+        self._places: dict[tuple[str, str], str] = {}
+        self._place = ""
 
     def add_task(self, task: Task) -> None:
         """Add a task, unless an earlier sample has already brought it."""
         earlier = self._tasks.setdefault(task.id, task)
         if cells.gist(earlier.question_text()) != cells.gist(task.question_text()):
             raise ValueError(f"the id '{task.id}' is already used for another question")
+        if task.reference and not earlier.reference:
+            self._tasks[task.id] = earlier.model_copy(update={"reference": task.reference})
+
+    def id_for(self, asked: list[str], reference: str | None) -> str:
+        """Return an id for a task that has none, which is the same in every file that asks it.
+
+        A question that comes again with another reference is another task.
+        """
+        gists = list(map(cells.gist, asked))
+        earlier = self._tasks.get(key := digest(gists)[:12])
+        if reference and earlier and earlier.reference not in (None, reference):
+            return digest([gists, reference])[:12]
+        return key
 
     def add_answer(
         self, task_id: str, answer: Response | Failure, author: str = "", arm: str = ""
@@ -46,12 +96,11 @@ class LogBuilder:
         if (author := cells.text(author)) and author not in system.authors:
             system.authors.append(author)
 
-    def claim_id(self, task_id: str, line: int, arm: str = "") -> None:
-        """Refuse an id that an earlier row has, in a format that gives each id one row."""
-        if (arm, task_id) in self._lines:
-            earlier = self._lines[arm, task_id]
-            raise ValueError(f"the id '{task_id}' is already used on line {earlier}")
-        self._lines[arm, task_id] = line
+    def claim_id(self, task_id: str, within: str = "") -> None:
+        """Refuse an id that an earlier row has, `within` the same arm or trial."""
+        if earlier := self._places.get((within, task_id)):
+            raise ValueError(f"the id '{task_id}' is already used on {earlier}")
+        self._places[within, task_id] = self._place
 
     def count(self, note: str, number: int = 1) -> None:
         """Add to a note that ends with a count."""
@@ -59,11 +108,19 @@ class LogBuilder:
 
     def name(self, note: str, names: Iterable[str]) -> None:
         """Add to a note that ends with a list of names."""
-        self._names[note].update(cells.text(name)[:60] for name in names)
+        self._names[note].update(names)
+
+    def only_row(self, rows: Iterator[Row]) -> Cells:
+        """Return the content of a file that must be one JSON object."""
+        _, whole = next(rows)
+        if extra := next(rows, None):
+            raise self.refusal(f"more follows the end of the {self.format.name}", extra[0])
+        return whole
 
     @contextmanager
-    def reading(self, place: str = "") -> Iterator[None]:
-        """Turn a ValueError into an InputError that names the file and the place in it."""
+    def reading(self, place: int | str = "") -> Iterator[None]:
+        """Turn a ValueError into an InputError that names the file, and a line or other place."""
+        self._place = f"line {place}" if isinstance(place, int) else place
         try:
             yield
         except ValidationError as error:
@@ -73,28 +130,19 @@ class LogBuilder:
             if first["type"] == "model_type":  # pydantic's message names our own class
                 problem = "Input should be an object"
             cause = f"the field '{field}': {problem}" if field else problem
-            raise self.refusal(f"not readable as {self._format_name} ({cause})", place) from None
+            raise self.refusal(f"not readable as {self.format.name} ({cause})", place) from None
         except ValueError as error:
             raise self.refusal(str(error), place) from None
 
-    def refusal(self, problem: str, place: str = "") -> InputError:
-        where = f"{self.path}, {place}" if place else str(self.path)
-        return InputError(cells.text(f"{where}: {problem.rstrip('.')}."))
+    def refusal(self, problem: str, place: int | str = "") -> InputError:
+        where = f", line {place}" if isinstance(place, int) else place and f", {place}"
+        return InputError(cells.text(f"{self.path}{where}: {problem.rstrip('.')}."))
 
     def finish(self) -> Log:
+        name = self.format.name
         if not self._systems:
-            raise self.refusal(
-                f"the file is in the format '{self._format_name}', but has no samples"
-            )
+            raise self.refusal(f"the file is in the format '{name}', but has no samples")
         notes = [f"{note}: {count:,}" for note, count in self._counts.items() if count]
-        for note, names in self._names.items():
-            listed = ", ".join(map(repr, sorted(names)[:_MOST_NAMES_IN_A_NOTE]))
-            more = len(names) - _MOST_NAMES_IN_A_NOTE
-            if names:
-                notes.append(f"{note}: {listed}" + (f" and {more:,} more" if more > 0 else ""))
-        return Log(
-            format_name=self._format_name,
-            tasks=list(self._tasks.values()),
-            systems=self._systems,
-            notes=[f"{self.path.name}: {note}." for note in notes],
-        )
+        notes += [f"{note}: {listed(names)}" for note, names in self._names.items() if names]
+        notes = [f"{self.path.name}: {note}." for note in notes]
+        return Log(name, list(self._tasks.values()), self._systems, notes, self.is_task_table)

@@ -1,15 +1,16 @@
-"""Reads conversations that end with the assistant, in OpenAI's form or in ShareGPT's."""
+"""Reads conversations in which the assistant has replied, in OpenAI's form or in ShareGPT's."""
 
 from collections.abc import Iterator
 
 from judge.readers import cells
-from judge.readers.column_names import ID_COLUMNS
-from judge.readers.logs.builder import THINKING_LEFT_OUT, LogBuilder
-from judge.readers.logs.conversations import has_thinking
-from judge.readers.logs.dataset_rows import (
-    ANSWER_TABLE_COLUMNS,
+from judge.readers.column_names import ID_COLUMNS, QUESTION_COLUMNS
+from judge.readers.logs.builder import LOGS, LogBuilder
+from judge.readers.logs.conversations import (
+    PLAIN_ANSWER_COLUMNS,
+    THINKING_LEFT_OUT,
     Exchange,
     exchange_of_messages,
+    has_thinking,
     read_exchanges,
 )
 from judge.readers.tables import Cells, Row
@@ -23,8 +24,8 @@ _RESPONSE_COLUMNS = frozenset(
 )
 
 
-def recognises(row: Cells) -> bool:
-    if row.keys() & (ANSWER_TABLE_COLUMNS | {"response"}):
+def _is_chat(row: Cells) -> bool:
+    if row.keys() & {*QUESTION_COLUMNS, *PLAIN_ANSWER_COLUMNS, "response"}:
         return False
     if row.keys() & _RESPONSE_COLUMNS and row.keys() & set(ID_COLUMNS):
         return False
@@ -36,12 +37,14 @@ def recognises(row: Cells) -> bool:
                 roles = [message["role"] for message in neutral_messages(transcript)]
             except ValueError:
                 return False
-            return "user" in roles and roles[-1] == "assistant"
+            return "user" in roles and "assistant" in roles[roles.index("user") :]
     return False
 
 
+@LOGS.register("chats", optional=_TRANSCRIPT, when=_is_chat)
 def read(rows: Iterator[Row], log: LogBuilder) -> None:
-    read_exchanges(rows, log, _exchange, _TRANSCRIPT)
+    log.is_task_table = True  # conversations that all end with the user can be questions too
+    read_exchanges(rows, log, _exchange)
 
 
 def _exchange(row: Cells, log: LogBuilder) -> Exchange:
@@ -50,4 +53,6 @@ def _exchange(row: Cells, log: LogBuilder) -> Exchange:
         raise ValueError("expected a list of 'messages' or 'conversations'")
     contents = [message.get("content") for message in transcript if isinstance(message, dict)]
     log.count(THINKING_LEFT_OUT, any(map(has_thinking, [transcript, *contents])))
-    return exchange_of_messages(neutral_messages(transcript), log)
+    exchange = exchange_of_messages(messages := neutral_messages(transcript), log)
+    log.is_task_table &= "messages" in row and messages[-1]["role"] == "user"
+    return exchange

@@ -1,20 +1,20 @@
 """Reads the values that several tools' logs have in common. Each function may raise ValueError."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from string import ascii_uppercase
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from judge.readers import cells
-from judge.readers.logs.model import Failure
-from synthesis.hashing import digest
+from judge.readers.logs.builder import Failure
 from synthesis.prompts import column_name
 from synthesis.quoting import storable
 
 REFERENCE_NAMES = (
     *("reference", "reference_answer", "ground_truth"),
-    *("expected", "expected_answer", "expected_output"),
+    *("expected", "expected_answer", "expected_output", "expected_outcome"),
 )
 TAG_NAMES = ("tags", "tag", "category")
 AUTHOR_NAMES = ("generator", "model", "model_id", "model_name")
@@ -40,9 +40,15 @@ Count = Annotated[int, Field(ge=0)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-def content_id(texts: list[str]) -> str:
-    """Return an id for a task that has none, which is the same in every file that asks it."""
-    return digest([cells.gist(text) for text in texts])[:12]
+def in_snake_case(objects: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Return objects from inside a file with their keys spelt as a row's columns are."""
+    return [{column_name(name): cell for name, cell in each.items()} for each in objects]
+
+
+def lettered(choices: Sequence[str]) -> dict[str, str]:
+    """Return each choice as a line such as `B) Oslo`, by its letter. Numbers follow after Z."""
+    letters = [*ascii_uppercase, *map(str, range(1, len(choices)))]
+    return {key: f"{key}) {text}" for key, text in zip(letters, choices, strict=False)}
 
 
 def question_of_fields(fields: Mapping[str, Any]) -> str:

@@ -1,15 +1,23 @@
 """Reads the samples that lm-evaluation-harness writes with `--log_samples`."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from judge.readers import cells
-from judge.readers.logs.builder import LogBuilder
-from judge.readers.logs.fields import TAG_NAMES, Shape, TaskId, columns_of, question_of_fields
-from judge.readers.logs.model import Failure
+from judge.readers.formats import object_in
+from judge.readers.logs.builder import LOGS, Failure, LogBuilder
+from judge.readers.logs.fields import (
+    TAG_NAMES,
+    Shape,
+    TaskId,
+    columns_of,
+    lettered,
+    question_of_fields,
+)
 from judge.readers.tables import Cells, Row
 from judge.readers.text import MAX_TABLE_BYTES, read_text
 from judge.records.tasks import Task
@@ -19,9 +27,12 @@ from synthesis.response import Response
 # A task's own code picks the input from a document, and the log does not say how. The rendered
 # prompt differs with the chat template and the examples, so fields are picked by their names.
 _QUESTION = {"question", "prompt", "instruction", "input", "query", "problem"}
-_MATERIAL = {"context", "passage", "article", "document", "story", "text", "choices", "options"}
+_CHOICES = ("choices", "options")
+_MATERIAL = {"context", "passage", "article", "document", "story", "text", *_CHOICES}
 _ANSWER = {"answer", "answers", "target", "targets", "label", "solution", "output", "reference"}
 _SHORTEST_MISSED_FIELD = 20
+_AFTER_HASHES = re.compile(r"(?:^|\s)#### *(\S.{0,40})\Z")  # GSM8K's final answer
+_BOX = re.compile(r"\\(?:boxed|fbox)(?: *\{| +([^\s$]+))")  # MATH's
 
 
 class _Sample(Shape):
@@ -35,29 +46,40 @@ class _Sample(Shape):
         given = self.arguments
         return given if isinstance(given, list) else [list(r.values()) for r in given.values()]
 
+    def choices(self) -> list[str]:
+        """Return the document's choices, or none if it is no question of multiple choice."""
+        given = cells.first_of(self.doc, _CHOICES)
+        return list(map(cells.text, given)) if isinstance(given, list) else []
 
-def recognises(row: Cells) -> bool:
+
+def _is_sample(row: Cells) -> bool:
     return len(row.keys() & {"doc_id", "doc", "resps", "filtered_resps"}) >= 3
 
 
+@LOGS.register("lm-eval samples", when=_is_sample)
 def read(rows: Iterator[Row], log: LogBuilder) -> None:
     samples: dict[str, tuple[int, _Sample]] = {}
     for line, row in rows:
-        with log.reading(f"line {line}"):
+        with log.reading(line):
             sample = _Sample.model_validate(row)
             # A document has one row for each filter, and each has the same raw responses.
             earlier, first = samples.setdefault(sample.doc_id, (line, sample))
             if (first.doc, first.resps) != (sample.doc, sample.resps):
                 raise ValueError(f"the doc_id '{sample.doc_id}' is already used on line {earlier}")
-    # A task without references, such as IFEval, has the placeholder 0 as every target.
-    has_targets = any(cells.text(sample.target) != "0" for _, sample in samples.values())
-    log.count("Targets that are all 0 are not used as references", len(samples) * (not has_targets))
-    author = _model_name(log.path)
+    results = _results(log.path)
+    author = cells.text(results.get("model_name"))
+    task_name = log.path.stem.removeprefix("samples_").rpartition("_")[0]
+    with log.reading():
+        config = object_in(object_in(results, "configs"), task_name)
+    answers = {}
     for line, sample in samples.values():
-        with log.reading(f"line {line}"):
-            answers = _answers(sample)
-            log.add_task(_task(sample, has_targets, log))
-            for answer in answers:
+        with log.reading(line):
+            answers[sample.doc_id] = _answers(sample)
+    targets = _targets([sample for _, sample in samples.values()], config, log)
+    for (line, sample), target in zip(samples.values(), targets, strict=True):
+        with log.reading(line):
+            log.add_task(_task(sample, target, log))
+            for answer in answers[sample.doc_id]:
                 log.add_answer(sample.doc_id, answer, author, arm=author.rpartition("/")[2])
 
 
@@ -76,13 +98,67 @@ def _answers(sample: _Sample) -> list[Response | Failure]:
     )
 
 
-def _task(sample: _Sample, has_target: bool, log: LogBuilder) -> Task:
+def _targets(samples: list[_Sample], config: Cells, log: LogBuilder) -> list[str]:
+    """Return each sample's target, with the text of its choice in place of an index.
+
+    `config` is the task's, from the results file. Its `doc_to_choice` makes targets indexes.
+    """
+    targets, named = [cells.text(sample.target) for sample in samples], config.get("doc_to_choice")
+    choices = [named if isinstance(named, list) else sample.choices() for sample in samples]
+    pairs = list(zip(targets, choices, strict=True))
+    if all(target in map(str, range(len(each))) for target, each in pairs):
+        indexed = [cells.text(each[int(target)]) for target, each in pairs]
+        if named or indexed == targets or not all(target in each for target, each in pairs):
+            return indexed
+        if not config:
+            raise log.refusal(
+                "each target could be the text of a choice or its index. Put the run's "
+                "results_ file beside this one, because it says which"
+            )
+    elif named:
+        raise log.refusal("its targets are indexes, but the log does not hold their choices")
+    # A task without references, such as IFEval, has the placeholder 0 as every target.
+    if set(targets) == {"0"}:
+        log.count("Targets that are all 0 are not used as references", len(targets))
+        return [""] * len(targets)
+    return targets
+
+
+def _final_answer(target: str) -> str | None:
+    """Return the answer at the end of a worked solution, or None if the target marks none."""
+    if found := _AFTER_HASHES.search(target):
+        return found[1]
+    for box in list(_BOX.finditer(target))[-1:]:
+        if box[1]:
+            return box[1]
+        depth = 1
+        for brace in re.finditer(r"\\.|[{}]", rest := target[box.end() :]):
+            if not (depth := depth + {"{": 1, "}": -1}.get(brace[0], 0)):
+                return rest[: brace.start()].strip()
+    return None
+
+
+def _reference(target: str, sample: _Sample, choices: dict[str, str]) -> str:
+    """Return a target as a choice's line, as a list of accepted texts, or as one text."""
+    by_text = dict(zip(sample.choices(), choices.values(), strict=True))
+    if line := choices.get(target.strip("()")) or by_text.get(target):
+        return line
+    # lm-eval writes a list as Python prints it. An answer such as [0, 1] only looks like one.
+    if isinstance(listed := cells.structured(target), list):
+        is_list = isinstance(sample.target, list) or str(listed) == target
+        if not is_list or not listed or target in sample.doc.values():
+            return cells.text([target])
+        return cells.text(listed[0] if len(listed) == 1 else listed)
+    return target
+
+
+def _task(sample: _Sample, target: str, log: LogBuilder) -> Task:
     doc = columns_of(sample.doc)
-    target = cells.text(sample.target) if has_target else ""
     columns = {
         name: cell
         for name, cell in doc.items()
-        if name not in _ANSWER and (name in _QUESTION or cells.text(cell) != target)
+        if name not in _ANSWER
+        and (name in _QUESTION or cells.text(cell) != cells.text(sample.target))
     }
     named = columns.keys() & (_QUESTION | _MATERIAL)
     inputs = {name: columns[name] for name in named} if named & _QUESTION else columns
@@ -97,20 +173,24 @@ def _task(sample: _Sample, has_target: bool, log: LogBuilder) -> Task:
             and text in prompt
         ),
     )
+    if choices := lettered(sample.choices()):
+        inputs = {name: cell for name, cell in inputs.items() if name not in _CHOICES}
+    if final := _final_answer(target):
+        log.count("Targets whose final answer is the reference, without the working")
+        columns, target = columns | {"solution": target}, final
     return Task(
         id=sample.doc_id,
-        question=question_of_fields(inputs),
-        reference=target or None,
+        question="\n\n".join([question_of_fields(inputs), "\n".join(choices.values())]).rstrip(),
+        reference=_reference(target, sample, choices) or None,
         tags=cells.tags(cells.first_of(doc, TAG_NAMES)),
         columns={name: cell for name, cell in columns.items() if name not in TAG_NAMES},
     )
 
 
-def _model_name(path: Path) -> str:
-    """Return the model named by the run's results file, which has the same time in its name."""
-    results = path.with_name(f"results_{path.stem.rpartition('_')[2]}.json")
+def _results(path: Path) -> Cells:
+    """Return the run's results file, which has the same time in its name, if it is there."""
+    beside = path.with_name(f"results_{path.stem.rpartition('_')[2]}.json")
     with suppress(InputError, ValueError, RecursionError):
-        match json.loads(read_text(results, MAX_TABLE_BYTES)):
-            case {"model_name": str(name)}:
-                return name
-    return ""
+        if isinstance(results := json.loads(read_text(beside, MAX_TABLE_BYTES)), dict):
+            return results
+    return {}

@@ -3,15 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
-from judge.readers.logs.builder import CUT_SHORT, THINKING_LEFT_OUT, LogBuilder
-from judge.readers.logs.conversations import has_thinking, is_empty, response_of_messages
+from judge.readers import cells
+from judge.readers.logs.builder import LOGS, Failure, LogBuilder
+from judge.readers.logs.conversations import (
+    THINKING_LEFT_OUT,
+    has_thinking,
+    response_of_messages,
+    unless_stopped,
+)
 from judge.readers.logs.fields import Count, Shape, TaskId, failure
-from judge.readers.logs.model import Failure
 from judge.readers.tables import Cells, Row
 from synthesis.response import Response
 from synthesis.transcripts import Fields, neutral_messages
 
-_CUT = ("length", "max_output_tokens")
+# Of the Responses API's items, only these are what the assistant said or did.
+_SPOKEN = ("message", "_call", "_call_output")
 
 
 class _Message(Shape):
@@ -33,17 +39,14 @@ class _Usage(Shape):
     total_tokens: Count | None = None
 
 
-class _Incomplete(Shape):
-    reason: str | None = None
-
-
 class _Body(Shape):
     """A reply from chat completions, from completions or from the Responses API."""
 
     model: str = ""
     choices: list[_Choice] | None = None
     output: list[Fields] | None = None
-    incomplete_details: _Incomplete | None = None
+    status: str | None = None
+    incomplete_details: Fields | None = None
     usage: _Usage | None = None
     error: Any = None
 
@@ -59,7 +62,7 @@ class _Line(Shape):
     error: Any = None
 
 
-def recognises(row: Cells) -> bool:
+def _is_reply(row: Cells) -> bool:
     match row:
         case {"custom_id": _, "response": {"body": _} | {"status_code": _}}:
             return True
@@ -70,11 +73,12 @@ def recognises(row: Cells) -> bool:
     return False
 
 
+@LOGS.register("OpenAI batch output", when=_is_reply)
 def read(rows: Iterator[Row], log: LogBuilder) -> None:
     for number, row in rows:
-        with log.reading(f"line {number}"):
+        with log.reading(number):
             line = _Line.model_validate(row)
-            log.claim_id(line.custom_id, number)
+            log.claim_id(line.custom_id)
             reply = line.response
             if line.error or reply is None or reply.status_code != 200:
                 cause = line.error or (reply and (reply.body or f"HTTP {reply.status_code}"))
@@ -87,25 +91,51 @@ def read(rows: Iterator[Row], log: LogBuilder) -> None:
 
 def _answers(body: _Body, log: LogBuilder) -> Iterator[Response | Failure]:
     """Yield one sample for each choice."""
-    if body.error:
-        yield failure(body.error)
+    if body.error or body.status not in (None, "completed", "incomplete"):
+        yield failure(body.error or f"The response's status is '{body.status}'.")
         return
     if body.output is not None:
-        log.count(THINKING_LEFT_OUT, has_thinking(body.output))
-        samples = [(body.output, body.incomplete_details and body.incomplete_details.reason)]
+        samples = [(_items(body.output, log), _why_incomplete(body))]
     elif body.choices:
-        samples = [([_message(choice, log)], choice.finish_reason) for choice in body.choices]
+        early = ("length", "content_filter")
+        samples = [
+            (
+                [_message(choice, log)],
+                choice.finish_reason if choice.finish_reason in early else None,
+            )
+            for choice in body.choices
+        ]
     else:
         raise ValueError("the reply has no 'choices' and no 'output', so it holds no answer")
     # The usage of several choices is given only as their sum.
     tokens = body.usage.total_tokens if body.usage and len(samples) == 1 else None
     for items, stop in samples:
         response = response_of_messages(neutral_messages(items), log, tokens=tokens)
-        if is_empty(response) and stop in (*_CUT, "content_filter"):
-            yield Failure(f"The model gave no output ({stop}).")
-        else:
-            log.count(CUT_SHORT, stop in _CUT)
-            yield response
+        yield unless_stopped(response, stop, log)
+
+
+def _why_incomplete(body: _Body) -> str | None:
+    reason = cells.text((body.incomplete_details or {}).get("reason"))
+    return reason or ("incomplete" if body.status == "incomplete" else None)
+
+
+def _items(output: list[Fields], log: LogBuilder) -> list[Fields]:
+    """Return the messages and tool calls among the items of a reply from the Responses API."""
+    log.count(THINKING_LEFT_OUT, has_thinking(output))
+    kept = []
+    for item in output:
+        if (kind := cells.text(item.get("type", "message"))) == "image_generation_call":
+            kept.append(item | {"result": "[image not shown]"})
+        elif kind.endswith(_SPOKEN):
+            # A built-in tool has its own names for what it was given and what it returned.
+            given = {
+                name: item[name] for name in ("code", "operation", "actions") if item.get(name)
+            }
+            result = item.get("results") or item.get("outputs") or item.get("error")
+            kept.append({k: v for k, v in (("arguments", given), ("result", result)) if v} | item)
+        elif kind != "reasoning":
+            log.name("Items of these types are left out of the answers", [kind])
+    return kept
 
 
 def _message(choice: _Choice, log: LogBuilder) -> Fields:

@@ -2,16 +2,22 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from pydantic import Field
 
 from judge.readers import cells
-from judge.readers.logs.builder import CUT_SHORT, LogBuilder
-from judge.readers.logs.conversations import response_of_messages
+from judge.readers.formats import object_in, objects_in
+from judge.readers.logs.builder import LOGS, Failure, LogBuilder
+from judge.readers.logs.conversations import (
+    question_of_messages,
+    response_of_messages,
+    unless_stopped,
+)
 from judge.readers.logs.fields import (
     REFERENCE_NAMES,
     TAG_NAMES,
@@ -19,13 +25,13 @@ from judge.readers.logs.fields import (
     Count,
     Shape,
     columns_of,
-    content_id,
     failure,
+    in_snake_case,
     question_of_fields,
 )
-from judge.readers.logs.model import Failure
 from judge.readers.tables import Cells, Row
 from judge.records.tasks import Task
+from synthesis.models import Message
 from synthesis.prompts import column_name
 from synthesis.response import Response
 from synthesis.transcripts import Fields, neutral_messages
@@ -45,6 +51,7 @@ class _Provider(Shape):
 
 class _Prompt(Shape):
     label: str = ""
+    raw: str = ""
 
 
 class _Usage(Shape):
@@ -61,7 +68,6 @@ class _Reply(Shape):
 
 class _Test(Shape):
     vars: Fields | None = None
-    description: str | None = None
     metadata: Fields | None = None
     assertions: list[Fields] | None = Field(None, alias="assert")
 
@@ -81,50 +87,53 @@ class _Result(Shape):
     latency_ms: Amount | None = None
 
 
-class _Summary(Shape):
-    results: list[Fields]
-
-
-def recognises(row: Cells) -> bool:
+def _is_results(row: Cells) -> bool:
     match row:
         case {"results": {"results": _, "stats": _}} | {"eval_id": _, "results": _, "config": _}:
             return True
     return len(row.keys() & {"prompt_idx", "test_idx", "test_case", "named_scores"}) >= 3
 
 
+@LOGS.register("promptfoo results", when=_is_results)
 def read(rows: Iterator[Row], log: LogBuilder) -> None:
-    results: dict[tuple[int, int], tuple[str, _Result]] = {}
+    results: dict[tuple[int, int], tuple[int | str, _Result]] = {}
     for place, row in _placed(rows, log):
         with log.reading(place):
             result = _Result.model_validate(row)
             if (key := (result.test_idx, result.prompt_idx)) in results:
                 raise ValueError(
-                    f"it repeats the test and prompt of {results[key][0]}, so the file holds "
+                    "it repeats the test and prompt of an earlier result, so the file holds "
                     "several runs. Write each run to a file of its own"
                 )
             results[key] = place, result
     # Results are written as they finish. Every arm is read whole, in the configuration's order.
     ordered = [results[key] for key in sorted(results, key=lambda key: key[::-1])]
-    arms = _arm_names([result for _, result in ordered])
+    # Without vars, a prompt is no template but a question, and only the providers are rivals.
+    has_templates = any(_inputs(result.test_case) for _, result in ordered)
+    rivals, prompts_of_test = defaultdict(list), defaultdict(set)
+    for _, result in ordered:
+        rivals["" if has_templates else result.prompt.raw].append(result)
+        prompts_of_test[result.test_idx].add(result.prompt.raw)
+    arms = {index: name for each in rivals.values() for index, name in _arm_names(each).items()}
     for place, result in ordered:
+        has_one_question = _inputs(result.test_case) or len(prompts_of_test[result.test_idx]) == 1
+        if has_templates and not has_one_question:
+            log.count("Results are left out because their test has no vars, and its prompts differ")
+            continue
         with log.reading(place):
-            log.add_task(task := _task(result.test_case, log))
+            log.add_task(task := _task(result, log))
             author = _author(result.provider.id)
             log.add_answer(task.id, _answer(result, log), author, arms[result.prompt_idx])
 
 
-def _placed(rows: Iterator[Row], log: LogBuilder) -> Iterator[tuple[str, Cells]]:
-    """Yield each result with its place in the file."""
-    first = next(rows)
+def _placed(rows: Iterator[Row], log: LogBuilder) -> Iterable[tuple[int | str, Cells]]:
+    """Return each result with its place in the file."""
+    rows = chain([first := next(rows)], rows)
     if "results" not in first[1]:
-        yield from ((f"line {line}", row) for line, row in chain([first], rows))
-        return
+        return rows
     with log.reading():
-        summary = _Summary.model_validate(first[1]["results"])
-    if extra := next(rows, None):
-        raise log.refusal("more follows the end of promptfoo's results", f"line {extra[0]}")
-    for number, result in enumerate(summary.results, start=1):
-        yield f"result {number}", {column_name(name): cell for name, cell in result.items()}
+        results = in_snake_case(objects_in(object_in(log.only_row(rows), "results"), "results"))
+    return ((f"result {number}", result) for number, result in enumerate(results, start=1))
 
 
 def _arm_names(results: list[_Result]) -> dict[int, str]:
@@ -164,23 +173,42 @@ def _author(provider_id: str) -> str:
     return f"{vendor}/{_API_KIND.sub('', model)}"
 
 
-def _task(test: _Test, log: LogBuilder) -> Task:
-    given = {name: cell for name, cell in (test.vars or {}).items() if name not in _RUNTIME_VARS}
-    inputs = {k: cell for k, cell in given.items() if column_name(k) not in REFERENCE_NAMES}
-    if not inputs and not test.description:
-        raise ValueError("the test has no vars and no description, so its question is unknown")
+def _inputs(test: _Test) -> Fields:
+    """Return the vars that make up a test's question."""
+    return {
+        name: cell
+        for name, cell in (test.vars or {}).items()
+        if name not in _RUNTIME_VARS and column_name(name) not in REFERENCE_NAMES
+    }
+
+
+def _task(result: _Result, log: LogBuilder) -> Task:
+    inputs = _inputs(test := result.test_case)
     in_files = [name for name, cell in inputs.items() if str(cell).startswith("file://")]
     log.name("The judge sees a file's name, and not its text, for the vars", in_files)
-    question = question_of_fields(inputs or {"description": test.description})
-    columns = columns_of(given)
+    question = question_of_fields(inputs) if inputs else _prompt_as_question(result)
+    expected = cells.first_of(columns_of(test.vars or {}), REFERENCE_NAMES)
+    reference = cells.text(expected) or _asserted_answer(test)
     return Task(
         # The test's number will not do, because each repeat of a test gets a new one.
-        id=content_id([question]),
+        id=log.id_for([cells.text(question)], reference),
         question=question,
-        reference=cells.text(cells.first_of(columns, REFERENCE_NAMES)) or _asserted_answer(test),
+        reference=reference,
         tags=cells.tags(cells.first_of(test.metadata or {}, TAG_NAMES)),
         columns=columns_of(inputs),
     )
+
+
+def _prompt_as_question(result: _Result) -> str | list[Message]:
+    """Return the prompt of a test without vars, which is text or chat messages as JSON."""
+    if result.test_case.vars is None and "{{" in result.prompt.label:
+        raise ValueError("the test's vars are missing. Unset PROMPTFOO_STRIP_TEST_VARS")
+    if (prompt := cells.text(result.prompt.raw)) in ("", "[prompt stripped]"):
+        raise ValueError("the test has no vars and no prompt. Unset PROMPTFOO_STRIP_PROMPT_TEXT")
+    if isinstance(messages := cells.structured(prompt), list):
+        with suppress(ValueError):
+            return question_of_messages(neutral_messages(messages))
+    return prompt
 
 
 def _asserted_answer(test: _Test) -> str | None:
@@ -200,12 +228,9 @@ def _answer(result: _Result, log: LogBuilder) -> Response | Failure:
         return failure(reply.error or result.error or "The provider gave no output.")
     if reply.output == "[output stripped]":
         raise ValueError("the output was stripped. Unset PROMPTFOO_STRIP_RESPONSE_OUTPUT")
-    if reply.output == "" and reply.finish_reason in ("length", "content_filter"):
-        return Failure(f"The provider gave no output ({reply.finish_reason}).")
-    log.count(CUT_SHORT, reply.finish_reason == "length")
     log.count("Answers from promptfoo's cache have no cost or latency", bool(reply.cached))
     is_timed = result.latency_ms is not None and not reply.cached
-    return response_of_messages(
+    response = response_of_messages(
         _messages(reply.output),
         log,
         # promptfoo writes 0 for a cost or a count of tokens that it does not know.
@@ -213,6 +238,8 @@ def _answer(result: _Result, log: LogBuilder) -> Response | Failure:
         latency_s=(result.latency_ms or 0) / 1000 if is_timed else None,
         tokens=(reply.usage and reply.usage.total) or None,
     )
+    is_early = reply.finish_reason in ("length", "content_filter")
+    return unless_stopped(response, reply.finish_reason if is_early else None, log)
 
 
 def _messages(output: Any) -> list[Fields]:

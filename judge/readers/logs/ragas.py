@@ -3,29 +3,28 @@
 from collections.abc import Iterator
 
 from judge.readers import cells
-from judge.readers.logs.builder import LogBuilder
-from judge.readers.logs.dataset_rows import (
-    ANSWER_TABLE_COLUMNS,
+from judge.readers.column_names import QUESTION_COLUMNS
+from judge.readers.logs.builder import LOGS, Failure, LogBuilder
+from judge.readers.logs.conversations import (
+    PLAIN_ANSWER_COLUMNS,
     Exchange,
     exchange_of_messages,
     read_exchanges,
 )
-from judge.readers.logs.model import Failure
-from judge.readers.tables import Cells, Columns, Row
+from judge.readers.tables import Cells, Row
 from synthesis.response import Response
 from synthesis.transcripts import Fields, neutral_messages, neutral_passages
 
-COLUMNS = Columns(lambda names: "user_input" in names, "a 'user_input' column")
 
-
-def recognises(row: Cells) -> bool:
-    if "user_input" not in row or row.keys() & ANSWER_TABLE_COLUMNS:
+def _is_ragas(row: Cells) -> bool:
+    if row.keys() & {*QUESTION_COLUMNS, *PLAIN_ANSWER_COLUMNS}:
         return False
     return "response" in row or "retrieved_contexts" in row or _conversation(row) is not None
 
 
+@LOGS.register("ragas rows", ["user_input"], ["response", "retrieved_contexts"], _is_ragas)
 def read(rows: Iterator[Row], log: LogBuilder) -> None:
-    read_exchanges(rows, log, _exchange, ("user_input", "response", "retrieved_contexts"))
+    read_exchanges(rows, log, _exchange)
 
 
 def _exchange(row: Cells, log: LogBuilder) -> Exchange:

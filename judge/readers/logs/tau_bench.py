@@ -4,13 +4,15 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from judge.readers import cells
-from judge.readers.logs.builder import LogBuilder
-from judge.readers.logs.conversations import response_of_conversation
+from judge.readers.formats import object_in, objects_in
+from judge.readers.logs.builder import LOGS, LogBuilder
+from judge.readers.logs.conversations import exchange_of_messages
 from judge.readers.logs.fields import Count, Shape, TaskId, columns_of, failure
 from judge.readers.tables import Cells, Row
 from judge.records.tasks import Task
-from synthesis.transcripts import Fields, final_text, neutral_calls, neutral_messages
+from synthesis.transcripts import Fields, final_text, neutral_messages
 
+_FIELDS = ("task_id", "reward", "traj")
 _FULL_REWARD_WITHIN = 1e-6  # as in tau-bench's own pass rate
 
 
@@ -33,37 +35,37 @@ class _Trial(Shape):
 
 
 def recognises(names: Collection[str]) -> bool:
-    return all(name in names for name in ("task_id", "reward", "traj"))
+    return all(name in names for name in _FIELDS)
 
 
+@LOGS.register("tau-bench results", _FIELDS)
 def read(rows: Iterator[Row], log: LogBuilder) -> None:
-    """Add each trial as a sample. The question is the instruction of the simulated user.
-
-    That user words its first message anew in each trial, so the message is part of the response.
-    """
-    trials: dict[tuple[str, int], tuple[int, _Trial]] = {}
+    """Add each trial as a sample. The question is the instruction of the simulated user."""
+    trials = []
     for line, row in rows:
-        with log.reading(f"line {line}"):
-            trial = _Trial.model_validate(row)
-            if earlier := trials.get(key := (trial.task_id, trial.trial)):
-                raise ValueError(f"this trial of the task is already on line {earlier[0]}")
-            trials[key] = line, trial
+        with log.reading(line):
+            trials.append((line, trial := _Trial.model_validate(row)))
+            log.claim_id(trial.task_id, within=str(trial.trial))
     # Trials are written as they finish.
-    for line, trial in (trials[key] for key in sorted(trials, key=lambda k: (len(k[0]), k))):
-        with log.reading(f"line {line}"):
+    trials.sort(key=lambda each: (len(each[1].task_id), each[1].task_id, each[1].trial))
+    for line, trial in trials:
+        with log.reading(line):
             if task := trial.info.task:
-                calls = [{"name": a.get("name"), "args": a.get("kwargs")} for a in task.actions]
-                columns = columns_of({"actions": neutral_calls(calls), "outputs": task.outputs})
-                question = cells.text(task.instruction)
-                log.add_task(Task(id=trial.task_id, question=question, columns=columns))
-            elif "error" not in trial.info.model_fields_set:
+                messages = neutral_messages(trial.traj)
+                exchange = exchange_of_messages(messages, log, cells.text(task.instruction))
+                calls = [
+                    {"name": a.get("name"), "arguments": a.get("kwargs")} for a in task.actions
+                ]
+                columns = columns_of({"actions": calls, "outputs": task.outputs})
+                log.add_task(Task(id=trial.task_id, question=exchange.question, columns=columns))
+                log.add_answer(trial.task_id, exchange.answer)
+            elif "error" in trial.info.model_fields_set:
+                log.add_answer(trial.task_id, failure(trial.info.error))
+            else:
                 raise ValueError("its 'info' has no 'task' and no 'error'")
-            answer = response_of_conversation(neutral_messages(trial.traj), log) if task else None
-            log.add_answer(trial.task_id, answer or failure(trial.info.error))
-    described = {trial.task_id for _, trial in trials.values() if trial.info.task}
     log.name(
         "The file has no instruction for these tasks, because each of their trials crashed",
-        {key for key, _ in trials} - described,
+        {trial.task_id for _, trial in trials} - {t.task_id for _, t in trials if t.info.task},
     )
 
 
@@ -72,17 +74,12 @@ def as_grade(row: Cells) -> Cells:
 
     tau-bench gives the reward 0 to a trial that crashed. That is a failure, so it gets no grade.
     """
-    info, messages = (cells.structured(row.get(name)) for name in ("info", "traj"))
-    reward, question = cells.number(row.get("reward"), "reward"), None
-    match info:
-        case {"task": {"instruction": question}}:
-            pass
-        case {"error": _}:
-            reward = None
+    info = object_in(row, "info")
+    reward = None if "error" in info else cells.number(row.get("reward"), "reward")
     return {
         "task": row.get("task_id"),
         "sample": (cells.count(row.get("trial"), "trial") or 0) + 1,
         "passed": None if reward is None else abs(reward - 1) <= _FULL_REWARD_WITHIN,
-        "question": question,
-        "answer": final_text(neutral_messages(messages)),
+        "question": object_in(info, "task").get("instruction"),
+        "answer": final_text(neutral_messages(objects_in(row, "traj"))),
     }

@@ -1,25 +1,11 @@
-"""The verdict formats that can be read. Each is a module here that defines `FORMAT`."""
+"""Reads other tools' verdicts, and this package's own. Each format has a file of its own."""
 
-from collections.abc import Collection
-from importlib import import_module
-
-from judge.readers.verdict_formats.common import Format
-
-# A table is read in the first of these formats whose fields it has.
-_MODULES = (
-    "table",
-    "run_records",
-    "alpaca_eval",
-    "mt_bench",
-    "arena_hard",
-    "llm_comparator",
-    "wildbench",  # before the battles, whose fields it has too
-    "wildbench_direct",
-    "arena_battles",
+from judge.readers.verdict_formats import (  # noqa: F401  (importing a module registers its format)
+    alpaca_eval,
+    arena_battles,
+    arena_hard,
+    llm_comparator,
+    mt_bench,
+    table,
+    wildbench,
 )
-FORMATS: tuple[Format, ...] = tuple(import_module(f"{__name__}.{name}").FORMAT for name in _MODULES)
-
-
-def format_with(names: Collection[str]) -> Format | None:
-    """Return the format of a table that has these columns, or None if there is none."""
-    return next((each for each in FORMATS if each.fields.issubset(names)), None)

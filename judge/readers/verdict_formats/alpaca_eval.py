@@ -5,17 +5,16 @@ from collections.abc import Iterator
 
 from judge.readers import cells
 from judge.readers.tables import Cells
-from judge.readers.verdict_formats.common import (
-    UNNUMBERED,
-    Format,
-    judge_in,
-    name_in,
-    pair_texts,
-)
+from judge.readers.verdict_formats.common import UNNUMBERED, VERDICTS, judge_in, name_in, pair_texts
 from judge.records.verdicts import VerdictRow
 
 
-def _calls(row: Cells, line: int) -> Iterator[VerdictRow]:
+@VERDICTS.register(
+    "AlpacaEval",
+    fields={"generator_1", "generator_2", "preference"},
+    optional={"instruction", "output_1", "output_2", "annotator", "dataset"},
+)
+def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield the row's call, whose `preference` runs from 1 (generator_1 wins) to 2.
 
     A tie may also be written as 0, and a failure as -1.
@@ -41,11 +40,3 @@ def _calls(row: Cells, line: int) -> Iterator[VerdictRow]:
         order_known=False,  # it shuffles the order, and does not record it
         texts=pair_texts(row.get("instruction"), one, other),
     )
-
-
-FORMAT = Format(
-    name="AlpacaEval",
-    fields=frozenset({"generator_1", "generator_2", "preference"}),
-    calls=_calls,
-    optional=frozenset({"instruction", "output_1", "output_2", "annotator", "dataset"}),
-)

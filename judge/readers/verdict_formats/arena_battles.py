@@ -7,7 +7,7 @@ from judge.readers import cells
 from judge.readers.tables import Cells
 from judge.readers.verdict_formats.common import (
     HUMAN,
-    Format,
+    VERDICTS,
     judge_in,
     name_in,
     pair_texts,
@@ -19,7 +19,13 @@ from judge.records.verdicts import PairTexts, VerdictRow
 _VOTER = re.compile(r"(arena_user|expert|author)_\w+")
 
 
-def _calls(row: Cells, line: int) -> Iterator[VerdictRow]:
+@VERDICTS.register(
+    "Arena battles",
+    fields={"model_a", "model_b", "winner"},
+    optional={"question_id", "uid", "id", "turn", "conversation_a", "conversation_b"}
+    | {"prompt", "response_a", "response_b"},
+)
+def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield the row's vote. Rows on one question are votes or weights, not repeats.
 
     A row with no id is a task of its own.
@@ -62,14 +68,3 @@ def _messages(cell: object, turns: int | None) -> list[tuple[str, str]]:
     said = [(cells.text(each.get("role")), cells.text(each.get("content"))) for each in listed]
     said = [(role, text) for role, text in said if role != "system"]
     return said[: 2 * turns] if turns else said
-
-
-FORMAT = Format(
-    name="Arena battles",
-    fields=frozenset({"model_a", "model_b", "winner"}),
-    calls=_calls,
-    optional=frozenset(
-        {"question_id", "uid", "id", "turn", "conversation_a", "conversation_b"}
-        | {"prompt", "response_a", "response_b"}
-    ),
-)

@@ -6,21 +6,19 @@ from collections.abc import Iterator
 
 from judge.readers import cells
 from judge.readers.tables import Cells
-from judge.readers.verdict_formats.common import (
-    UNNUMBERED,
-    Format,
-    judge_in,
-    name_in,
-)
+from judge.readers.verdict_formats.common import UNNUMBERED, VERDICTS, judge_in, name_in
 from judge.readers.verdict_formats.quoted_prompts import quoted_pair
 from judge.records.verdicts import VerdictRow
 
 _STRONG_VERDICT_WEIGHT = 3.0  # as in Arena-Hard's own scoring
 
 
-def _calls(row: Cells, line: int) -> Iterator[VerdictRow]:
+@VERDICTS.register(
+    "Arena-Hard", fields={"model", "games"}, optional={"uid", "question_id", "baseline", "category"}
+)
+def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield a call for each game. The first shows the baseline as A, and the second is swapped."""
-    games = row.get("games")
+    games = cells.structured(row.get("games"))
     if not isinstance(games, list) or not all(isinstance(g, dict | None) for g in games):
         raise ValueError("games must be a list of objects")
     arms = cells.text(row.get("baseline")) or "baseline", name_in(row, "model")
@@ -41,11 +39,3 @@ def _calls(row: Cells, line: int) -> Iterator[VerdictRow]:
             reasoning=cells.text(game.get("judgment")) or None,
             **quoted_pair(game.get("user_prompt")),
         )
-
-
-FORMAT = Format(
-    name="Arena-Hard",
-    fields=frozenset({"model", "games"}),
-    calls=_calls,
-    optional=frozenset({"uid", "question_id", "baseline", "category"}),
-)

@@ -1,13 +1,18 @@
-"""What a verdict format declares, and the ways of reading a row that formats share."""
+"""The family of verdict formats, and the ways of reading a row that they share."""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from judge.readers import cells
+from judge.readers.formats import Format, Formats
 from judge.readers.tables import Cells
 from judge.records.verdicts import PairTexts, VerdictRow
+
+Read = Callable[[Cells, int], Iterator[VerdictRow]]
+"""Yields the judge calls in a row, given the row and its line. Raises ValueError."""
+
+VERDICTS = Formats[Read]()
 
 HUMAN = "human"
 """The judge's name for votes that people cast."""
@@ -19,25 +24,12 @@ _JUDGE = ("judge", "judge_model", "judge_name")
 _RUBRIC = ("rubric", "rubric_name", "rubric_id", "criterion", "judge_prompt_name", "judge_template")
 
 
-@dataclass(frozen=True)
-class Format:
-    """A kind of verdict file: the columns that identify it, and how to read one of its rows."""
-
-    name: str
-    """What messages call the format."""
-    fields: frozenset[str]
-    """A table that has all of these columns is in this format. Names are in snake_case."""
-    calls: Callable[[Cells, int], Iterator[VerdictRow]]
-    """Yields the judge calls in a row, given the row and its line. Raises ValueError."""
-    optional: frozenset[str]
-    """The other columns that `calls` reads, apart from the judge's."""
-
-    def unused(self, row: Cells) -> set[str]:
-        """Return the row's columns that this format does not read."""
-        others = row.keys() - self.fields - self.optional
-        for names in (_JUDGE, _RUBRIC) if others else ():
-            others.discard(next((name for name in names if row.get(name) not in _EMPTY), ""))
-        return others
+def unused_columns(form: Format[Read], row: Cells) -> set[str]:
+    """Return the row's columns that neither the format nor the judge's name has a use for."""
+    others = row.keys() - form.fields - form.optional
+    for names in (_JUDGE, _RUBRIC) if others else ():
+        others.discard(next((name for name in names if row.get(name) not in _EMPTY), ""))
+    return others
 
 
 def rubric_in(row: Cells) -> str:
@@ -48,23 +40,10 @@ def rubric_in(row: Cells) -> str:
     return "" if row.keys().isdisjoint(_RUBRIC) else cells.text(_filled(row, _RUBRIC))
 
 
-def judge_in(row: Cells) -> str:
-    """Return the name of the row's judge, or "judge" if it names none."""
+def judge_in(row: Cells, default: str = "judge") -> str:
+    """Return the name of the row's judge, or the default if it names none."""
     judge = _filled(row, _JUDGE)
-    return cells.text(judge[0] if isinstance(judge, list) else judge) or "judge"
-
-
-def unnumbered(
-    read: Callable[[Cells], Iterator[VerdictRow]],
-) -> Callable[[Cells, int], Iterator[VerdictRow]]:
-    """Adapt the reader of a format that numbers no repeats. A `judge` column names its judge."""
-
-    def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
-        for call in read(row):
-            judge = judge_in(row) if _filled(row, _JUDGE) else call.judge
-            yield call._replace(repeat=UNNUMBERED, judge=judge)
-
-    return calls
+    return cells.text(judge[0] if isinstance(judge, list) else judge) or default
 
 
 def _filled(row: Cells, names: tuple[str, ...]) -> Any:

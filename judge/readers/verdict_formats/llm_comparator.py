@@ -3,26 +3,27 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from judge.readers import cells
+from judge.readers.formats import objects_in
 from judge.readers.tables import Cells
-from judge.readers.verdict_formats.common import Format, pair_texts, unnumbered
+from judge.readers.verdict_formats.common import UNNUMBERED, VERDICTS, judge_in, pair_texts
 from judge.records.verdicts import VerdictRow
 
 _TIE_WITHIN = 0.25  # the default of LLM Comparator's own win rate
 _LARGEST_SIGNED_SCORE = 1.5
 
 
-def calls(document: Cells) -> Iterator[VerdictRow]:
+@VERDICTS.register("LLM Comparator", fields={"models", "examples"}, optional={"metadata"})
+def calls(document: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield one call for each individual rating, or for an example's score where it has none.
 
     A score above the middle of the scale favours model A, even where the order was flipped.
     """
-    names = [cells.identifier(model.get("name")) for model in _objects(document, "models")]
+    names = [cells.identifier(model.get("name")) for model in objects_in(document, "models")]
     if len(names) != 2 or not all(names):
         raise ValueError("models must be two objects, each with a name")
-    examples = _objects(document, "examples")
+    examples = objects_in(document, "examples")
     ratings = [_ratings(example, number) for number, example in enumerate(examples, start=1)]
     middle = _middle([score for rated in ratings for _, score in rated if score is not None])
     samples: Counter[str] = Counter()
@@ -40,6 +41,8 @@ def calls(document: Cells) -> Iterator[VerdictRow]:
                 first=names[first],
                 second=names[second],
                 share=1 - share_of_a if is_flipped else share_of_a,
+                judge=judge_in(document),
+                repeat=UNNUMBERED,
                 sample=samples[task],
                 chars_first=lengths[first],
                 chars_second=lengths[second],
@@ -52,7 +55,7 @@ def calls(document: Cells) -> Iterator[VerdictRow]:
 
 def _ratings(example: Cells, number: int) -> list[tuple[Cells, float | None]]:
     try:
-        rated = _objects(example, "individual_rater_scores") or [example]
+        rated = objects_in(example, "individual_rater_scores") or [example]
         if not all("score" in rating for rating in rated):
             raise ValueError("a score is missing. Write null for a call that failed")
         return [(rating, cells.number(rating["score"], "score")) for rating in rated]
@@ -75,18 +78,3 @@ def _middle(scores: list[float]) -> float:
 
 def _share(lead: float) -> float:
     return 0.5 if abs(lead) <= _TIE_WITHIN else float(lead > 0)
-
-
-def _objects(fields: Cells, name: str) -> list[Cells]:
-    value: Any = fields.get(name) or []
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise ValueError(f"{name} must be a list of objects")
-    return value
-
-
-FORMAT = Format(
-    name="LLM Comparator",
-    fields=frozenset({"models", "examples"}),
-    calls=unnumbered(calls),
-    optional=frozenset({"metadata"}),
-)

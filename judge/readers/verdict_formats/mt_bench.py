@@ -6,7 +6,7 @@ from judge.readers import cells
 from judge.readers.tables import Cells
 from judge.readers.verdict_formats.common import (
     UNNUMBERED,
-    Format,
+    VERDICTS,
     judge_in,
     name_in,
     share_of_first,
@@ -16,7 +16,19 @@ from judge.readers.verdict_formats.quoted_prompts import quoted_pair
 from judge.records.verdicts import VerdictRow
 
 
-def _calls(row: Cells, line: int) -> Iterator[VerdictRow]:
+@VERDICTS.register(
+    "MT-Bench",
+    fields={"model_1", "model_2", "g1_winner", "g2_winner"},
+    optional={
+        "question_id",
+        "turn",
+        "g1_user_prompt",
+        "g2_user_prompt",
+        "g1_judgment",
+        "g2_judgment",
+    },
+)
+def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield the row's two calls. Game 1 shows model_1 first, and game 2 is swapped.
 
     The winners name models, not slots.
@@ -35,13 +47,3 @@ def _calls(row: Cells, line: int) -> Iterator[VerdictRow]:
             reasoning=cells.text(row.get(f"{game}_judgment")) or None,
             **quoted_pair(row.get(f"{game}_user_prompt")),
         )
-
-
-FORMAT = Format(
-    name="MT-Bench",
-    fields=frozenset({"model_1", "model_2", "g1_winner", "g2_winner"}),
-    calls=_calls,
-    optional=frozenset(
-        {"question_id", "turn", "g1_user_prompt", "g2_user_prompt", "g1_judgment", "g2_judgment"}
-    ),
-)

@@ -6,7 +6,7 @@ from judge.readers import cells
 from judge.readers.tables import Cells
 from judge.readers.verdict_formats.common import (
     UNNUMBERED,
-    Format,
+    VERDICTS,
     judge_in,
     name_in,
     pair_texts,
@@ -16,9 +16,18 @@ from judge.records.verdicts import VerdictRow
 
 _SLOT_SHARES = {"first": 1.0, "second": 0.0, "tie": 0.5, "draw": 0.5}
 _TEXTS = ("question", "answer_first", "answer_second", "reference")
+_OPTIONAL = (
+    {"winner", "share_first", "weight", "repeat", "sample", "order_known", "reasoning"}
+    | {"score_first", "score_second", "chars_first", "chars_second", "group", "tags"}
+    | {"criteria_first", "criteria_second"}
+    | {"from_logprobs", "same_text", *_TEXTS}
+)
 
 
-def _calls(row: Cells, line: int) -> Iterator[VerdictRow]:
+@VERDICTS.register("verdict table", {"task", "first", "second", "winner"}, _OPTIONAL)
+# In a run's own verdicts.jsonl, a call that failed has no `winner`.
+@VERDICTS.register("verdict records", {"task", "first", "second", "failure"}, _OPTIONAL)
+def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield the row's call. A `share_first` takes the place of the winner."""
     first, second, get = name_in(row, "first"), name_in(row, "second"), row.get
     if first.casefold() == second.casefold():
@@ -62,16 +71,3 @@ def _criteria_gaps(row: Cells) -> dict[str, float] | None:
         return None
     scores = {n: [cells.number(side.get(n), n) for side in (first, second)] for n in first | second}
     return {name: a - b for name, (a, b) in scores.items() if a is not None and b is not None}
-
-
-FORMAT = Format(
-    name="verdict table",
-    fields=frozenset({"task", "first", "second", "winner"}),
-    calls=_calls,
-    optional=frozenset(
-        {"winner", "share_first", "weight", "repeat", "sample", "order_known", "reasoning"}
-        | {"score_first", "score_second", "chars_first", "chars_second", "group", "tags"}
-        | {"criteria_first", "criteria_second"}
-        | {"from_logprobs", "same_text", *_TEXTS}
-    ),
-)

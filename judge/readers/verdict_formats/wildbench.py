@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from judge.readers import cells
+from judge.readers.formats import object_in
 from judge.readers.tables import Cells
-from judge.readers.verdict_formats.common import Format, pair_texts, unnumbered
+from judge.readers.verdict_formats.common import UNNUMBERED, VERDICTS, judge_in, pair_texts
 from judge.records.verdicts import VerdictRow
 
 # The share of the answer shown as A. The plain letters and `tie` are those of version 1.
@@ -15,7 +15,12 @@ _STRONG_VERDICT_WEIGHT = 2.0  # WildBench's reward counts "much better" as twice
 _EMPTY, _TRUNCATED = "[This model response is empty.]", "... (truncated)"
 
 
-def batch_calls(row: Cells) -> Iterator[VerdictRow]:
+@VERDICTS.register(
+    "WildBench batch results",
+    fields={"session_id", "model_a", "model_b", "winner", "extent"},
+    optional={"model_outputs", "parsed_result"},
+)
+def batch_calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield the call of a row that names its `winner`. `model_A` was shown first."""
     first, second = (cells.identifier(row.get(name)) for name in ("model_a", "model_b"))
     winner, extent = cells.identifier(row.get("winner")), cells.count(row.get("extent"), "extent")
@@ -23,22 +28,27 @@ def batch_calls(row: Cells) -> Iterator[VerdictRow]:
     if winner not in shares:
         raise ValueError(f"the winner '{winner[:40]}' is none of: {first}, {second}, tie")
     call = _call(row, first, second, shares[winner], extent == 2)
-    yield _with_outputs(call, _object(row, "model_outputs"))
+    yield _with_outputs(call, object_in(row, "model_outputs"))
 
 
-def direct_calls(row: Cells) -> Iterator[VerdictRow]:
+@VERDICTS.register(
+    "WildBench direct results",
+    fields={"session_id", "assignment", "parsed_result"},
+    optional={"generator", "ref_generator", "model_output", "ref_output", "eval_config"}
+    | {"history", "last_query"},
+)
+def direct_calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield the call of a row that has an `assignment` of models to the letters A and B."""
-    assignment = _object(row, "assignment")
+    assignment = object_in(row, "assignment")
     first, second = (cells.identifier(assignment.get(letter)) for letter in "AB")
-    choice = cells.text(_object(row, "parsed_result").get("choice")).upper().replace(" ", "")
+    choice = cells.text(object_in(row, "parsed_result").get("choice")).upper().replace(" ", "")
     outputs = {
         cells.identifier(row.get("generator")): row.get("model_output"),
         cells.identifier(row.get("ref_generator")): row.get("ref_output"),
     }
     call = _call(row, first, second, _SHARES.get(choice, math.nan), choice in ("A++", "B++"))
-    judge = cells.text(_object(row, "eval_config").get("gpt")) or call.judge
     question = "\n\n".join(cells.text(row.get(name)) for name in ("history", "last_query"))
-    yield _with_outputs(call._replace(judge=judge), outputs, question)
+    yield _with_outputs(call, outputs, question)
 
 
 def _with_outputs(call: VerdictRow, outputs: Cells, question: str | None = None) -> VerdictRow:
@@ -59,7 +69,7 @@ def _call(row: Cells, first: str, second: str, share: float, is_strong: bool) ->
         raise ValueError("session_id is empty")
     reasons = (
         f"{name}: {cells.text(text)}"
-        for name, text in _object(row, "parsed_result").items()
+        for name, text in object_in(row, "parsed_result").items()
         if name.startswith("reason") and cells.text(text)
     )
     return VerdictRow(
@@ -67,26 +77,15 @@ def _call(row: Cells, first: str, second: str, share: float, is_strong: bool) ->
         first=first,
         second=second,
         share=share,
+        judge=judge_in(row, cells.text(object_in(row, "eval_config").get("gpt")) or "judge"),
+        repeat=UNNUMBERED,
         weight=_STRONG_VERDICT_WEIGHT if is_strong else 1.0,
         reasoning=cells.text("\n".join(reasons)) or None,
     )
 
 
-def _object(row: Cells, column: str) -> dict[str, Any]:
-    value = cells.structured(row.get(column))
-    return value if isinstance(value, dict) else {}
-
-
-def _length(text: Any) -> int | None:
+def _length(text: object) -> int | None:
     """Return an answer's length, or None where the file has none of it or only its beginning."""
     if not isinstance(text, str) or text.endswith(_TRUNCATED):
         return None
     return 0 if text == _EMPTY else len(text)
-
-
-FORMAT = Format(
-    name="WildBench batch results",
-    fields=frozenset({"session_id", "model_a", "model_b", "winner", "extent"}),
-    calls=unnumbered(batch_calls),
-    optional=frozenset({"model_outputs", "parsed_result"}),
-)
