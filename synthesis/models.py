@@ -143,7 +143,7 @@ class Call(BaseModel):
     served: str | None = None
     """The name that the provider replied with."""
     sent: dict[str, str | int | float] = {}
-    """The settings of the last attempt, less any that the model refused."""
+    """The settings of the last attempt, as they were really sent."""
     finish_reason: str | None = None
     attempts: int = 1
     input_tokens: int | None = None
@@ -222,3 +222,5 @@ class Completion:
     """The calls that the model made, each with the fields of a ToolCall."""
     top_logprobs: dict[str, float] | None = None
     """Where asked for, the likeliest first tokens: each one's text and natural-log probability."""
+    sent_instead: dict[str, Any] | None = None
+    """The settings and params that the route changed: each one's value, or None if left out."""

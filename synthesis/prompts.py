@@ -18,6 +18,9 @@ CONTEXT_PROMPT = (
     "Answer the question from this context. Cite its sources as [id].\n\n{{ context }}\n\n"
     "Question: {{ question }}"
 )
+PROMPT_SUFFIXES = (".txt", ".md", ".j2", ".jinja", ".jinja2", ".prompt", ".tmpl", ".yaml", ".yml")
+_MOST_WORDS_IN_A_FILE_NAME = 3
+_PATH = re.compile(r"[\w.~:/\\-]*(\.[a-z]\w{0,7}|[/\\][\w-]+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -56,14 +59,12 @@ def variables(template: str) -> set[str]:
     return {column_name(name) for name in _compile(template)[1]}
 
 
-def has_variable(text: str) -> bool:
-    """Say whether a text holds a template variable, such as `{{ question }}`."""
-    return bool(re.search(r"\{\{-?\s*[^\W\d]\w*\s*(-?\}\}|[|.\[])", text))
-
-
-def literal(text: str) -> str:
-    """Return a template that gives exactly this text."""
-    return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text)
+def looks_like_a_file(text: str) -> bool:
+    """Say whether a setting that takes text or a path has the form of a path."""
+    if "{" in text or "\n" in text:
+        return False
+    is_short = len(text.split()) <= _MOST_WORDS_IN_A_FILE_NAME
+    return is_short and (text.lower().endswith(PROMPT_SUFFIXES) or bool(_PATH.fullmatch(text)))
 
 
 def answer_prompt(

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from synthesis.json_settings import texts_in
 from synthesis.models import ModelSpec
-from synthesis.prompts import CONTEXT_PROMPT, PLAIN_PROMPT, variables
+from synthesis.prompts import CONTEXT_PROMPT, PLAIN_PROMPT, looks_like_a_file, variables
 from synthesis.services.settings import Body, Headers, Method, ReplyPaths, ServiceUrl
 from synthesis.settings import Address, Day, Settings, VariableName
 from synthesis.tools import Tools
@@ -34,11 +34,12 @@ Target = Annotated[str, Field(pattern=r"^[\w.]+:\w+$")]
 PromptTemplate = Annotated[str, AfterValidator(_readable_template)]
 
 _KEYS_BY_SOURCE = {
-    "model": {"prompt", "system", "context", "samples", "tools"},
+    "model": {"prompt", "system", "context", "samples", "tools", "omits_question"},
     "answers": {"author", "system_name", "samples"},
     "command": {"author", "watch", "version", "samples", "input", "output"},
     "callable": {"author", "watch", "version", "samples"},
-    "url": {"author", "watch", "version", "samples", "method", "headers", "body", "reply"},
+    "url": {"author", "watch", "version", "samples"}
+    | {"method", "headers", "body", "reply", "omits_question"},
 }
 
 
@@ -47,9 +48,11 @@ class ArmSpec(Settings):
 
     model: ModelSpec | None = None
     system: PromptTemplate | None = None
-    """The system prompt, a template too."""
+    """The system prompt, as a file or as text. It is a template too."""
     prompt: PromptTemplate | None = None
-    """A Jinja template over the task's columns."""
+    """The user's message, as a file or as text: a Jinja template over the task's columns."""
+    omits_question: bool = False
+    """Allows a `prompt` or `body` that leaves out the task's question, or its earlier turns."""
     context: Literal["retrieval", "synthesis"] | None = None
     """How the prompt's `{{ context }}` is made from the evidence."""
     tools: Tools = ()
@@ -102,6 +105,8 @@ class ArmSpec(Settings):
         given = self.model_dump(exclude_defaults=True).keys()
         if stray := given - _KEYS_BY_SOURCE[sources[0]] - {sources[0], "declines", "ledger"}:
             raise ValueError(f"'{min(stray)}' does not apply to an arm with '{sources[0]}'")
+        if any(map(looks_like_a_file, filter(None, [self.prompt, self.system]))):
+            return self  # the rest is checked once the file has been read
         used = self.variables
         if self.context and "context" not in used:
             raise ValueError("the prompt of a context arm must use {{ context }}")

@@ -1,14 +1,18 @@
-"""Checks that say what a run did with what the user gave: reused, stripped or left unused."""
+"""Checks that say what a run did with what the user gave: reused, dropped or left unused."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from judge.analysis.prompt_checks import prompt_checks
 from judge.analysis.wording import counted, some_of
+from judge.readers.prompt_files import sends_question
 from judge.readers.run_folder import RunFolder
 from judge.report.figures import Check
 from judge.report.run_summary import ArmSummary, RunSummary
+from synthesis.models import Call, ModelSpec
 from synthesis.prompts import column_name
+from synthesis.specs import ArmSpec
 
 
 def input_checks(run: RunFolder, summary: RunSummary, arms: Sequence[str]) -> Iterator[Check]:
@@ -30,6 +34,7 @@ def input_checks(run: RunFolder, summary: RunSummary, arms: Sequence[str]) -> It
         finding = f"A thinking block was stripped from {' and '.join(stripped)} before judging."
         yield Check(name="thinking_stripped", status="ok", finding=finding)
     yield from _unfinished_answers(run, summaries)
+    yield from unsent_checks(run, arms)
     if scrubbed := [f"{each.scrubs:,} in {arm}" for arm, each in summaries.items() if each.scrubs]:
         finding = f"Names were replaced before judging: {' and '.join(scrubbed)}."
         yield Check(name="scrubs", status="ok", finding=finding)
@@ -60,6 +65,65 @@ def _unfinished_answers(run: RunFolder, summaries: Mapping[str, ArmSummary]) -> 
             finding=f"{' and '.join(shares)} ran into max_tokens.",
             advice="An unfinished answer can lose for that alone. Raise max_tokens.",
         )
+
+
+def unsent_checks(run: RunFolder, arms: Sequence[str]) -> Iterator[Check]:
+    """Yield a warning on settings that did not reach a model, and one on unsent questions."""
+    specs, answers = {arm: run.study.arms[arm] for arm in arms}, run.answers.latest.values()
+    unsent = {
+        arm: _unsent(spec.model, (a.call for a in answers if a.arm == arm and not a.failure))
+        for arm, spec in specs.items()
+        if spec.model
+    }
+    rests = [_as_sent(spec, unsent.get(arm, {})) for arm, spec in specs.items()]
+    are_alike = len(arms) == 2 and any(unsent.values()) and rests[0] == rests[1]
+    for label, entry in run.study.judge.by_label().items():
+        verdicts = (each for each in run.verdicts.latest.values() if each.judge == label)
+        grades = run.grades.latest.values() if entry == run.study.grading_judge else ()
+        calls = (each.call for each in chain(verdicts, grades) if not each.failure)
+        unsent[f"the judge {label}"] = {} if entry.panel else _unsent(entry, calls)
+    if named := [
+        f"{name} was {'left out' if value is None else f'sent as {value}'} for {who}"
+        for who, changes in unsent.items()
+        for name, value in changes.items()
+    ]:
+        finding = f"A model did not take a setting: {'; '.join(named)}."
+        if are_alike and specs[arms[0]] != specs[arms[1]]:
+            finding += " The arms differ in nothing else, so this is not the test that you set up."
+        advice = "Remove the setting, or choose a model that takes it."
+        yield Check(name="unsent_settings", status="warning", finding=finding, advice=advice)
+    if unasked := [
+        arm
+        for arm, spec in specs.items()
+        if not (spec.omits_question or all(sends_question(spec, t) for t in run.tasks.values()))
+    ]:
+        yield Check(
+            name="unsent_question",
+            status="warning",
+            finding=f"The question was not sent to {some_of(unasked)}, only other columns.",
+            advice="Add {{ question }}, or give the arm `omits_question: true` if that is meant.",
+        )
+
+
+def _unsent(model: ModelSpec, calls: Iterable[Call | None]) -> dict[str, object]:
+    """Return each setting that some call did not send as given: its value there, or None."""
+    given = model.model_dump(include={"temperature", "reasoning_effort"}, exclude_none=True)
+    changes: dict[str, object] = {}
+    if not (given or model.params):
+        return changes
+    for sent in (call.sent for call in calls if call and call.sent):
+        changes |= {name: sent.get(name) for name in given if sent.get(name) != given[name]}
+        params = str(sent.get("params"))
+        changes |= {name: None for name in model.params or () if f'"{name}"' not in params}
+    return changes
+
+
+def _as_sent(arm: ArmSpec, changes: Mapping[str, object]) -> object:
+    """Return an arm's settings as one mapping, with these changes to those of its model."""
+    model = arm.model.reply_settings() if arm.model else {}
+    params = model.pop("params", {})
+    sent = {name: v for name, v in {**model, **params, **changes}.items() if v is not None}
+    return arm.model_dump(exclude={"model", "samples"}) | sent
 
 
 def _context_check(run: RunFolder, arms: Sequence[str]) -> Check:

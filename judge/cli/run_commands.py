@@ -195,7 +195,7 @@ def compare(
 ) -> None:
     """A/B test two prompts, answer files, logs, models or services.
 
-    A prompt with a {{ variable }} is the user's message; one without is the system prompt.
+    A prompt with {{ question }} is the user's message; one without is the system prompt.
 
     For example: judge compare old.jsonl new.jsonl --judge anthropic/claude-sonnet-5
     """

@@ -10,9 +10,10 @@ from pydantic import RootModel, model_validator
 from judge.readers import expected
 from judge.readers.answer_files import AnswerFile
 from judge.readers.column_names import ANSWER_COLUMNS, CONTEXT_COLUMNS
+from judge.readers.prompt_files import text_or_file
 from judge.readers.study_files import load_rubric
 from judge.readers.text import read_text
-from judge.readers.yaml_files import read_yaml
+from judge.readers.yaml_files import read_yaml, validated
 from judge.records.tasks import Task
 from judge.study.checks import CheckName, CheckSpec
 from judge.study.spec import Study
@@ -75,6 +76,8 @@ def check_columns(study: Study, tasks: Sequence[Task], files: Collection[AnswerF
 
 
 def _with_its_file(name: str, spec: CheckSpec, folder: Path) -> CheckSpec:
+    if spec.ask and (ask := text_or_file(spec.ask, folder, f"The check '{name}'")) != spec.ask:
+        return validated(CheckSpec, dict(spec) | {"ask": ask})
     if spec.json_schema:
         return spec.model_copy(update={"json_schema": _schema_text(name, spec.json_schema, folder)})
     if isinstance(spec.rubric, str):

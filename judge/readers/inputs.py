@@ -13,6 +13,7 @@ from judge.readers.corpus import check_gold, load_corpus, names_in
 from judge.readers.in_memory import Table
 from judge.readers.judge_files import resolve_judges
 from judge.readers.outside_scores import read_ledger
+from judge.readers.prompt_files import check_prompts, resolve_prompts
 from judge.readers.study_files import load_rubric
 from judge.readers.yaml_files import validated
 from judge.records.manifest import LedgerEntry
@@ -24,7 +25,7 @@ from synthesis.entities import check_listed
 from synthesis.errors import InputError
 from synthesis.evidence.record import Corpus
 from synthesis.programs.user_object import UserObject
-from synthesis.prompts import answer_prompt, column_name
+from synthesis.prompts import column_name
 from synthesis.secrets import Redactor
 from synthesis.specs import ArmSpec
 
@@ -104,7 +105,8 @@ def load_protocol(study: Study, folder: Path, redactor: Redactor) -> Inputs:
 def _load_protocol(
     study: Study, folder: Path, redactor: Redactor, files: StudyFiles, supplied: Supplied
 ) -> Inputs:
-    study = resolve_judges(study, folder)  # the prompts say which columns are in use
+    # The prompts are read first, because they say which columns are in use.
+    study = resolve_judges(resolve_prompts(study, folder), folder)
     table, tasks = files.table(study.tasks), files.tasks(study.tasks, study.columns_used())
     if study.turns == "all":
         if not any(task.later_turns for task in tasks):
@@ -119,6 +121,7 @@ def _load_protocol(
             raise InputError(f"The claim names the tag '{min(unknown)}'. The tasks have: {known}.")
     if not study.tasks_come_from_answers:
         study = _showing(study, rubric, tasks)
+    check_prompts(study, tasks, table)
     study, corpus = resolve_judges(study, folder, tasks), Corpus()
     study = study.model_copy(update={"checks": resolve_checks(study.checks, folder, tasks)})
     if study.evidence and study.uses_evidence:
@@ -259,7 +262,7 @@ def _answer_files(study: Study, tables: StudyFiles, tasks: list[Task]) -> dict[s
 
 
 def check_tasks(study: Study, tasks: list[Task], rubric: Rubric, path: Table) -> None:
-    """Raise InputError for a task that lacks what the rubric, the judge or a prompt needs."""
+    """Raise InputError for a task that lacks what the rubric or the judge needs."""
     for task in tasks:
         where = f"{path}, task '{task.id}'"
         if rubric.needs_reference and not (task.reference or task.key_facts):
@@ -267,12 +270,6 @@ def check_tasks(study: Study, tasks: list[Task], rubric: Rubric, path: Table) ->
         for column in study.judge.show:
             if column_name(column) not in task.columns:
                 raise InputError(f"{where}: judge.show names '{column}', which it does not have.")
-        for name, arm in study.arms.items():
-            try:
-                if arm.model:
-                    answer_prompt(task.for_arms(), arm.template, arm.system, arm.context)
-            except ValueError as error:
-                raise InputError(f"{where}: in the prompt of arm '{name}', {error}.") from None
 
 
 def _for_tasks(rows: dict[str, Row], path: Table, tasks: list[Task]) -> dict[str, Row]:

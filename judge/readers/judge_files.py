@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judge.readers.fitted_files import check_rubric, is_judge_file, read_judge_file
+from judge.readers.prompt_files import named_file, read_prompt
 from judge.readers.study_files import load_rubric
-from judge.readers.text import read_text
 from judge.records.tasks import Task
 from judge.study.judge_template import check_template, columns_of
 from judge.study.judges import JudgeEntry, JudgeSpec
@@ -13,9 +13,6 @@ from judge.study.spec import Study
 from synthesis.errors import InputError
 from synthesis.logprobs import why_no_logprobs
 from synthesis.prompts import column_name
-
-_MAX_PROMPT_BYTES = 1_000_000
-_LONGEST_FILE_NAME = 255
 
 
 def resolve_judges(study: Study, folder: Path, tasks: Sequence[Task] = ()) -> Study:
@@ -73,9 +70,8 @@ def _with_text(entry: JudgeEntry, folder: Path, tasks: Sequence[Task]) -> JudgeE
     if entry.prompt is None:
         return entry
     text, where = entry.prompt, f"The prompt of the judge {entry.name}"
-    if "{" not in text and "\n" not in text and len(text) <= _LONGEST_FILE_NAME:
-        where = str(path := folder / text)
-        text = read_text(path, _MAX_PROMPT_BYTES).replace("\r\n", "\n")
+    if path := named_file(text, folder, where):
+        text, where = read_prompt(path), str(path)
     try:
         check_template(text, tasks)
     except ValueError as error:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from judge.readers.bundled import bundled
+from judge.readers.prompt_files import text_or_file
 from judge.readers.text import AnyPath
 from judge.readers.yaml_files import read_yaml
 from judge.records.folder import MANIFEST
@@ -46,4 +47,8 @@ def load_rubric(name_or_path: str, folder: Path) -> Rubric:
     rubric = read_yaml(path, Rubric, {"name": path.stem})
     if rubric.bounds[1] - rubric.bounds[0] > 100:
         raise InputError(f"{path}: the scale may span at most 100 points.")
-    return rubric
+    criteria = dict(rubric.criteria)
+    for name, part in criteria.items():
+        text = text_or_file(part.description, path.parent, f"{path}: the criterion '{name}'")
+        criteria[name] = part.model_copy(update={"description": text})
+    return rubric.model_copy(update={"criteria": criteria})

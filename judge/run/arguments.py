@@ -12,7 +12,8 @@ from judge.readers.arm_files import StudyFiles
 from judge.readers.check_files import read_checks
 from judge.readers.in_memory import InMemory, Table, answers_table, as_table, tasks_table
 from judge.readers.inputs import load_code
-from judge.readers.text import AnyPath, read_text
+from judge.readers.prompt_files import read_template, sends_question
+from judge.readers.text import AnyPath
 from judge.readers.yaml_files import validated
 from judge.run.arm_names import names_for_pair, spellings_of
 from judge.run.arm_sources import ANSWER_SUFFIXES, chat_service, is_address, is_model_name
@@ -20,7 +21,7 @@ from judge.study.spec import Study
 from synthesis.errors import InputError
 from synthesis.llm.prices import provider_of
 from synthesis.models import LOCAL_PREFIX
-from synthesis.prompts import has_variable, literal, variables
+from synthesis.prompts import variables
 
 ArmSource = AnyPath | Iterable[Any] | Callable[..., Any]
 JudgeSource = Any
@@ -144,7 +145,7 @@ class StudyBuilder:
 
     def study(self, repeats: int | None, **settings: Any) -> Study:
         """Return the study, with these further top-level settings."""
-        return validated(
+        study = validated(
             Study,
             {
                 "name": "-vs-".join(self._arms),
@@ -156,6 +157,7 @@ class StudyBuilder:
                 **settings,
             },
         )
+        return self._with_system_prompts(study)
 
     def _arm(self, name: str, source: ArmSource) -> dict[str, Any]:
         if callable(source):
@@ -192,14 +194,17 @@ class StudyBuilder:
         if not self._model:
             raise InputError("Comparing prompts needs --model, to answer with, and --tasks.")
         arm = {"model": {"name": self._model, "max_tokens": self._max_tokens}}
-        text = re.sub(r"\r\n?", "\n", read_text(path, 1_000_000)).strip()
-        if not has_variable(text):
-            return {**arm, "system": literal(text)}
-        try:
-            variables(text)
-        except ValueError as error:
-            raise InputError(f"{path}, {error}.") from None
-        return {**arm, "prompt": text}
+        text = read_template(path)
+        return {**arm, "prompt" if variables(text) else "system": text}
+
+    def _with_system_prompts(self, study: Study) -> Study:
+        """Return the study with each file that never shows the question as a system prompt."""
+        arms = dict(study.arms)
+        for name, arm in arms.items():
+            tasks = self.files.tasks(study.tasks, study.columns_used()) if arm.prompt else []
+            if tasks and not any(sends_question(arm, task) for task in tasks):
+                arms[name] = arm.model_copy(update={"system": arm.prompt, "prompt": None})
+        return study.model_copy(update={"arms": arms})
 
     def _table_with_questions(self) -> str:
         readable, problems = [], []

@@ -7,7 +7,6 @@ from pathlib import Path
 from judge.readers.inputs import Inputs
 from synthesis import programs
 from synthesis.arms import Arm, FileArm, ModelArm, SystemArm, ask_program
-from synthesis.errors import InputError
 from synthesis.llm.client import Client
 from synthesis.models import Reply
 from synthesis.prompts import Question
@@ -34,13 +33,6 @@ def build_arm(name: str, inputs: Inputs, context_for: Callable[[str], Context | 
     if spec.url:
         service = Service(spec.url, spec.method, spec.headers, spec.body, spec.reply)
         service.check_environment()
-        for task in inputs.planned:
-            try:
-                service.body_for(task.for_arms())
-            except ValueError as error:
-                raise InputError(
-                    f"Task '{task.id}': in the body of arm '{name}', {error}."
-                ) from None
         return SystemArm(name, partial(_ask_service, spec, service), version)
     given = inputs.code.get(target := spec.callable or "")
     files = [folder / path for path in watched]

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from judge.readers.tables import TABLE_SUFFIXES
 from synthesis.llm.prices import listing
 from synthesis.models import LOCAL_PREFIX, ModelSpec
+from synthesis.prompts import PROMPT_SUFFIXES
 
 ANSWER_SUFFIXES = (*TABLE_SUFFIXES, ".eval")
-_PROMPT_SUFFIXES = (".txt", ".md", ".j2", ".jinja", ".jinja2", ".prompt", ".tmpl", ".yaml", ".yml")
 _CHAT_PATH = "/chat/completions"
 
 
@@ -22,7 +22,7 @@ def is_model_name(source: object) -> bool:
     """Return whether an arm was given as a model's name, and not as a file that may be missing."""
     if not isinstance(source, str) or is_address(source) or not source or Path(source).exists():
         return False
-    if Path(source).suffix.lower() in ANSWER_SUFFIXES + _PROMPT_SUFFIXES:
+    if Path(source).suffix.lower() in ANSWER_SUFFIXES + PROMPT_SUFFIXES:
         return False
     provider, slash, _ = source.partition("/")
     if not slash:

@@ -71,7 +71,7 @@ class Endpoint:
         self._prepared = False
         self._needs_no_probe = False
         self._answered: set[tuple[ModelSpec, Role]] = set()
-        self._refused: set[str] = set()
+        self._refused: set[object] = set()
         self._largest_default = max(DEFAULT_MAX_TOKENS.values())
         self._failures_in_a_row = 0
 
@@ -177,11 +177,12 @@ class Endpoint:
             return {"params": request.model.params} if request.model.params else {}
         model = request.model
         temperature = temperature_for(request, self._judge_temperature)
+        refuses_temperature = _temperature_in(model, temperature) in self._refused
         if shape and "json_schema" in self._refused:
             shape = None if "json_object" in self._refused else {"type": "json_object"}
         settings = {
             "max_tokens": model.max_tokens or self._default_max_tokens(request.role),
-            "temperature": None if "temperature" in self._refused else temperature,
+            "temperature": None if refuses_temperature else temperature,
             "reasoning_effort": model.reasoning_effort,
             "response_format": shape,
             "tools": list(openai_tools(request.tools)) or None,
@@ -206,7 +207,7 @@ class Endpoint:
             return False
         message = str(error)
         if "temperature" in sent and "temperature" in message.lower():
-            self._refused.add("temperature")
+            self._refused.add(_temperature_in(model, sent["temperature"]))
         elif "response_format" in sent and _NAMES_FORMAT.search(message):
             self._refused.add(sent["response_format"]["type"])
         elif "max_tokens" in sent and not model.max_tokens and "logprobs" not in sent:
@@ -232,3 +233,8 @@ class Endpoint:
     def _halt(self, error: AttemptError) -> Halt:
         cause = f"Model {self._name} failed: {self._redactor.error(str(error)).rstrip('.')}."
         return self._meter.stop(Halt(cause, _FIXES.get(error.kind, _OTHER_FIX)))
+
+
+def _temperature_in(model: ModelSpec, temperature: float | None) -> object:
+    """Return what a refusal is remembered by: another value, or other reasoning, may be taken."""
+    return temperature, model.reasoning_effort, model.params

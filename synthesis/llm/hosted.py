@@ -5,6 +5,7 @@ import os
 import re
 import warnings
 from copy import deepcopy
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,7 @@ from synthesis.llm.call_params import split_params
 from synthesis.llm.direct import logprobs_of
 from synthesis.llm.http_errors import MaxTokensName, attempt_error, error_codes, require_complete
 from synthesis.llm.keys import key_for
+from synthesis.llm.litellm_requests import changed_settings, note_request, watch_requests
 from synthesis.llm.prices import listing, price_of
 from synthesis.llm.transport import AttemptError, input_tokens_of, read_tool_calls
 from synthesis.models import Capacity, Completion, Message, ModelSpec
@@ -35,6 +37,7 @@ def _quiet_litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
+    litellm.input_callback.append(note_request)
     return litellm
 
 
@@ -64,8 +67,10 @@ class HostedTransport:
         self, messages: list[Message], settings: dict[str, Any], timeout_s: float
     ) -> Completion:
         settings = self._max_tokens_name.applied(settings)
+        bodies = watch_requests()
         response = await self.call("acompletion", timeout_s, messages=messages, **settings)
-        return _completion(response, self._spec)
+        changes = changed_settings(settings, bodies[-1]) if bodies else None
+        return replace(_completion(response, self._spec), sent_instead=changes)
 
     async def call(self, function: str, timeout_s: float, **settings: Any) -> Any:
         """Call the litellm function of this name, and turn any failure into an AttemptError."""

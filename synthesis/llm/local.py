@@ -100,6 +100,7 @@ class LocalTransport:
             output_tokens=1,
             cost_usd=0.0,
             top_logprobs=logprobs,
+            sent_instead={"temperature": 1.0, "reasoning_effort": None},
         )
 
     def _generate(

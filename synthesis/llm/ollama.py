@@ -7,6 +7,7 @@ cannot turn that off, so these calls do not go through it.
 import asyncio
 import json
 import os
+from dataclasses import replace
 from typing import Any
 
 import httpx
@@ -96,7 +97,9 @@ class OllamaTransport:
                 filled_it = done.finish_reason == "length" and (done.output_tokens or 0) < budget
                 if not filled_it or window == largest:
                     self._window = max(self._window, window)
-                    return done
+                    has_no_level = body.get("think") is True and "think" not in extra
+                    changes = {"reasoning_effort": "on"} if has_no_level else None
+                    return replace(done, sent_instead=changes)
             window = min(2 * window, largest)
 
     async def _length_of_model(self, headers: dict[str, str]) -> int | None:

@@ -102,7 +102,7 @@ async def _read(reply: httpx2.Response) -> httpx2.Response:
         if len(content) > MAX_REPLY_BYTES:
             raise ValueError(f"the reply is larger than {MAX_REPLY_BYTES // 10**6} MB")
     status = reply.status_code
-    headers = [each for each in reply.headers.raw if each[0].lower() == b"content-type"]
+    headers = [each for each in reply.headers.raw if each[0].lower() != b"content-encoding"]
     read = httpx2.Response(status, headers=headers, content=bytes(content), request=reply.request)
     if not reply.is_success:
         kind = _KINDS.get(status, "server" if status >= 500 else "rejected")

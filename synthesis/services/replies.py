@@ -12,7 +12,14 @@ from synthesis.llm.transport import AttemptError
 from synthesis.response import Response
 from synthesis.secrets import Redactor
 from synthesis.services.settings import ReplyPaths
-from synthesis.services.streams import Stream, json_lines, parse_json, server_sent_events
+from synthesis.services.streams import (
+    Stream,
+    is_cumulative,
+    json_lines,
+    numbered_parts,
+    parse_json,
+    server_sent_events,
+)
 
 _LISTS = ("context", "tool_calls", "messages")
 _JSON_LINES = re.compile(r"ndjson|jsonl|json-lines|stream\+json")
@@ -22,11 +29,15 @@ _SAY_WHERE = "so `reply` must say where the answer is"
 
 
 class ReplyReader:
-    """Reads one service's replies, and remembers whether its streams end with `[DONE]`."""
+    """Reads one service's replies, and remembers how its streams add text and how they end."""
 
     def __init__(self, paths: ReplyPaths | None, redactor: Redactor) -> None:
         self._paths = paths.model_dump(exclude_none=True) if paths else {}
         self._done = self._paths.pop("done", None)
+        self._cumulative: bool | None = self._paths.pop("cumulative", None)
+        if self._cumulative is None and "delta" in self._paths.get("answer", ""):
+            self._cumulative = False
+        self._was_cumulative: bool | None = None
         self._redactor = redactor
         self._sends_end_mark = False
 
@@ -36,7 +47,10 @@ class ReplyReader:
         Raises AttemptError if another attempt may do better, and ValueError if it would not.
         """
         events = self._events(reply)
-        fields = self._mapped(events) if self._paths else _unmapped(events)
+        found = self._at_paths(events) if self._paths else _at_own_names(events)
+        found["answer"] = self._pieces_to_join(found.get("answer", []), events)
+        fields = {name: _joined(name, values) for name, values in found.items()}
+        self._require_each_path(fields)
         try:
             # Secrets are removed after the pieces are joined, since one may span several.
             return Response.model_validate(self._redactor.data(fields))
@@ -51,7 +65,9 @@ class ReplyReader:
         if not (text := reply.text.removeprefix("\ufeff")).strip():
             raise AttemptError("server", "the reply was empty")
         if kind.startswith("text/event-stream"):
-            return self._complete(server_sent_events(reply))
+            return self._complete(server_sent_events(text))
+        if "x-vercel-ai-data-stream" in reply.headers:
+            return self._complete(numbered_parts(text))
         if _JSON_LINES.search(kind):
             return self._complete(json_lines(text))
         expects_json = "json" in kind or bool(self._paths)
@@ -76,11 +92,28 @@ class ReplyReader:
         self._sends_end_mark |= stream.has_end_mark
         return stream.events
 
-    def _mapped(self, events: list[Any]) -> dict[str, Any]:
-        fields = {
-            name: _joined(name, list(map(jmespath.compile(path).search, events)))
-            for name, path in self._paths.items()
-        }
+    def _at_paths(self, events: list[Any]) -> dict[str, list[Any]]:
+        """Return, for each field, its value in each event."""
+        paths = self._paths.items()
+        return {name: list(map(jmespath.compile(path).search, events)) for name, path in paths}
+
+    def _pieces_to_join(self, found: list[Any], events: list[Any]) -> list[Any]:
+        """Return the pieces of an answer, without those that a later event repeats or replaces."""
+        for place, event in reversed(list(enumerate(events))):
+            if isinstance(event, dict) and event.get("event") == "message_replace":  # Dify
+                return found[place:]
+        pieces = [piece for piece in found if piece not in (None, "")]
+        if len(pieces) < 2 or not all(isinstance(piece, str) for piece in pieces):
+            return found
+        if self._cumulative is not None:
+            return pieces[-1:] if self._cumulative else pieces
+        *added, last = pieces
+        if len(set(added)) > 1 and last.strip() == "".join(added).strip():
+            return [last]  # the last event holds the whole text once more
+        self._was_cumulative = is_cumulative(pieces, self._was_cumulative)
+        return [last] if self._was_cumulative else pieces
+
+    def _require_each_path(self, fields: dict[str, Any]) -> None:
         for name, path in self._paths.items():
             may_be_absent = path.endswith(_OPENAI_CALLS) or (
                 name == "answer" and fields.get("tool_calls")
@@ -88,21 +121,18 @@ class ReplyReader:
             if fields[name] is None and not may_be_absent:
                 hint = f' (if it is optional, write "{path} || `[]`")' if name in _LISTS else ""
                 raise ValueError(f"the reply has no {name} at {path}{hint}")
-        return fields
 
 
-def _unmapped(events: list[Any]) -> dict[str, Any]:
-    """Return the fields of a reply that is plain text, or that uses a Response's own names."""
+def _at_own_names(events: list[Any]) -> dict[str, list[Any]]:
+    """Return each field's values in a reply that is plain text, or uses a Response's names."""
     if not any(isinstance(event, dict | list) for event in events):
-        return {"answer": _joined("answer", events)}
+        return {"answer": events}
     if not all(isinstance(event, dict) for event in events):
         raise ValueError(f"the reply is not one object, {_SAY_WHERE}")
     for name in (name for event in events for name in event):
         if name not in Response.model_fields and name not in ("done", "error"):
             raise ValueError(f"the reply has the unknown key '{name}', {_SAY_WHERE}")
-    return {
-        name: _joined(name, [event.get(name) for event in events]) for name in Response.model_fields
-    }
+    return {name: [event.get(name) for event in events] for name in Response.model_fields}
 
 
 def _joined(name: str, found: list[Any]) -> Any:
@@ -116,6 +146,8 @@ def _joined(name: str, found: list[Any]) -> Any:
         return "".join(piece if isinstance(piece, str) else json.dumps(piece) for piece in pieces)
     if name not in _LISTS:
         return pieces[-1]
+    if all(piece == pieces[0] for piece in pieces) and name != "tool_calls":
+        pieces = pieces[:1]  # every event repeats the same list
     items = [item for piece in pieces for item in (piece if isinstance(piece, list) else [piece])]
     return _joined_calls(items) if name == "tool_calls" else items
 

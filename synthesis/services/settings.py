@@ -1,6 +1,7 @@
 """The validated settings that describe a service: its address, request and reply."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl, urlsplit
 
@@ -12,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 from synthesis.headers import ADVICE, refuse_secrets
 from synthesis.headers import Headers as Headers
 from synthesis.json_settings import JsonSettings, texts_in
-from synthesis.prompts import variables
+from synthesis.prompts import Question, column_name, fill, variables
 from synthesis.settings import Settings
 
 _SECRET_IN_A_QUERY = re.compile(
@@ -20,6 +21,7 @@ _SECRET_IN_A_QUERY = re.compile(
     re.IGNORECASE,
 )
 _KNOWN_KEY = re.compile(r"[/=](sk-|hf_|gsk_|xai-|AIza|eyJ)[\w.-]{20}")
+_ONE_VARIABLE = re.compile(r"\{\{-?\s*(\w+)\s*-?\}\}")
 URL_HOLDS_A_KEY = f"is stored with the run, so it may hold no key: {ADVICE}"
 
 
@@ -93,6 +95,8 @@ class ReplyPaths(Settings):
     """The tokens that the answer used."""
     done: _Path | None = None
     """What is true only in a stream's last event. A stream without it has broken off."""
+    cumulative: bool | None = None
+    """Whether each event of a stream repeats the text so far. Unset: the events show it."""
 
     @classmethod
     def expand_shorthand(cls, text: str) -> Any:
@@ -103,3 +107,27 @@ class ReplyPaths(Settings):
         if not (self.answer or self.tool_calls or self.messages):
             raise ValueError("needs the path of 'answer', 'tool_calls' or 'messages'")
         return self
+
+
+def body_for(body: Mapping[str, Any] | None, question: Question) -> dict[str, Any]:
+    """Return the JSON to send for a question. Raises ValueError if a template does not fit.
+
+    The default body has `question`, and also `messages` where there are earlier turns.
+    """
+    asked = {"question": question.text, "messages": question.messages}
+    if body is None:
+        return asked if len(question.messages) > 1 else {"question": question.text}
+    return dict(_filled(body, {**question.columns, "id": question.id, **asked}))
+
+
+def _filled(value: Any, known: Mapping[str, Any]) -> Any:
+    """Fill each template in a JSON value. One that is a single variable keeps that one's type."""
+    if isinstance(value, dict):
+        return {name: _filled(inner, known) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_filled(inner, known) for inner in value]
+    if not isinstance(value, str) or "{" not in value:
+        return value
+    if (alone := _ONE_VARIABLE.fullmatch(value.strip())) and column_name(alone[1]) in known:
+        return known[column_name(alone[1])]
+    return fill(value, known)

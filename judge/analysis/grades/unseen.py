@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from judge.analysis.input_checks import unused_columns
+from judge.analysis.input_checks import unsent_checks, unused_columns
 from judge.analysis.wording import some_of
 from judge.judges.checks.showing import CheckShowing
 from judge.judges.prompt import material_of
@@ -10,8 +10,10 @@ from judge.readers.run_folder import RunFolder
 
 
 def unseen_notes(run: RunFolder) -> Iterator[str]:
-    """Yield a note on columns that no check read, and on a context that a check did not get."""
+    """Yield notes on what no model was sent, and on what a check did not read or get."""
     study = run.study
+    if not study.is_pairwise:  # each comparison has these warnings itself
+        yield from (f"{each.finding} {each.advice}" for each in unsent_checks(run, [*study.arms]))
     showings = {
         n: CheckShowing(run, spec) for n, spec in study.checks.items() if spec.needs_a_model
     }

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from loopback import RESET, Http, Provider
 
+from judge.readers.yaml_files import validated
 from synthesis.errors import Halt, InputError
 from synthesis.llm.cache import NoCache
 from synthesis.llm.client import Client
@@ -17,11 +18,17 @@ from synthesis.llm.meter import Caps, Meter
 from synthesis.prompts import Question
 from synthesis.secrets import Redactor
 from synthesis.services.service import Service
+from synthesis.specs import ArmSpec
 
 SECRET = "s3/cret9"
 SIGNED = {"X-Api-Key": "{{ env.BOT }}"}
 EVENTS = {"Content-Type": "text/event-stream"}
 LINES = {"Content-Type": "application/x-ndjson"}
+
+
+def service_at(url, **settings):
+    arm = validated(ArmSpec, {"url": url, **settings})
+    return Service(arm.url, arm.method, arm.headers, arm.body, arm.reply)
 
 
 @pytest.fixture
@@ -31,7 +38,7 @@ def serve(provider, monkeypatch):
 
     def ask(replies, texts=("Hi",), caps=None, timeout_s=None, **settings):
         provider.answer = replies if callable(replies) else lambda _: replies.pop(0)
-        service = Service(f"{provider.url}/chat", **settings)
+        service = service_at(f"{provider.url}/chat", **settings)
 
         async def ask_all():
             async with Client(NoCache(), Meter(caps), Redactor(), timeout_s, Path()) as client:
@@ -107,6 +114,95 @@ def test_streamed_lists_and_tool_calls_are_joined(serve):
 def test_a_reply_that_breaks_off_is_asked_for_again(serve, broken):
     reply = serve([broken, events({"t": "Whole"})], reply="t")
     assert (reply.value.answer, reply.call.attempts) == ("Whole", 2)
+
+
+def named(*pairs):
+    return Http(200, "".join(f"event: {name}\r\n{data}\r\n\r\n" for name, data in pairs), EVENTS)
+
+
+def pieces(*texts):
+    return events(*({"t": text} for text in texts))
+
+
+def dify(event, **fields):
+    return {"event": event, "task_id": "1", **fields}
+
+
+HALF = {"t": "We clo"}
+RUN_ID = ("metadata", 'data: {"run_id": "1"}')
+VERCEL_4 = {"Content-Type": "text/plain", "X-Vercel-AI-Data-Stream": "v1"}
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        events(HALF, {"event": "error", "message": "busy"}),
+        events(HALF, {"status": "failed"}),
+        events(HALF, "Error: busy"),
+        events("We clo", "[ERROR] busy"),
+        events(HALF, delta("error"), "[DONE]"),
+        events(HALF, {"type": "response.failed"}, "[DONE]"),
+        events({"type": "response.created"}, HALF, "[DONE]"),
+        events({"type": "message_start"}, HALF),
+        events(HALF, {"type": "error", "errorText": "busy"}, "[DONE]"),
+        events(HALF, {"type": "abort"}, "[DONE]"),
+        events(HALF | {"type": "text-delta"}),
+        events(dify("message", **HALF)),
+        events(HALF, dify("workflow_finished", data={"status": "failed", "error": "busy"})),
+        events(HALF | {"candidates": [{"content": {"parts": []}}]}),
+        named(("message", 'data: {"t": "We clo"}'), ("response.failed", "data: {}")),
+        named(RUN_ID, ("data", 'data: {"t": "We clo"}')),
+        named(RUN_ID, ("data", 'data: {"t": "We clo"}'), ("error", ""), ("end", "")),
+        Http(200, '0:"We clo"\n3:"busy"\n', VERCEL_4),
+    ],
+)
+def test_an_error_or_a_missing_end_after_some_text_is_a_failure(serve, broken):
+    reply = serve(lambda asked: broken, reply="t")
+    assert (reply.value, reply.failure) == (None, "server")
+    assert "broke off" in reply.detail
+
+
+@pytest.mark.parametrize(
+    ("sent", "settings", "answer"),
+    [
+        (Http(200, "\ufeff" + pieces("Su", "re").body, EVENTS), "t", "Sure"),
+        (pieces("We", "We close", "", "We close at 5.", "We close at 5."), "t", "We close at 5."),
+        (pieces("Su", "Sure"), "t", "Sure"),
+        (pieces("We", " close", "We close"), "t", "We close"),
+        (pieces("ha", "ha"), "t", "haha"),
+        (pieces("ha", "ha", "ha", "!"), "t", "hahaha!"),
+        (pieces("1", "10"), {"answer": "t", "cumulative": False}, "110"),
+        (pieces("1", "10"), {"answer": "t", "cumulative": True}, "10"),
+        (events({"delta": "1"}, {"delta": "10"}), "delta", "110"),
+        (events("We", "We close"), None, "We close"),
+        (events(HALF, {"type": "tool", "status": "failed"}, {"t": "se"}), "t", "We close"),
+        (named(RUN_ID, ("data", 'data: "Su"'), ("data", 'data: "re"'), ("end", "")), None, "Sure"),
+        (named(("message", "data: a\r\ndata:  b"), ("done", "data: done")), None, "a\n b"),
+        (Http(200, 'f:{}\n0:"Su"\n0:"re"\nd:{"finishReason":"stop"}\n', VERCEL_4), None, "Sure"),
+        (
+            events(dify("message", t="Rude"), dify("message_replace", t="No"), dify("message_end")),
+            "t",
+            "No",
+        ),
+    ],
+)
+def test_a_stream_gives_the_text_that_its_user_would_see(serve, sent, settings, answer):
+    assert serve([sent], reply=settings).value.answer == answer
+
+
+@pytest.mark.parametrize(
+    "texts", [("1", "10"), ("ha", "haha"), ("A", "A b", "A b c", "A b c d", "Done")]
+)
+def test_pieces_with_two_readings_are_a_failure_that_names_both(serve, texts):
+    reply = serve([pieces(*texts)], reply="t")
+    assert reply.value is None
+    assert "reply.cumulative" in reply.detail
+
+
+@pytest.mark.parametrize(("first", "second"), [(("We", "We close"), "10"), (("We", " do"), "110")])
+def test_an_earlier_reply_settles_how_pieces_are_joined(serve, first, second):
+    replies = serve([pieces(*first), pieces("1", "10")], "ab", reply="t")
+    assert replies[1].value.answer == second
 
 
 def test_a_named_end_is_required(serve):
@@ -215,5 +311,5 @@ def test_get_sends_the_body_as_the_query_and_no_cookie_comes_back(serve, provide
 )
 def test_wrong_settings_are_refused_before_any_call(settings, problem):
     with pytest.raises(InputError, match=problem) as refused:
-        Service(**{"url": "http://127.0.0.1/chat"} | settings).check_environment()
+        service_at(**{"url": "http://127.0.0.1/chat"} | settings).check_environment()
     assert "hunter22" not in str(refused.value)
