@@ -89,6 +89,13 @@ def test_lm_evals_results_file_says_whether_a_target_is_an_index(read, tmp_path)
         reference({"doc_to_choice": "def choices(doc): ..."})
 
 
+def test_lm_evals_arguments_may_come_in_any_order(read):
+    arguments = {"gen_args_0": {"arg_1": {"until": []}, "arg_0": "Q:"}}
+    assert answers(read(lm_eval_sample(0, {"question": "?"}, ["a"], arguments=arguments))) == {
+        "0": ["a"]
+    }
+
+
 def test_lm_eval_likelihoods_are_no_answers(read):
     arguments = {"gen_args_0": {"arg_0": "Q:", "arg_1": " yes"}}
     with pytest.raises(InputError, match=r"line 1: .*generate_until"):

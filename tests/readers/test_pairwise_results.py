@@ -97,3 +97,11 @@ def test_wildbench_direct_results(calls):
     assert set(calls(content, "first", "judge", "chars_first", "chars_second")) == {
         ("y", "big", 2, 4)
     }
+
+
+def test_mt_benchs_judge_and_prompt_are_told_apart_in_csv(tmp_path):
+    (path := tmp_path / "pairs.csv").write_text(
+        "question_id,model_1,model_2,g1_winner,g2_winner,judge\n"
+        """1,x,y,tie,tie,"['big', 'pair-v2']"\n2,x,y,tie,tie,"['big', 'pair-math']"\n"""
+    )
+    assert set(read_verdicts([path]).calls["judge"]) == {"big"}

@@ -44,7 +44,9 @@ class _Sample(Shape):
 
     def requests(self) -> list[list[Any]]:
         given = self.arguments
-        return given if isinstance(given, list) else [list(r.values()) for r in given.values()]
+        if isinstance(given, list):
+            return given
+        return [[request[name] for name in sorted(request)] for request in given.values()]
 
     def choices(self) -> list[str]:
         """Return the document's choices, or none if it is no question of multiple choice."""

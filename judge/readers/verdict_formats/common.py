@@ -34,16 +34,20 @@ def unused_columns(form: Format[Read], row: Cells) -> set[str]:
 
 def rubric_in(row: Cells) -> str:
     """Return the name of the rubric or prompt that the judge had, if the row gives one."""
-    judge = row.get("judge")
-    if isinstance(judge, list) and len(judge) > 1:  # MT-Bench writes [model, prompt name]
+    if len(judge := _judge_cell(row)) > 1:
         return cells.text(judge[1])
     return "" if row.keys().isdisjoint(_RUBRIC) else cells.text(_filled(row, _RUBRIC))
 
 
 def judge_in(row: Cells, default: str = "judge") -> str:
     """Return the name of the row's judge, or the default if it names none."""
-    judge = _filled(row, _JUDGE)
-    return cells.text(judge[0] if isinstance(judge, list) else judge) or default
+    return cells.text(_judge_cell(row)[0]) or default
+
+
+def _judge_cell(row: Cells) -> list[Any]:
+    """Return the judge's cell as a list. MT-Bench writes [model, prompt name], also into CSV."""
+    judge = cells.structured(_filled(row, _JUDGE))
+    return judge if isinstance(judge, list) and judge else [judge]
 
 
 def _filled(row: Cells, names: tuple[str, ...]) -> Any:

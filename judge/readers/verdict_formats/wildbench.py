@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from judge.readers import cells
 from judge.readers.formats import object_in
 from judge.readers.tables import Cells
-from judge.readers.verdict_formats.common import UNNUMBERED, VERDICTS, judge_in, pair_texts
+from judge.readers.verdict_formats.common import (
+    UNNUMBERED,
+    VERDICTS,
+    judge_in,
+    name_in,
+    pair_texts,
+    share_of_first,
+)
 from judge.records.verdicts import VerdictRow
 
 # The share of the answer shown as A. The plain letters and `tie` are those of version 1.
@@ -22,12 +29,9 @@ _EMPTY, _TRUNCATED = "[This model response is empty.]", "... (truncated)"
 )
 def batch_calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield the call of a row that names its `winner`. `model_A` was shown first."""
-    first, second = (cells.identifier(row.get(name)) for name in ("model_a", "model_b"))
-    winner, extent = cells.identifier(row.get("winner")), cells.count(row.get("extent"), "extent")
-    shares = {first: 1.0, second: 0.0, "tie": 0.5, "": math.nan}
-    if winner not in shares:
-        raise ValueError(f"the winner '{winner[:40]}' is none of: {first}, {second}, tie")
-    call = _call(row, first, second, shares[winner], extent == 2)
+    first, second = name_in(row, "model_a"), name_in(row, "model_b")
+    share = share_of_first(row.get("winner"), first, second, {"tie": 0.5})
+    call = _call(row, first, second, share, cells.count(row.get("extent"), "extent") == 2)
     yield _with_outputs(call, object_in(row, "model_outputs"))
 
 
@@ -40,7 +44,7 @@ def batch_calls(row: Cells, line: int) -> Iterator[VerdictRow]:
 def direct_calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     """Yield the call of a row that has an `assignment` of models to the letters A and B."""
     assignment = object_in(row, "assignment")
-    first, second = (cells.identifier(assignment.get(letter)) for letter in "AB")
+    first, second = name_in(assignment, "A"), name_in(assignment, "B")
     choice = cells.text(object_in(row, "parsed_result").get("choice")).upper().replace(" ", "")
     outputs = {
         cells.identifier(row.get("generator")): row.get("model_output"),
@@ -63,17 +67,13 @@ def _with_outputs(call: VerdictRow, outputs: Cells, question: str | None = None)
 
 
 def _call(row: Cells, first: str, second: str, share: float, is_strong: bool) -> VerdictRow:
-    if not (first and second):
-        raise ValueError("the name of model A or model B is empty")
-    if not (task := cells.identifier(row.get("session_id"))):
-        raise ValueError("session_id is empty")
     reasons = (
         f"{name}: {cells.text(text)}"
         for name, text in object_in(row, "parsed_result").items()
         if name.startswith("reason") and cells.text(text)
     )
     return VerdictRow(
-        task=task,
+        task=name_in(row, "session_id"),
         first=first,
         second=second,
         share=share,
