@@ -10,6 +10,7 @@ from judge.alignment.calibrating import LabelledCalls, Mask
 from judge.analysis.pairs import facing, settled
 from judge.judges.fitted_judge import length_lead
 from judge.readers.verdict_table import VerdictSet
+from judge.records.units import unit_of
 from judge.report.alignment import Disagreement
 from judge.stats.intervals import Bounds, Floats
 from judge.stats.position import Codes
@@ -114,11 +115,8 @@ def _settled(calls: pd.DataFrame) -> pd.DataFrame:
 
 def _shuffled_units(prompts: pd.DataFrame, seed: int) -> Codes:
     """Number the units by the hashes of their names, so that the order of rows plays no part."""
-    names = zip(prompts["group"], prompts["task"], strict=True)
-    hashes = [
-        digest([seed, "task", task] if pd.isna(group) else [seed, "group", group])
-        for group, task in names
-    ]
+    groups = [None if pd.isna(group) else group for group in prompts["group"]]
+    hashes = [digest([seed, *unit]) for unit in map(unit_of, prompts["task"], groups)]
     return np.unique(hashes, return_inverse=True)[1].astype(np.int64)
 
 

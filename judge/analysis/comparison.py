@@ -7,7 +7,6 @@ from judge.analysis.damage import damage_checks, damage_of
 from judge.analysis.decision import decide
 from judge.analysis.matchup import Matchup
 from judge.analysis.noise import noise_of
-from judge.analysis.pairs import unit_means
 from judge.analysis.panel import panel_of
 from judge.analysis.position import position_of
 from judge.analysis.regressions import regressions_of
@@ -76,8 +75,8 @@ def _figures(
     verdict = "invalid" if facts.summary and facts.summary.stopped else matchup.decide(pairs)[0]
     effect, wins = delta if matchup.metric == "delta" else win_rate, matchup.counted_calls["win"]
     scores = Scores(
-        baseline=delta and unit_means(scored, "opponent_score").mean(),
-        candidate=delta and unit_means(scored, "score").mean(),
+        baseline=delta and matchup.observed("opponent_score", scored).by_unit().mean(),
+        candidate=delta and matchup.observed("score", scored).by_unit().mean(),
     )
     controlled, length_unknown = length_controlled(matchup, win_rate)
     corrected, labels, labels_unknown = label_corrected(matchup)

@@ -5,14 +5,10 @@ import pandas as pd
 from judge.analysis.agreement import accuracy_of
 from judge.analysis.labellers import agreement_on_pairs
 from judge.analysis.matchup import Matchup
-from judge.analysis.pairs import between, facing, unit_means
+from judge.analysis.pairs import between, facing
 from judge.report.figures import Estimate, as_estimate
 from judge.report.labels import Labels
 from judge.stats import length
-from judge.stats.labels import corrected_win_rate
-from judge.stats.pass_rates import p_of_a_random_sample
-
-_HARDLY_CHANCE = 0.001
 
 Unknown = dict[str, str]
 """Why each figure that is null could not be measured, by its path in the comparison."""
@@ -70,28 +66,23 @@ def label_corrected(matchup: Matchup) -> tuple[Estimate | None, Labels | None, U
     labels = between(labels, matchup.baseline, matchup.candidate)
     given = facing(labels, matchup.candidate)[["task", "sample", "win"]]
     scored = _unfitted(matchup).merge(given.rename(columns={"win": "label"}), how="left")
-    by_task = scored.drop_duplicates(["task", "sample"]).groupby(["unit", "task"])["label"].mean()
-    labelled = by_task.groupby("unit").mean().dropna()
-    if labelled.empty:
+    # A labelled task stands for the judge with its verdicts on the labelled samples alone.
+    has_label = scored["label"].notna()
+    judged = scored[has_label | ~scored["task"].isin(scored["task"][has_label])]
+    labelled = scored.drop_duplicates(["task", "sample"]).assign(judge=0)
+    corrected = matchup.observed("win", judged).corrected_by(matchup.observed("label", labelled))
+    if corrected is None:
         why = "No scored task of this comparison has a label"
         why += " that did not fit the judge." if len(scored) < len(matchup.scored) else "."
         return None, None, dict.fromkeys(paths, why)
-    # A labelled task stands for the judge with its verdicts on the labelled samples alone.
-    has_label = scored["label"].notna()
-    judged = unit_means(scored[has_label | ~scored["task"].isin(scored["task"][has_label])], "win")
-    on_labelled, on_others = (
-        judged[labelled.index].to_numpy(),
-        judged.drop(labelled.index).to_numpy(),
-    )
-    corrected = corrected_win_rate(labelled.to_numpy(), on_labelled, on_others, matchup.alpha)
     accuracy = accuracy_of(matchup.calls, labels, matchup.alpha)
     figures = Labels(
         accuracy=accuracy.rate,
         kappa=accuracy.kappa,
-        win_rate=as_estimate(corrected.labels_alone),
+        win_rate=corrected.labels_alone,
         saved=round(corrected.labels_saved),
-        look_chosen=p_of_a_random_sample(on_labelled, on_others) < _HARDLY_CHANCE,
+        look_chosen=corrected.labels_look_chosen,
         labellers=agreement_on_pairs(matchup.calls, matchup.verdicts.votes, matchup.alpha),
     )
     no_kappa = {"labels.kappa": "The judge and the labels have only one outcome."}
-    return as_estimate(corrected.win_rate), figures, no_kappa if accuracy.kappa is None else {}
+    return corrected.estimate, figures, no_kappa if accuracy.kappa is None else {}

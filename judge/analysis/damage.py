@@ -57,20 +57,8 @@ def damage_of(matchup: Matchup, verdict: str) -> Damage | None:
     )
 
 
-def if_won_by(matchup: Matchup, winner: str) -> Matchup:
-    """Return the matchup as it would be if one arm had won every damaged call outright."""
-    calls = matchup.calls.copy()
-    is_damaged, wins_first = calls["damage"].notna(), calls["first"] == winner
-    calls.loc[is_damaged, "share"] = wins_first[is_damaged].astype(float)
-    if scale := matchup.verdicts.scale:
-        for column, wins in (("score_first", wins_first), ("score_second", ~wins_first)):
-            has_score = is_damaged & calls[column].notna()
-            calls.loc[has_score, column] = wins[has_score].map({True: scale[1], False: scale[0]})
-    return matchup.with_calls(calls)
-
-
 def _scenario(matchup: Matchup, winner: str) -> Scenario:
-    changed = if_won_by(matchup, winner)
+    changed = matchup.with_damaged_calls_won_by(winner)
     return Scenario(**dict(changed.finding(changed.pairs)), by_tag=by_tag(changed))
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from judge.analysis.matchup import Matchup
 from judge.analysis.wording import percent, signed
 from judge.readers.run_folder import RunFolder
@@ -47,8 +49,8 @@ def _is_unsettled(matchup: Matchup) -> bool:
     """Return whether the rule has no answer on these calls, where they are all that it saw."""
     if matchup.rule is None or matchup.verdicts.other_judges is not None:
         return False
-    values = matchup.ordered_values(matchup.pairs)
-    return bool(len(values)) and not is_settled(values, matchup.rule)
+    values = matchup.observed(matchup.column).in_order()
+    return not np.isnan(values).all() and not is_settled(values, matchup.rule)
 
 
 def _still_possible(matchup: Matchup) -> str:

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from judge.analysis.matchup import Matchup
+from judge.analysis.observations.grades import (
+    Grades,
+)
 from judge.analysis.pairs import between, facing
-from judge.readers.grade_table import Grades
 from judge.readers.label_votes import notes_on
 
 
@@ -34,13 +36,11 @@ def pair_label_columns(matchup: Matchup) -> pd.DataFrame:
 
 def answer_label_columns(grades: Grades, name: str) -> dict[str, object]:
     """Return, for each task, the share of its labelled answers that people passed, and notes."""
-    shares: list[list[float]] = [[] for _ in grades.outcomes]
-    for (row, _), share in grades.labels.items():
-        shares[row].append(share)
-    notes: list[list[str]] = [[] for _ in grades.outcomes]
-    for (row, _), votes in sorted(grades.votes.items()):
-        notes[row] += filter(None, [notes_on(votes)])
+    shares = grades.passes_by_labels.per_task().values
+    notes: list[list[str]] = [[] for _ in shares]
+    for row in sorted(grades.labels):
+        notes[grades.tasks[row]] += filter(None, [notes_on(grades.labels[row].votes)])
     return {
-        f"label_{name}": [np.mean(each) if each else np.nan for each in shares],
+        f"label_{name}": shares,
         f"label_notes_{name}": pd.array(["\n".join(each) or None for each in notes], "string"),
     }

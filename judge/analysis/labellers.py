@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from judge.analysis.agreement import LABELLED_PAIR
+from judge.analysis.observations.grades import (
+    Grades,
+)
 from judge.analysis.pairs import facing, settled
 from judge.analysis.wording import decimal, rate_range
-from judge.readers.grade_table import Grades, GradeSet
 from judge.report.figures import Estimate, as_estimate
 from judge.report.labels import LabellerAgreement
 from judge.stats.labels import krippendorffs_alpha
@@ -33,19 +35,20 @@ def agreement_on_pairs(
     return _agreement(shared, pd.concat([shared, turned], ignore_index=True), judged, alpha)
 
 
-def agreement_on_answers(found: GradeSet, grades: Grades) -> LabellerAgreement | None:
+def agreement_on_answers(grades: Grades) -> LabellerAgreement | None:
     """Return the labellers' agreement on one arm's answers, if any has two labellers."""
+    passes = grades.passes
     rows = [
-        (item, found.units[place[0]], vote.voter, vote.labeller, vote.share)
-        for item, (place, votes) in enumerate(grades.votes.items())
-        for vote in votes
+        (row, passes.jobs["unit"][row], vote.voter, vote.labeller, vote.share)
+        for row, labelled in grades.labels.items()
+        for vote in labelled.votes
     ]
     shared = _shared(pd.DataFrame(rows, columns=["item", "unit", "voter", "labeller", "win"]))
     if shared.empty:
         return None
-    values, grader = grades.values(), grades.graders[0] if grades.graders else "the check"
-    judged = pd.DataFrame({"win": [values[place] for place in grades.votes], "judge": grader})
-    return _agreement(shared, shared, judged.assign(item=judged.index), found.alpha)
+    grader, items = grades.graders[0] if grades.graders else "the check", list(grades.labels)
+    judged = pd.DataFrame({"item": items, "win": passes.values[items], "judge": grader})
+    return _agreement(shared, shared, judged, passes.sampling.alpha)
 
 
 def _shared(votes: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from judge.analysis.pairs import between, consistency_of, facing, pair_up, task_means, unit_means
+from judge.analysis.observations.table import Observations, Sampling
+from judge.analysis.pairs import between, consistency_of, facing, pair_up
 from judge.analysis.stopping_rules import SequentialVerdicts
 from judge.readers.verdict_table import VerdictSet
 from judge.report.figures import Estimate, as_estimate
@@ -21,10 +22,9 @@ from judge.stats.decision import (
     conclude,
     thresholds_for,
 )
-from judge.stats.horizon import StoppingRule, effect_at_stop
-from judge.stats.intervals import RATE, Bounds, Floats, Interval, mean_interval
-from judge.stats.sequential import anytime_p, conclude_sequence, confidence_sequence
-from judge.stats.significance import holm, sign_flip_p
+from judge.stats.intervals import RATE, Bounds, Interval, mean_interval
+from judge.stats.sequential import conclude_sequence
+from judge.stats.significance import holm
 from judge.study.spec import Metric
 
 _FEW_UNSCORED = 0.05
@@ -66,7 +66,6 @@ class Matchup:
         self.has_whole_tags = sequential is not None and arms in sequential.with_whole_tags
         self.scored = self.pairs[~self.pairs["lost"]]
         self._rival_p = tuple(rival_p)
-        """The p-values of the report's other comparisons, for Holm's correction."""
         rules = sequential.rules if sequential else {}
         # A rule's bets hold only for the study's own tasks, in the study's order.
         rules = rules if verdicts.sequences and verdicts.tag is None else {}
@@ -80,10 +79,24 @@ class Matchup:
         matchup._rival_p = tuple(rival_p)
         return matchup
 
-    def with_calls(self, calls: pd.DataFrame) -> "Matchup":
-        """Return the matchup that these calls would give, under the same rules."""
+    def with_calls_won_by(self, winner: str, chosen: pd.Series) -> "Matchup":
+        """Return the matchup as it would be if one arm had won each chosen call outright.
+
+        Where the win rate decides, a call that has no scores gets none.
+        """
+        calls, wins_first = self.calls.copy(), self.calls["first"] == winner
+        calls.loc[chosen, "share"] = wins_first[chosen].astype(float)
+        if scale := self.verdicts.scale:
+            for column, wins in (("score_first", wins_first), ("score_second", ~wins_first)):
+                scored = chosen & (calls[column].notna() | (self.metric == "delta"))
+                calls.loc[scored, column] = np.where(wins[scored], scale[1], scale[0])
         verdicts = replace(self.verdicts, calls=calls)
         return Matchup(verdicts, self.baseline, self.candidate, self._rival_p)
+
+    def with_damaged_calls_won_by(self, winner: str) -> "Matchup":
+        """Return the matchup as it would be if one arm had won every damaged call outright."""
+        has_scores = self.calls["score_first"].notna() | (self.metric != "delta")
+        return self.with_calls_won_by(winner, self.calls["damage"].notna() & has_scores)
 
     @cached_property
     def metric(self) -> Metric:
@@ -97,7 +110,7 @@ class Matchup:
         return "delta" if self.metric == "delta" else "win"
 
     def bounds(self, column: str) -> Bounds:
-        if column in ("win", "won") or self.verdicts.scale is None:
+        if column in ("win", "won", "label") or self.verdicts.scale is None:
             return RATE
         low, high = self.verdicts.scale
         return low - high, high - low
@@ -108,43 +121,17 @@ class Matchup:
         scale = self.verdicts.scale if self.metric == "delta" else None
         return thresholds_for(scale, decision.alpha, decision.min_effect, decision.margin)
 
-    def estimate(self, column: str, pairs: pd.DataFrame | None = None) -> Estimate | None:
-        """Return a column's mean over independent units, on all the pairs or on those given."""
-        pairs = self.pairs if pairs is None else pairs
+    def observed(self, column: str, pairs: pd.DataFrame | None = None) -> Observations:
+        """Return the values in a column, on all the pairs or on those given."""
+        sampling = Sampling(self.alpha, self.verdicts.seed, self.verdicts.sequences)
         if self.rule and column == self.column:
-            return self._estimate_at_stop(self.ordered_values(pairs), self.rule)
-        return self.estimate_units(unit_means(pairs, column).to_numpy(), column)
+            sampling = replace(sampling, rule=self.rule, is_reversed=self._is_reversed)
+        pairs = self.pairs if pairs is None else pairs
+        return Observations.of_pairs(pairs, column, self.bounds(column), sampling)
 
-    def ordered_values(self, pairs: pd.DataFrame) -> Floats:
-        """Return the metric as the stopping rule sees it: by unit in order, with NaN where lost."""
-        units = unit_means(pairs, self.column)
-        values = np.full(units.index.max() + 1 if len(units) else 0, np.nan)
-        values[units.index] = units
-        return 2 * self.thresholds.no_effect - values if self._is_reversed else values
-
-    def _estimate_at_stop(self, values: Floats, rule: StoppingRule) -> Estimate | None:
-        if not len(values) or (found := effect_at_stop(values, rule)) is None:
-            return None
-        (effect, p), twice = found, 2 * rule.no_effect
-        se = mean_interval(values[~np.isnan(values)], rule.bounds, self.alpha).se
-        if self._is_reversed:
-            ends = twice - effect.high, twice - effect.low
-            effect = Interval(twice - effect.estimate, *ends, effect.n)
-        return as_estimate(replace(effect, se=se), p)
-
-    def estimate_units(self, units: Floats, column: str, is_whole: bool = False) -> Estimate | None:
-        """Return the mean, interval and p-value of one value for each independent unit.
-
-        If it `is_whole`, no stop could have left a unit out.
-        """
-        if not len(units):
-            return None
-        bounds = self.bounds(column)
-        if (sequences := self.verdicts.sequences) and not is_whole:
-            interval = confidence_sequence(units, bounds, self.alpha / sequences)
-            return as_estimate(interval, anytime_p(units, bounds))
-        p = sign_flip_p(units - np.mean(bounds), self.verdicts.seed)
-        return as_estimate(mean_interval(units, bounds, self.alpha), p)
+    def estimate(self, column: str, pairs: pd.DataFrame | None = None) -> Estimate | None:
+        """Return a column's mean, interval and p-value, on all the pairs or on those given."""
+        return self.observed(column, pairs).estimate(tested=True)
 
     def relative(self, delta: float, baseline_score: float) -> float | None:
         """Return a delta as a share of the baseline's score above the scale's floor."""
@@ -153,7 +140,7 @@ class Matchup:
 
     def leads(self) -> dict[str, float]:
         """Return, by task, the metric's distance from no effect."""
-        means = task_means(self.pairs, self.column).droplevel("unit") - self.thresholds.no_effect
+        means = self.observed(self.column).by_task() - self.thresholds.no_effect
         return dict(zip(self.calls["task"].cat.categories[means.index], means, strict=True))
 
     def corrected_p(self, p: float) -> float:
@@ -223,20 +210,9 @@ class Matchup:
         if not self.pairs["lost"].any():
             return []
         if self._is_race:
-            return [
-                self._with_lost_calls_won_by(arm).pairs for arm in (self.baseline, self.candidate)
-            ]
-        return [
-            self.pairs.fillna({self.column: bound, "won": won}).assign(lost=False)
-            for bound, won in zip(self.thresholds.bounds, RATE, strict=True)
-        ]
-
-    def _with_lost_calls_won_by(self, winner: str) -> "Matchup":
-        calls = self.calls.copy()
-        needed = ["share", *["score_first", "score_second"] * (self.metric == "delta")]
-        is_lost, (low, high) = calls[needed].isna().any(axis=1), self.verdicts.scale or RATE
-        wins_first = (calls["first"] == winner)[is_lost]
-        calls.loc[is_lost, "share"] = wins_first.astype(float)
-        calls.loc[is_lost, "score_first"] = np.where(wins_first, high, low)
-        calls.loc[is_lost, "score_second"] = np.where(wins_first, low, high)
-        return self.with_calls(calls)
+            needed = ["share", *["score_first", "score_second"] * (self.metric == "delta")]
+            is_lost, arms = self.calls[needed].isna().any(axis=1), (self.baseline, self.candidate)
+            return [self.with_calls_won_by(arm, is_lost).pairs for arm in arms]
+        columns = [self.observed(column) for column in (self.column, "won")]
+        cases = ([each.unsure_as(each.bounds[end]).values for each in columns] for end in (0, 1))
+        return [self.pairs.assign(**{self.column: m}, won=won, lost=False) for m, won in cases]

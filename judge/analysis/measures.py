@@ -1,17 +1,16 @@
 """Figures that need no judge: one value for each task and arm, compared in pairs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from judge.analysis.multiple_testing import correct_together
+from judge.analysis.observations.table import Observations, Sampling
 from judge.records.tasks import Task
+from judge.records.units import unit_of
 from judge.report.comparison import Measure
-from judge.report.figures import Estimate, as_estimate
-from judge.stats.intervals import Floats, mean_interval
-from judge.stats.significance import sign_flip_p
+from judge.report.figures import Estimate
+from judge.stats.intervals import RATE, Bounds
 from judge.study.claim import SYSTEM_MEASURES
 
 ByTask = Mapping[str, float]
@@ -25,57 +24,53 @@ AMOUNTS = (
 """The measures that are no share. Their range is taken to end at the largest value seen."""
 
 
-@dataclass(frozen=True)
-class Averager:
-    """Averages per-task values into estimates, counting each group of tasks once."""
+Tasks = Mapping[str, Task]
 
-    tasks: Mapping[str, Task]
-    alpha: float = 0.05
-    seed: int = 0
 
-    def mean(self, name: str, values: ByTask) -> Estimate | None:
-        if not values:
-            return None
-        return as_estimate(mean_interval(self._units(values), (0, _top(name, values)), self.alpha))
+def mean_of(name: str, values: ByTask, tasks: Tasks, sampling: Sampling) -> Estimate | None:
+    """Return one arm's mean on a measure."""
+    return _observed(values, tasks, (0, _top(name, values)), sampling).estimate()
 
-    def difference(self, name: str, baseline: ByTask, candidate: ByTask) -> Estimate | None:
-        """Return the candidate's mean minus the baseline's, on the tasks that both have."""
-        if not (gaps := _gaps(baseline, candidate)):
-            return None
-        units, top = self._units(gaps), max(_top(name, baseline), _top(name, candidate))
-        interval = mean_interval(units, (-top, top), self.alpha)
-        return as_estimate(interval, sign_flip_p(units, self.seed))
 
-    def measures(
-        self, values: Mapping[str, tuple[ByTask, ByTask]], leads: ByTask
-    ) -> dict[str, Measure]:
-        """Compare two arms on each measure, correcting the differences' p-values together.
+def difference_in(
+    name: str, baseline: ByTask, candidate: ByTask, tasks: Tasks, sampling: Sampling
+) -> Estimate | None:
+    """Return the candidate's mean on a measure minus the baseline's, on the tasks of both."""
+    top = max(_top(name, baseline), _top(name, candidate))
+    return _observed(_gaps(baseline, candidate), tasks, (-top, top), sampling).estimate(tested=True)
 
-        `values` holds the baseline's and the candidate's values for each measure. `leads` is how
-        far the judge put the candidate ahead on each task.
-        """
-        differences = correct_together({n: self.difference(n, *arms) for n, arms in values.items()})
-        return {
-            name: Measure(
-                baseline=self.mean(name, baseline),
-                candidate=self.mean(name, candidate),
-                difference=differences[name],
-                agreement_with_judge=None
-                if name in AMOUNTS
-                else self._agreement(_gaps(baseline, candidate), leads),
-            )
-            for name, (baseline, candidate) in values.items()
-        }
 
-    def _agreement(self, gaps: ByTask, leads: ByTask) -> Estimate | None:
+def compare_measures(
+    values: Mapping[str, tuple[ByTask, ByTask]], leads: ByTask, tasks: Tasks, sampling: Sampling
+) -> dict[str, Measure]:
+    """Compare two arms on each measure, correcting the differences' p-values together.
+
+    `values` holds the baseline's and the candidate's values for each measure. `leads` is how far
+    the judge put the candidate ahead on each task.
+    """
+
+    def agreement(gaps: ByTask) -> Estimate | None:
         signs = {task: np.sign(round(gap * leads.get(task, 0), 12)) for task, gap in gaps.items()}
-        return self.mean("agreement", {t: float(sign > 0) for t, sign in signs.items() if sign})
+        agrees = {task: float(sign > 0) for task, sign in signs.items() if sign}
+        return _observed(agrees, tasks, RATE, sampling).estimate()
 
-    def _units(self, values: ByTask) -> Floats:
-        groups = [f"g{g}" if (g := self.tasks[task].group) else f"t{task}" for task in values]
-        return np.asarray(
-            pd.Series(list(values.values()), dtype=float).groupby(np.array(groups)).mean()
+    differences = correct_together(
+        {name: difference_in(name, *arms, tasks, sampling) for name, arms in values.items()}
+    )
+    return {
+        name: Measure(
+            baseline=mean_of(name, baseline, tasks, sampling),
+            candidate=mean_of(name, candidate, tasks, sampling),
+            difference=differences[name],
+            agreement_with_judge=None if name in AMOUNTS else agreement(_gaps(baseline, candidate)),
         )
+        for name, (baseline, candidate) in values.items()
+    }
+
+
+def _observed(values: ByTask, tasks: Tasks, bounds: Bounds, sampling: Sampling) -> Observations:
+    units = (unit_of(key, tasks[key].group) for key in values)
+    return Observations.of_tasks(units, values.values(), bounds, sampling)
 
 
 def _gaps(baseline: ByTask, candidate: ByTask) -> dict[str, float]:
@@ -83,4 +78,4 @@ def _gaps(baseline: ByTask, candidate: ByTask) -> dict[str, float]:
 
 
 def _top(name: str, values: ByTask) -> float:
-    return max(values.values()) if name in AMOUNTS else 1.0
+    return max(values.values(), default=0.0) if name in AMOUNTS else 1.0

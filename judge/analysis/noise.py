@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from judge.analysis.matchup import Matchup
-from judge.analysis.pairs import task_means, unit_means
+from judge.analysis.observations.table import Observations
+from judge.records.units import unit_of
 from judge.report.noise import Influence, Narrowing, Noise, UnstableTask
 from judge.report.run_summary import RunSummary
 from judge.stats.decision import Conclusion
@@ -14,7 +15,7 @@ _LEAST_STABLE_SHOWN = 5
 
 
 def noise_of(matchup: Matchup, verdict: Conclusion, run: RunSummary | None) -> Noise:
-    per_repeat = task_means(matchup.pairs, "delta", by=("repeat",)).groupby(level="task")
+    per_repeat = matchup.observed("delta").by_task("repeat").groupby(level="task")
     spread = (per_repeat.max() - per_repeat.min())[per_repeat.size() > 1]
     pairs = matchup.pairs
     if matchup.verdicts.sequences:  # so that each repeat is over the same tasks
@@ -44,7 +45,7 @@ def flip_rate(faced: pd.DataFrame) -> float | None:
 
 
 def _by_repeat(pairs: pd.DataFrame, column: str) -> list[float | None] | None:
-    means = unit_means(pairs, column, by=("repeat",)).groupby(level="repeat").mean()
+    means = Observations.of_pairs(pairs, column).by_unit("repeat").groupby(level="repeat").mean()
     return [means.get(repeat) for repeat in np.unique(pairs["repeat"])] if len(means) else None
 
 
@@ -78,7 +79,7 @@ def _least_stable(matchup: Matchup) -> list[UnstableTask]:
 
 def _influence(matchup: Matchup, verdict: Conclusion) -> Influence:
     pairs = matchup.pairs
-    units = unit_means(pairs, matchup.column)
+    units = matchup.observed(matchup.column).by_unit()
     shifts = (units.mean() - units) / (len(units) - 1)
     shifts = shifts.round(12)
     most = shifts.abs().idxmax()
@@ -86,7 +87,7 @@ def _influence(matchup: Matchup, verdict: Conclusion) -> Influence:
 
     def name(unit: int) -> str:
         call = matchup.calls[matchup.calls["unit"] == unit]
-        return str([*call["group"].dropna(), call["task"].iloc[0]][0])
+        return unit_of(call["task"].iloc[0], next(iter(call["group"].dropna()), None)).name
 
     without_most, without_other = (
         matchup.decide(pairs[pairs["unit"] != u])[0] for u in (most, other)

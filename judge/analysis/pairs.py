@@ -127,37 +127,6 @@ def _share(log_odds: Floats) -> Floats:
     return np.asarray(expit(np.round(log_odds, 6)))
 
 
-def task_means(pairs: pd.DataFrame, column: str, by: tuple[str, ...] = ()) -> pd.Series:
-    """Return a column's mean, indexed by `by`, unit and task. Each judge has an equal say."""
-    return _means_of_means(pairs, column, [*by, "unit", "task", "judge"], dropped=1)
-
-
-def unit_means(pairs: pd.DataFrame, column: str, by: tuple[str, ...] = ()) -> pd.Series:
-    """Return a column's mean for each independent unit: a group of tasks, or a lone task."""
-    return _means_of_means(pairs, column, [*by, "unit", "task", "judge"], dropped=2)
-
-
-def _means_of_means(pairs: pd.DataFrame, column: str, keys: list[str], dropped: int) -> pd.Series:
-    """Average within all the keys, then over the last `dropped` of them, one at a time.
-
-    In numpy, because a report does this hundreds of times and a groupby has a high fixed cost.
-    """
-    values = pairs[column].to_numpy()
-    known = ~np.isnan(values)
-    codes = np.stack([pairs[key].to_numpy("int64")[known] for key in keys])
-    order = np.lexsort(codes[::-1])
-    codes, values = codes[:, order], values[known][order]
-    for kept in range(len(keys), len(keys) - dropped - 1, -1):
-        starts = np.diff(codes[:kept], prepend=codes[:kept, :1] - 1).any(axis=0)
-        group = np.cumsum(starts) - 1
-        codes, values = codes[:kept, starts], np.bincount(group, values) / np.bincount(group)
-    if len(codes) == 1:
-        return pd.Series(values, pd.Index(codes[0], name=keys[0]), name=column)
-    return pd.Series(
-        values, pd.MultiIndex.from_arrays(codes, names=keys[: len(codes)]), name=column
-    )
-
-
 def consistency_of(pairs: pd.DataFrame, alpha: float) -> Consistency | None:
     """Return how often the two orders of a pair agree, or None if no pair has both."""
     swapped = pairs[pairs["swapped"]]

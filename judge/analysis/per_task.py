@@ -9,11 +9,12 @@ import pandas as pd
 
 from judge.analysis.label_columns import pair_label_columns
 from judge.analysis.matchup import Matchup
-from judge.analysis.pairs import task_means
+from judge.analysis.observations.grades import (
+    GradeTable,
+)
 from judge.analysis.reasons import reasons_by_task
 from judge.analysis.task_answers import TaskAnswers
 from judge.analysis.task_listing import listing_of
-from judge.readers.grade_table import GradeSet
 from judge.readers.run_folder import RunFolder
 from judge.records.tasks import Task
 from judge.report.details import AnswerInFull, Listing
@@ -42,7 +43,7 @@ class PerTaskDetails:
     other_answers: Sequence[Answer] = ()
     """Of a verdict file, those for whose task, arm and sample it gave another text first."""
     run: RunFolder | None = None
-    grades: GradeSet | None = None
+    grades: GradeTable | None = None
 
     def __eq__(self, other: object) -> bool:
         return True  # two reports are equal by their figures
@@ -72,14 +73,14 @@ class PerTaskDetails:
         return TaskAnswers([*self.answers.values(), *self.other_answers], self.run, self.grades)
 
     def _table(self, matchup: Matchup) -> pd.DataFrame:
-        pairs, calls, scored = matchup.pairs, matchup.calls, matchup.scored
+        calls, scored = matchup.calls, matchup.scored
         by_task = calls.assign(ok=calls["share"].notna()).groupby(calls["task"].cat.codes)
         table = by_task[["task", "group", "tags"]].first().astype({"task": str, "group": "string"})
         table["tags"] = table["tags"].map("; ".join)
         table["baseline"], table["candidate"] = matchup.baseline, matchup.candidate
         for name, column in _MEANS.items():
-            table[name] = task_means(pairs, column).droplevel("unit").round(12)
-        by_repeat = task_means(pairs, matchup.column, by=("repeat",)).groupby(level="task")
+            table[name] = matchup.observed(column).by_task().round(12)
+        by_repeat = matchup.observed(matchup.column).by_task("repeat").groupby(level="task")
         table["lowest_repeat"], table["highest_repeat"] = by_repeat.min(), by_repeat.max()
         sides = np.sign(scored[["win_as_first", "win_as_second"]] - 0.5).diff(axis=1).iloc[:, 1]
         table["order_flips"] = (sides.abs() > 0).groupby(scored["task"]).sum()

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from judge.analysis.multiple_testing import correct_together
-from judge.analysis.pairs import facing, pair_up, unit_means
+from judge.analysis.observations.table import Observations
+from judge.analysis.pairs import facing, pair_up
 from judge.analysis.selection import part_of
 from judge.analysis.self_judging import served_models
 from judge.analysis.wording import counted, percent
@@ -32,7 +33,7 @@ def build_ranking(verdicts: VerdictSet) -> Ranking:
     is_valid = bool(pairs["lost"].mean() <= MAX_LOST_SHARE)
     left_out = _too_often_lost(pairs) if is_valid else {}
     kept = pairs[~pairs[["arm", "opponent"]].isin(list(left_out)).any(axis=1)]
-    games = unit_means(kept, "win", by=("arm", "opponent")).reset_index()
+    games = Observations.of_pairs(kept, "win").by_unit("arm", "opponent").reset_index(name="win")
     turned = games.assign(arm=games["opponent"], win=1 - games["win"])
     by_arm = pd.concat([games, turned]).groupby(["arm", "unit"])["win"].mean().groupby(level="arm")
     ratings, notes = _rate(games), [*verdicts.notes, *_cautions(verdicts, pairs)]

@@ -1,7 +1,6 @@
 """The tasks on which the candidate did worse, with the judge's reasons."""
 
 from judge.analysis.matchup import Matchup
-from judge.analysis.pairs import task_means
 from judge.report.comparison import Regression
 
 _MOST_LISTED = 20
@@ -9,7 +8,7 @@ _MOST_LISTED = 20
 
 def regressions_of(matchup: Matchup) -> tuple[int, list[Regression]]:
     """Return the number of tasks on which the candidate lost, and the worst of them."""
-    means = {name: task_means(matchup.pairs, name).droplevel("unit") for name in ("delta", "win")}
+    means = {name: matchup.observed(name).by_task() for name in ("delta", "win")}
     losses = (means[matchup.column] - matchup.thresholds.no_effect).round(9)
     losses = losses[losses < 0].sort_index().sort_values(kind="stable")
     worst, names = losses.index[:_MOST_LISTED], matchup.calls["task"].cat.categories

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from judge.analysis.claims import claim_of, within
-from judge.analysis.measures import AMOUNTS, Averager
+from judge.analysis.measures import AMOUNTS, difference_in, mean_of
 from judge.analysis.multiple_testing import correct_together
+from judge.analysis.observations.table import Sampling
 from judge.analysis.wording import counted, percent, some_of
 from judge.readers.outside_scores import RankedList
 from judge.records.tasks import Task
@@ -50,13 +51,14 @@ def build_retrieval(
     at_most: Mapping[str, float],
 ) -> RetrievalReport:
     """Return each system's scores against the first one's. Any bounds become the claim."""
-    averager = Averager(tasks)
     scores = {system: scores_by_task(tasks, lists, depths) for system, lists in systems.items()}
-    results = {system: _system(averager, scores[system], systems[system]) for system in systems}
+    results = {system: _system(tasks, scores[system], systems[system]) for system in systems}
     (baseline, before), *others = scores.items()
     gaps = correct_together(
         {
-            (candidate, measure): averager.difference(measure, before[measure], after[measure])
+            (candidate, measure): difference_in(
+                measure, before[measure], after[measure], tasks, Sampling()
+            )
             for candidate, after in others
             for measure in before
             if measure in after
@@ -114,18 +116,18 @@ def _assess_bounds(
 
 
 def _system(
-    averager: Averager, scores: dict[str, dict[str, float]], lists: Mapping[str, RankedList]
+    tasks: Mapping[str, Task], scores: dict[str, dict[str, float]], lists: Mapping[str, RankedList]
 ) -> System:
     def intervals(tag: str | None) -> dict[str, Estimate]:
-        inside = {key for key, task in averager.tasks.items() if tag in (None, *task.tags)}
+        inside = {key for key, task in tasks.items() if tag in (None, *task.tags)}
         means = {
-            name: averager.mean(name, {key: v for key, v in values.items() if key in inside})
+            name: mean_of(name, {k: v for k, v in values.items() if k in inside}, tasks, Sampling())
             for name, values in scores.items()
         }
         return {name: mean for name, mean in means.items() if mean}
 
-    missing, total = [key for key in averager.tasks if key not in lists], len(averager.tasks)
-    tags = sorted({tag for task in averager.tasks.values() for tag in task.tags})
+    missing, total = [key for key in tasks if key not in lists], len(tasks)
+    tags = sorted({tag for task in tasks.values() for tag in task.tags})
     overall = intervals(None)
     figures: dict[str, Any] = {name: overall[name].estimate for name in _MEANS if name in overall}
     if latencies := list(scores.get("latency_s", {}).values()):

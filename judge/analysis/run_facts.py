@@ -7,7 +7,8 @@ from judge.analysis.damaged_pairs import DamageFinder
 from judge.analysis.early_stop import early_stop_of
 from judge.analysis.input_checks import input_checks
 from judge.analysis.matchup import Matchup
-from judge.analysis.measures import Averager, ByTask
+from judge.analysis.measures import ByTask, compare_measures, mean_of
+from judge.analysis.observations.table import Sampling
 from judge.readers.run_folder import RunFolder
 from judge.records.tasks import Task
 from judge.records.verdicts import Slot
@@ -58,11 +59,12 @@ def run_facts(
     answered = [each for side in values.get("answered", ()) for each in side.items()]
     if all(share == 1 for _, share in answered):
         values.pop("answered", None)
+    sampling = Sampling(matchup.alpha, verdicts.seed)
     identical, worst_case_loss = _identical_answers(run, matchup)
     early_stop, reasons = early_stop_of(run, matchup, counted_slots)
     return RunFacts(
         summary=summary,
-        measures=Averager(tasks, matchup.alpha, verdicts.seed).measures(values, matchup.leads()),
+        measures=compare_measures(values, matchup.leads(), tasks, sampling),
         declined=[tasks[key] for key in sorted({task for task, share in answered if not share})],
         identical=identical,
         worst_case_loss=worst_case_loss,
@@ -89,7 +91,10 @@ def _identical_answers(run: RunFolder, matchup: Matchup) -> tuple[int, float | N
 
     differs = {task: is_different(task) for task in matchup.calls["task"].unique()}
     identical = len(differs) - sum(differs.values())
-    share, limits = Averager(run.tasks, matchup.alpha).mean("differs", differs), matchup.thresholds
+    share, limits = (
+        mean_of("differs", differs, run.tasks, Sampling(matchup.alpha)),
+        matchup.thresholds,
+    )
     if not (share and identical):
         return identical, None
     return identical, share.high * (limits.no_effect - limits.bounds[0])

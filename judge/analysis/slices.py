@@ -2,16 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from judge.analysis.matchup import Matchup
 from judge.analysis.multiple_testing import correct_together
-from judge.analysis.pairs import task_means
+from judge.analysis.observations.table import Observations
 from judge.records.tasks import Task
 from judge.report.comparison import Slice
-from judge.report.figures import Estimate
-from judge.stats.intervals import Floats
 
 
 def by_criterion(matchup: Matchup, exploratory: bool) -> dict[str, Slice]:
@@ -27,30 +24,29 @@ def by_tag(
     matchup: Matchup, declined: Sequence[Task] = (), exploratory: bool = False
 ) -> dict[str, Slice]:
     """Return the result on each judged tag. `declined` tasks count toward its missing share."""
-    tagged = defaultdict(set)
-    calls = matchup.calls
+    tagged, calls = defaultdict(set), matchup.calls
     for task, tags in set(zip(calls["task"].cat.codes, calls["tags"], strict=True)):
         for tag in tags:
             tagged[tag].add(task)
     if not tagged:
         return {}
-    means = {name: task_means(matchup.pairs, name) for name in ("delta", "win", "opponent_score")}
-    lost = matchup.pairs.groupby("task")["lost"].mean()
+    lost, in_order = matchup.pairs.groupby("task")["lost"].mean(), sorted(tagged)
 
-    def units(column: str, tag: str) -> Floats:
-        inside = means[column][means[column].index.isin(tagged[tag], level="task")]
-        return np.asarray(inside.groupby(level="unit").mean())
-
-    def estimate(column: str, tag: str) -> Estimate | None:
-        return matchup.estimate_units(units(column, tag), column, matchup.has_whole_tags)
+    def on_each_tag(column: str) -> dict[str, Observations]:
+        whole = matchup.observed(column)
+        if matchup.has_whole_tags:  # no stop could have left a task out
+            whole = replace(whole, sampling=replace(whole.sampling, sequences=0))
+        return whole.by_tag({tag: sorted(tagged[tag]) for tag in in_order})
 
     def missing(tag: str) -> float:
         share, judged = float(lost[lost.index.isin(tagged[tag])].mean()), len(tagged[tag])
         return (share * judged + absent[tag]) / (judged + absent[tag]) if absent[tag] else share
 
-    tags, absent = sorted(tagged), _declined_by_tag(matchup, declined)
+    absent, baselines = _declined_by_tag(matchup, declined), on_each_tag("opponent_score")
     deltas, win_rates = (
-        correct_together({tag: estimate(column, tag) for tag in tags})
+        correct_together(
+            {tag: each.estimate(tested=True) for tag, each in on_each_tag(column).items()}
+        )
         for column in ("delta", "win")
     )
     return {
@@ -58,7 +54,7 @@ def by_tag(
             delta=delta,
             win_rate=win_rates[tag],
             relative_delta=delta
-            and matchup.relative(delta.estimate, units("opponent_score", tag).mean()),
+            and matchup.relative(delta.estimate, baselines[tag].by_unit().mean()),
             missing=missing(tag),
             exploratory=exploratory,
         )

@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Literal
 
+from judge.analysis.observations.grades import (
+    GradeTable,
+)
+from judge.analysis.observations.table import Observations, Status
 from judge.judges.blinding import CUT_MARK, REPLACEMENT, Blinded
 from judge.judges.rendering import steps_text
 from judge.judges.showing import Showing, Shown
-from judge.readers.grade_table import FAILED, NOT_APPLICABLE, NOT_DRAWN, PASSED, UNGRADED, GradeSet
 from judge.readers.run_folder import RunFolder
 from judge.records.verdicts import Slot
 from judge.report.details import AnswerGrade, AnswerInFull, Piece
@@ -16,12 +19,6 @@ from judge.study.schedule import answer_keys
 from synthesis.outputs import Answer
 from synthesis.response import Response
 
-_OUTCOMES: dict[int, Literal["passed", "failed", "does not apply", "no grade"]] = {
-    PASSED: "passed",
-    FAILED: "failed",
-    NOT_APPLICABLE: "does not apply",
-    UNGRADED: "no grade",
-}
 _SEVERAL = "The file has more than one text for this answer. A verdict may be on any of them."
 
 
@@ -29,7 +26,7 @@ class TaskAnswers:
     """The answers of a run or a file, by task."""
 
     def __init__(
-        self, answers: Iterable[Answer], run: RunFolder | None, grades: GradeSet | None
+        self, answers: Iterable[Answer], run: RunFolder | None, grades: GradeTable | None
     ) -> None:
         self._run, self._grades = run, grades
         self._showing = Showing(run) if run else None
@@ -103,16 +100,23 @@ class TaskAnswers:
     def _grades_on(self, task: str) -> dict[tuple[str, int], list[AnswerGrade]]:
         """Return the grades of a task's answers, by arm and sample."""
         found: dict[tuple[str, int], list[AnswerGrade]] = defaultdict(list)
-        if self._grades is None or (row := self._grades.rows.get(task)) is None:
+        if self._grades is None or (number := self._grades.numbers.get(task)) is None:
             return found
-        for arm, checks in self._grades.grades.items():
-            for check, grades in checks.items():
-                for column, outcome in enumerate(grades.outcomes[row].tolist()):
-                    if outcome != NOT_DRAWN:
-                        at = row, column
-                        said = grades.reasons.get(at), grades.scores.get(at), grades.labels.get(at)
-                        found[arm, column + 1].append(AnswerGrade(check, _OUTCOMES[outcome], *said))
+        for arm, check, grades in self._grades.each():
+            for row in grades.rows_of(number):
+                label = grades.labels[row].label.share if row in grades.labels else None
+                said = grades.reasons.get(row), grades.scores.get(row), label
+                grade = AnswerGrade(check, _outcome(grades.passes, row), *said)
+                found[arm, int(grades.samples[row])].append(grade)
         return found
+
+
+def _outcome(
+    passes: Observations, row: int
+) -> Literal["passed", "failed", "does not apply", "no grade"]:
+    if passes.status[row] == Status.OBSERVED:
+        return "passed" if passes.values[row] else "failed"
+    return "no grade" if passes.status[row] == Status.LOST else "does not apply"
 
 
 def _pieces(text: str, blinded: Blinded) -> Iterator[Piece]:

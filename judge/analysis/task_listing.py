@@ -7,8 +7,10 @@ import pandas as pd
 
 from judge.analysis import task_marks
 from judge.analysis.matchup import Matchup
+from judge.analysis.observations.grades import (
+    GradeTable,
+)
 from judge.analysis.task_answers import TaskAnswers
-from judge.readers.grade_table import FAILED, UNGRADED, GradeSet
 from judge.readers.run_folder import RunFolder
 from judge.report.details import Listing, TaskRow
 
@@ -22,7 +24,7 @@ def listing_of(
     answers: TaskAnswers,
     judged: Judged | None,
     run: RunFolder | None,
-    grades: GradeSet | None,
+    grades: GradeTable | None,
 ) -> Listing:
     """Return up to `most` tasks. Those that went worst come first, and so are never left off."""
     one_sided = run.manifest.one_sided if run and not (judged and judged[0].verdicts.tag) else {}
@@ -47,7 +49,7 @@ def listing_of(
 
 
 def _tasks_of(
-    judged: Judged | None, run: RunFolder | None, grades: GradeSet | None
+    judged: Judged | None, run: RunFolder | None, grades: GradeTable | None
 ) -> Sequence[str]:
     if judged is None:
         return grades.ids if grades else []
@@ -57,7 +59,7 @@ def _tasks_of(
 
 
 def _tags_of(
-    tasks: Set[str], judged: Judged | None, run: RunFolder | None, grades: GradeSet | None
+    tasks: Set[str], judged: Judged | None, run: RunFolder | None, grades: GradeTable | None
 ) -> Iterable[tuple[str, Sequence[str]]]:
     """Return these tasks with their tags. A verdict file may give one task several sets of them."""
     if run:
@@ -66,19 +68,21 @@ def _tags_of(
         calls = judged[0].calls
         tagged = calls.loc[calls["task"].isin(tasks), ["task", "tags"]].drop_duplicates()
         return list(tagged.itertuples(index=False))
-    return [(task, grades.tags[grades.rows[task]]) for task in tasks] if grades else []
+    return [(task, grades.tags[grades.numbers[task]]) for task in tasks] if grades else []
 
 
 def _worst_first(
-    tasks: list[str], arms: Sequence[str], judged: Judged | None, grades: GradeSet | None
+    tasks: list[str], arms: Sequence[str], judged: Judged | None, grades: GradeTable | None
 ) -> list[str]:
-    """Order tasks by the metric, and then by how many checks they fail or have no grade on."""
+    """Order tasks by the metric, and then by how many checks they fail or have no sure grade on."""
     keys = pd.DataFrame({"metric": np.nan, "faults": 0}, index=tasks)
     if judged:
         matchup, table = judged
         keys["metric"] = table.set_index("task")[matchup.metric].round(9)
     if grades:
-        outcomes = (each.outcomes for each in grades.grades[arms[-1]].values())
-        faults = sum(np.isin(each, (FAILED, UNGRADED)).any(axis=1) for each in outcomes)
+        faults = sum(
+            np.bincount(each.tasks, each.passes.unsure_as(0).values == 0) > 0
+            for each in grades.grades[arms[-1]].values()
+        )
         keys["faults"] = -pd.Series(faults, grades.ids)
     return list(keys.sort_values(["metric", "faults"], kind="stable").index)

@@ -1,16 +1,20 @@
 """Marks a listing's tasks by their verdicts, labels, grades and answers, each with its reason."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from judge.analysis.damage import damage_in_words
 from judge.analysis.matchup import Matchup
-from judge.analysis.pairs import between, facing, task_means
+from judge.analysis.observations.grades import (
+    Grades,
+    GradeTable,
+)
+from judge.analysis.observations.table import Mask, Status
+from judge.analysis.pairs import between, facing
 from judge.analysis.task_answers import TaskAnswers
 from judge.analysis.wording import counted, shorten
-from judge.readers.grade_table import FAILED, PASSED, UNGRADED, Grades, GradeSet
 from judge.readers.label_votes import notes_on
 from judge.report.details import TaskRow
 from synthesis.outputs import DECLINED
@@ -47,7 +51,7 @@ def mark_labels(rows: Rows, matchup: Matchup, table: pd.DataFrame) -> None:
     if (labels := matchup.verdicts.labels) is None or "label_notes" not in table:
         return
     labelled = facing(between(labels, matchup.baseline, matchup.candidate), matchup.candidate)
-    judged = task_means(matchup.pairs, "win", by=("sample",)).droplevel("unit").to_dict()
+    judged = matchup.observed("win").by_task("sample").to_dict()
     names = matchup.calls["task"].cat.categories
     sides = {1: matchup.candidate, 0: "neither", -1: matchup.baseline}
     for code, sample, win in labelled[["task", "sample", "win"]].itertuples(index=False):
@@ -81,12 +85,12 @@ def mark_answers(rows: Rows, answers: TaskAnswers, arms: Sequence[str]) -> None:
                 row.mark("scrubbed", f"The judge did not see {names} in what {whose} gave.")
 
 
-def mark_grades(rows: Rows, found: GradeSet, arms: Sequence[str]) -> None:
+def mark_grades(rows: Rows, found: GradeTable, arms: Sequence[str]) -> None:
     """Give the rows their grades. A task is failing if the last of the arms fails a check."""
-    listed = {found.rows[task]: row for task, row in rows.items() if task in found.rows}
+    listed = {found.numbers[task]: row for task, row in rows.items() if task in found.numbers}
     for check in found.grades[arms[0]]:
         by_arm = [found.grades[arm][check] for arm in arms]
-        shares = [pd.DataFrame(grades.values()).mean(axis=1).to_numpy() for grades in by_arm]
+        shares = [grades.passes.per_task().values for grades in by_arm]
         for place, row in listed.items():
             row.passes[check] = [None if np.isnan(s[place]) else float(s[place]) for s in shares]
             if shares[-1][place] < shares[0][place]:
@@ -98,38 +102,33 @@ def mark_grades(rows: Rows, found: GradeSet, arms: Sequence[str]) -> None:
 def _mark_outcomes(
     listed: Mapping[int, TaskRow], grades: Grades, arm: str, check: str, may_fail: bool
 ) -> None:
-    def reason(place: int, outcome: int) -> str:
-        first = int(np.argmax(grades.outcomes[place] == outcome))
-        why = shorten(grades.reasons.get((place, first), ""), _LONGEST_REASON).rstrip(".")
-        return f": {why}." if why else "."
+    passes, is_listed = grades.passes, np.isin(grades.tasks, list(listed))
 
-    def having(outcome: int) -> set[int]:
-        return listed.keys() & np.flatnonzero((grades.outcomes == outcome).any(axis=1)).tolist()
+    def first_of_each_task(chosen: Mask) -> Iterator[tuple[TaskRow, str]]:
+        rows = np.flatnonzero(chosen & is_listed)
+        for row in rows[np.unique(grades.tasks[rows], return_index=True)[1]]:
+            why = shorten(grades.reasons.get(row, ""), _LONGEST_REASON).rstrip(".")
+            yield listed[grades.tasks[row]], f": {why}." if why else "."
 
-    for place in having(FAILED) if may_fail else ():
-        listed[place].mark("failing", f"{arm} fails {check}{reason(place, FAILED)}")
-    for place in having(UNGRADED):
-        if "left_out" not in listed[place].marks:
-            listed[place].mark(
-                "ungraded", f"{arm} has no grade on {check}{reason(place, UNGRADED)}"
-            )
-    for (place, column), cause in grades.doubts.items():
-        if place in listed:
-            whose = f"{arm}{_of(column + 1)}"
-            listed[place].mark(
-                "doubtful", f"The grade of {whose} on {check} is in doubt ({cause})."
-            )
-    for (place, _), votes in grades.votes.items():
-        if place in listed and (notes := notes_on(votes)):
-            listed[place].mark("label_note", f"On {check} of {arm}: {notes}")
-    for (place, column), label in grades.labels.items():
-        outcome = grades.outcomes[place, column]
-        if place in listed and outcome <= PASSED and label != 0.5:  # a split takes no side
-            said = f"By its label, {arm}{_of(column + 1)} {'passes' if label else 'fails'} {check}"
-            if label == (outcome == PASSED):
-                listed[place].mark("label_agrees", f"{said}, as the check found.")
+    for task, why in first_of_each_task(passes.values == 0) if may_fail else ():
+        task.mark("failing", f"{arm} fails {check}{why}")
+    for task, why in first_of_each_task(passes.status == Status.LOST):
+        if "left_out" not in task.marks:
+            task.mark("ungraded", f"{arm} has no grade on {check}{why}")
+    for row in (row for row in passes.doubts if is_listed[row]):
+        doubt = f"The grade of {arm}{_of(grades.samples[row])} on {check} is in doubt"
+        listed[grades.tasks[row]].mark("doubtful", f"{doubt} ({passes.doubts[row]}).")
+    for row in (row for row in grades.labels if is_listed[row]):
+        task, (label, votes) = listed[grades.tasks[row]], grades.labels[row]
+        if notes := notes_on(votes):
+            task.mark("label_note", f"On {check} of {arm}: {notes}")
+        if passes.status[row] == Status.OBSERVED and label.share in (0, 1):  # a split takes no side
+            outcome = "passes" if label.share else "fails"
+            said = f"By its label, {arm}{_of(grades.samples[row])} {outcome} {check}"
+            if label.share == passes.values[row]:
+                task.mark("label_agrees", f"{said}, as the check found.")
             else:
-                listed[place].mark("label_differs", f"{said}. The check found otherwise.")
+                task.mark("label_differs", f"{said}. The check found otherwise.")
 
 
 def _of(sample: int) -> str:

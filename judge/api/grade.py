@@ -7,14 +7,17 @@ from typing import Any
 
 from judge.analysis.claims import with_claim_assessed
 from judge.analysis.grades.build import report_on_grades
+from judge.analysis.observations.grades import grades_of_file
 from judge.api.run import run_inputs
-from judge.readers.answer_labels import add_labels, check_labels
 from judge.readers.grade_files import read_grades
 from judge.readers.in_memory import as_table
+from judge.readers.inputs import Inputs
 from judge.readers.label_files import LabelFiles, read_labels
+from judge.readers.label_matching import match_labels
 from judge.readers.run_folder import RunFolder
 from judge.readers.text import AnyPath
 from judge.readers.yaml_files import validated
+from judge.records.labels import Label
 from judge.report.model import Report
 from judge.run.arguments import ArmSource, ChecksSource, JudgeSource, StudyBuilder
 from judge.run.event_loop import document_as_async, wait_for
@@ -129,8 +132,7 @@ async def grade_async(
     inputs = prepare(study, Path(), files=builder.files)
     _check_one_is_bound(claim, inputs.study.arms)
     if labelled is not None:
-        ids, arms = [task.id for task in inputs.planned], inputs.study.arms
-        check_labels(labelled, ids, {a: inputs.study.samples_of(a) for a in arms}, study.checks)
+        _check_labels_fit(labelled, inputs)
     options = RunOptions(out, fresh, on_progress, writes_study_file=not builder.supplied)
     return await run_inputs(inputs, options, labelled)
 
@@ -141,6 +143,16 @@ document_as_async(grade_async, grade)
 def _check_one_is_bound(claim: ClaimSpec | None, arms: Collection[str]) -> None:
     if claim and len(arms) > 1:
         raise InputError(f"--require is about one system. Choose a --name from: {', '.join(arms)}.")
+
+
+def _check_labels_fit(labels: LabelFiles, inputs: Inputs) -> None:
+    """Raise InputError, before anything is spent, for labels that this run could not use."""
+    study, ids = inputs.study, {task.id for task in inputs.planned}
+
+    def samples_of(label: Label) -> range:
+        return range(1, study.samples_of(label.arms[0]) + 1 if label.task in ids else 1)
+
+    match_labels(labels, list(study.arms), list(study.checks), samples_of)
 
 
 def _on_recorded_grades(
@@ -162,9 +174,9 @@ def _on_recorded_grades(
         return report.model_copy(update={"folder": None})  # its own report stays as it is
     table = as_table(source, "grades", index_is_id=False)
     title = table.stem if isinstance(table, Path) else "system"
-    found = read_grades(table, name or title, name, threshold)
+    found = grades_of_file(read_grades(table, name or title, name, threshold))
     _check_one_is_bound(claim, found.grades)
     if labels is not None:
-        add_labels(found, labels)
+        found.add_labels(labels)
     report = report_on_grades(title, found)
     return with_claim_assessed(report, claim) if claim else report

@@ -1,7 +1,7 @@
 """Runs a study, or one task of it."""
 
 from judge.analysis.grades.build import results_on
-from judge.analysis.grades.of_run import grades_of
+from judge.analysis.observations.grades import grades_of_run
 from judge.api.aborting import aborting
 from judge.readers.inputs import Inputs
 from judge.readers.label_files import LabelFiles
@@ -111,7 +111,7 @@ def run_task(
         task=only,
         answers=sorted(answers, key=lambda answer: (arms.index(answer.arm), answer.sample)),
         verdicts=sorted(verdicts, key=lambda v: (v.judge, v.sample, v.repeat, v.first, v.second)),
-        grades=results_on(grades_of(run, task=task)) if inputs.study.checks else {},
+        grades=results_on(grades_of_run(run, task=task)) if inputs.study.checks else {},
     )
 
 

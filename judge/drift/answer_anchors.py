@@ -1,10 +1,9 @@
 """Freezes a run's single answers, as the grader of one check saw them."""
 
-from judge.analysis.grades.of_run import grades_of
+from judge.analysis.observations.grades import grades_of_run
 from judge.drift.sampling import Anchor
 from judge.drift.store import ANSWERS_FORMAT, RepeatedGrade, Setup
 from judge.judges.checks.showing import CheckShowing
-from judge.readers.answer_labels import add_labels
 from judge.readers.label_files import Labels, read_labels
 from judge.readers.run_folder import RunFolder
 from judge.records.migrate import ReasonField
@@ -73,9 +72,9 @@ def graded_answers(
 
     Equal answers to a task share one grade through the cache, so they count once.
     """
-    found = grades_of(run)
+    found = grades_of_run(run)
     if files := read_labels(labels):
-        add_labels(found, files)
+        found.add_labels(files)
     spec, judge = run.study.checks[check], grader_of(run, check).name
     showing = CheckShowing(run, spec)
     distinct: dict[str, tuple[AnswerAnchor, RepeatedGrade]] = {}
@@ -84,8 +83,9 @@ def graded_answers(
         if record is None or not (record.call or record.failure):
             continue
         task, response, _ = seen_by(spec, answer, run, showing)
-        place = found.rows[task.id], answer.sample - 1
-        label = found.grades[answer.arm][check].labels.get(place)
+        grades = found.grades[answer.arm][check]
+        labelled = grades.labels.get(grades.row(found.numbers[task.id], answer.sample))
+        label = labelled.label.share if labelled else None
         anchor = AnswerAnchor(
             task=task.id,
             arm=answer.arm,

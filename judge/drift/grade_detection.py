@@ -11,6 +11,7 @@ from judge.drift.conclusion import Findings, conclude_on, served_changes
 from judge.drift.measures import FAILED, Aligned, changed_rows, shifts_in
 from judge.drift.permutation import Layout, alpha_for_check
 from judge.drift.store import RepeatedGrade
+from judge.records.units import numbered
 from judge.report.drift import Drift, Moved
 from judge.stats.intervals import Floats
 from synthesis.errors import InputError
@@ -65,7 +66,7 @@ def _lined_up(
     anchors: Sequence[AnswerAnchor], rows: Sequence[tuple[list[RepeatedGrade], list[RepeatedGrade]]]
 ) -> Aligned:
     """Return a row for each answer, with its old grades and then its new ones."""
-    units = pd.factorize(pd.Series([(a.group, None if a.group else a.task) for a in anchors]))[0]
+    units = np.array(numbered(anchor.unit for anchor in anchors))
     old, new = np.array([[len(side) for side in row] for row in rows]).T
     # Only repeats that an answer has can be dealt, so a unit is split where its counts differ.
     kinds, strata = np.unique([units, old, new], axis=1, return_inverse=True)

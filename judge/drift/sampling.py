@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from judge.records.units import Unit, unit_of
 from judge.study.schedule import shuffled
 
 
@@ -20,6 +21,10 @@ class Anchor(BaseModel):
     label: float | None = None
     """The share that people gave to a pair's first answer, or 1 if they passed a single one."""
 
+    @property
+    def unit(self) -> Unit:
+        return unit_of(self.task, self.group)
+
 
 Kind = TypeVar("Kind", bound=Anchor)
 
@@ -29,11 +34,11 @@ def spread_over_tasks(anchors: Iterable[Kind], count: int, seed: int) -> list[Ki
 
     Their verdicts play no part, since those that were picked for being steady would seem to drift.
     """
-    taken: Counter[str] = Counter()
+    taken: Counter[Unit] = Counter()
 
     def turn(anchor: Anchor) -> int:
-        taken[anchor.group or anchor.task] += 1
-        return taken[anchor.group or anchor.task]
+        taken[anchor.unit] += 1
+        return taken[anchor.unit]
 
     in_order = sorted(shuffled(anchors, seed), key=lambda anchor: anchor.label is None)
     return sorted(in_order, key=turn)[:count]

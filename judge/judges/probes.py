@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from judge.judges.showing import Showing
 from judge.readers.run_folder import RunFolder
+from judge.records.units import unit_of
 from judge.records.verdicts import Slot
 from judge.study.rubric import Rubric
 
@@ -74,7 +75,7 @@ def probe_calls(run: RunFolder) -> Iterator[tuple[Slot, Probe]]:
         keys = ((task, arms[(place + step) % len(arms)], 1) for step in range(len(arms)))
         if given := next((a for a in map(run.answers.succeeded, keys) if a and a.answer), None):
             answers[task] = showing.answer(given).text
-    groups = {key: task.group or key for key, task in run.tasks.items()}
+    groups = {key: unit_of(key, task.group).name for key, task in run.tasks.items()}
     for probe in make_probes(answers, groups):
         orders = [(ORIGINAL, probe.name), (probe.name, ORIGINAL)]
         for first, second in orders[: 1 if probe.name == "identical" else 2]:

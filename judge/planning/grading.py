@@ -10,6 +10,7 @@ from judge.planning.estimate import ASSUMED_OUTPUT_TOKENS, estimate_work, total_
 from judge.planning.power import rate_to_show
 from judge.planning.ways import MOST_SIMULATED
 from judge.readers.inputs import Inputs
+from judge.records.units import in_units
 from judge.report.plan import Plan, Stage
 from judge.stats.horizon import StoppingRule
 from judge.stats.horizon_power import forecast
@@ -56,7 +57,7 @@ def plan_without_verdicts(inputs: Inputs, power: float) -> Plan:
     """Return the plan for a study in which only checks assess the answers."""
     study = inputs.study
     work = list(estimate_work(inputs, ASSUMED_OUTPUT_TOKENS))
-    units = len({(task.group, None if task.group else task.id) for task in inputs.planned})
+    units = len(in_units(inputs.planned))
     unknown = {"detectable_effect": "No judge compares two arms, so there is no effect to find."}
     if unpriced := dict.fromkeys(each.model for each in work if each.cost_usd is None):
         unknown["cost_usd"] = f"Give a `price` for {', '.join(unpriced)} to see the cost."

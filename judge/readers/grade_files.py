@@ -7,7 +7,6 @@ from unicodedata import normalize
 
 from judge.readers import cells
 from judge.readers.column_names import ID_COLUMNS
-from judge.readers.grade_table import NOT_DRAWN, Grades, GradeSet
 from judge.readers.in_memory import Table, at_row, position_in
 from judge.readers.logs import tau_bench
 from judge.readers.tables import Cells, Columns, read_rows
@@ -15,6 +14,7 @@ from judge.readers.tasks import TAG_COLUMNS
 from judge.readers.verdict_formats.common import judge_in, pair_texts, task_and_group
 from judge.readers.verdict_formats.quoted_prompts import quoted_answer
 from judge.records.tasks import Task
+from judge.stats.intervals import Bounds
 from synthesis.errors import InputError
 from synthesis.outputs import Answer
 
@@ -29,6 +29,39 @@ _GRADES = Columns(
     ),
     "recorded grades, with 'task' and 'passed' or 'score' (answers need --ask or --checks)",
 )
+
+
+class RecordedGrade(NamedTuple):
+    """What a file says of one answer on one check."""
+
+    task: str
+    sample: int
+    passed: bool | None
+    """None where its row has no result."""
+    score: float | None
+    reason: str
+
+
+class RecordedCheck(NamedTuple):
+    """One arm's recorded grades on one check."""
+
+    grades: list[RecordedGrade]
+    scale: Bounds | None
+    graders: list[str]
+
+
+class RecordedGrades(NamedTuple):
+    """All that a file of grades holds."""
+
+    groups: dict[str, str | None]
+    """Each task's group, by the task's id."""
+    tags: list[tuple[str, ...]]
+    """Each task's tags, in the same order."""
+    columns: dict[tuple[str, str], RecordedCheck]
+    """By arm and check."""
+    tasks: dict[str, Task]
+    """Like `answers`, empty where the file has no texts."""
+    answers: list[Answer]
 
 
 class _Row(NamedTuple):
@@ -68,7 +101,9 @@ def _rows(table: Table, columns: Columns) -> Iterator[_Row]:
             raise at_row(table, line, error) from None
 
 
-def read_grades(table: Table, name: str, only: str | None, threshold: float | None) -> GradeSet:
+def read_grades(
+    table: Table, name: str, only: str | None, threshold: float | None
+) -> RecordedGrades:
     """Read a table of grades, MT-Bench's single judgments or tau-bench's rewards.
 
     `name` is the arm of rows that name none, and `only` chooses one arm. A score passes from
@@ -94,24 +129,20 @@ def read_grades(table: Table, name: str, only: str | None, threshold: float | No
         arms = [only]
     if len(arms) * len(checks) * len(tasks) > _MOST_CELLS:
         raise InputError(f"{table}: it has too many arms and checks for so many tasks.")
-    places = {key: place for place, key in enumerate(tasks)}
-    grades: dict[str, dict[str, Grades]] = {arm: {} for arm in arms}
+    found = {}
     for check in checks:
         scores = [r.score for a in arms for r in columns.get((a, check), ()) if r.score is not None]
         seen = (min(0, *scores), max(1, *scores)) if scores else None
         for arm in arms:
-            found = _grades(table, columns.get((arm, check), []), places, threshold, is_mt_bench)
-            found.scale, grades[arm][check] = _MT_BENCH_SCALE if is_mt_bench else seen, found
-    questions, answers = _texts(columns)
-    return GradeSet(
-        tasks=questions,
-        answers={answer.key: answer for answer in answers},
-        ids=list(tasks),
-        groups=[row.group for row in tasks.values()],
-        tags=[cells.tags(cells.first_of(row.cells, TAG_COLUMNS)) for row in tasks.values()],
-        grades=grades,
-        authors={arm: [arm] for arm in arms},
-    )
+            own = columns.get((arm, check), [])
+            found[arm, check] = RecordedCheck(
+                grades=list(_grades(table, own, threshold, is_mt_bench)),
+                scale=_MT_BENCH_SCALE if is_mt_bench else seen,
+                graders=[name for row in own[:1] if (name := judge_in(row.cells)) != "judge"],
+            )
+    groups = {key: row.group for key, row in tasks.items()}
+    tags = [cells.tags(cells.first_of(row.cells, TAG_COLUMNS)) for row in tasks.values()]
+    return RecordedGrades(groups, tags, found, *_texts(columns))
 
 
 def _texts(columns: Mapping[tuple[str, str], list[_Row]]) -> tuple[dict[str, Task], list[Answer]]:
@@ -145,39 +176,23 @@ def _check_arm_names(table: Table, rows: list[_Row]) -> None:
 
 
 def _grades(
-    table: Table,
-    rows: list[_Row],
-    places: dict[str, int],
-    threshold: float | None,
-    is_mt_bench: bool,
-) -> Grades:
-    drawn, placed = Counter[str](), dict[tuple[int, int], _Row]()
+    table: Table, rows: list[_Row], threshold: float | None, is_mt_bench: bool
+) -> Iterator[RecordedGrade]:
+    drawn, lines = Counter[str](), dict[tuple[str, int], int]()
     for row in rows:
         drawn[row.task] += 1
-        place = places[row.task], (row.sample or drawn[row.task]) - 1
-        if earlier := placed.get(place):
-            where = position_in(table, earlier.line)
+        sample, score, passed = row.sample or drawn[row.task], row.score, row.passed
+        if (row.task, sample) in lines:
+            where = position_in(table, lines[row.task, sample])
             raise at_row(table, row.line, f"this answer is already graded on {where}")
-        if place[1] >= _MOST_SAMPLES:
+        if sample > _MOST_SAMPLES:
             raise at_row(table, row.line, f"a task may have {_MOST_SAMPLES:,} samples")
-        placed[place] = row
-    grades = Grades(len(places), 1 + max((sample for _, sample in placed), default=0))
-    grades.outcomes[:] = NOT_DRAWN
-    for task in places.keys() - drawn.keys():
-        grades.set_ungraded((places[task], 0), "missing", "the file has no row for it")
-    for place, row in placed.items():
-        score, passed = row.score, row.passed
+        lines[row.task, sample] = row.line
         if is_mt_bench and not _MT_BENCH_SCALE[0] <= (score or 0) <= _MT_BENCH_SCALE[1]:
             score = None  # FastChat writes -1 for a judgment that it could not read
         if score is not None:
-            grades.scores[place] = score
             if threshold is None and "passed" not in row.cells:
                 raise InputError(f"{table} has scores. Give the --threshold that passes.")
             passed = passed if threshold is None else score >= threshold
-        if passed is None:
-            grades.set_ungraded(place, "no grade", "its row has no result")
-        else:
-            reason = cells.first_of(row.cells, ("reasoning", "reason", "judgment"))
-            grades.set(place, passed, cells.text(reason))
-    grades.graders = [name for row in rows[:1] if (name := judge_in(row.cells)) != "judge"]
-    return grades
+        reason = cells.first_of(row.cells, ("reasoning", "reason", "judgment"))
+        yield RecordedGrade(row.task, sample, passed, score, cells.text(reason))

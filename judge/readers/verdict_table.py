@@ -1,14 +1,20 @@
 """Holds verdicts as one DataFrame, which is all that the statistics need."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from judge.readers.label_files import LabelFiles
+from judge.readers.label_matching import Answers, match_labels
+from judge.readers.label_votes import notes_on
+from judge.records.labels import Label
+from judge.records.units import unit_column
+from judge.records.verdicts import VerdictRow
 from judge.study.spec import Decision
 
 if TYPE_CHECKING:
     import pandas as pd
-from judge.records.verdicts import VerdictRow
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,39 @@ class VerdictSet:
     questions: dict[str, str] = field(default_factory=dict)
     """The text of each task's question, where it is known."""
 
+    def with_labels(self, files: LabelFiles, sources: Sequence[Answers] = ()) -> "VerdictSet":
+        """Return the verdicts with people's labels of the same pairs. Raises InputError.
+
+        Where the answers' texts are known from `sources`, a label's hashes must be theirs.
+        """
+        calls = self.calls[self.calls["task"].isin({row.task for row in files.rows})]
+        judged: dict[tuple[str, ...], set[int]] = {}
+        keys = calls[["task", "first", "second", "sample"]].drop_duplicates()
+        for task, first, second, sample in keys.itertuples(index=False):
+            judged.setdefault((task, *sorted([first, second])), set()).add(sample)
+
+        def samples_of(label: Label) -> list[int]:
+            return sorted(judged.get((label.task, *sorted(label.arms)), ()))
+
+        found, notes = match_labels(files, self.arms, (), samples_of, sources)
+        labels = as_frame(_as_row(each.label) for each in found if each.label.share is not None)
+        rows = [row for each in found for row in each.votes]
+        votes = as_frame(map(_as_row, rows)).assign(
+            voter=[row.voter for row in rows],
+            labeller=[row.labeller for row in rows],
+            note=[notes_on([row]) for row in rows],
+        )
+        labels, votes = on_codes_of(self.calls, labels), on_codes_of(self.calls, votes)
+        return replace(self, labels=labels, votes=votes, notes=[*self.notes, *notes])
+
+
+def _as_row(label: Label) -> VerdictRow:
+    (first, second), sample = label.arms, 1 if label.sample is None else label.sample
+    share = math.nan if label.share is None else label.share
+    return VerdictRow(
+        label.task, first, second, share, sample=sample, order_known=label.order_known
+    )
+
 
 def as_frame(rows: Iterable[VerdictRow]) -> "pd.DataFrame":
     """Return calls as a DataFrame, with VerdictRow's fields and `unit` as its columns."""
@@ -58,9 +97,7 @@ def with_codes(calls: "pd.DataFrame") -> "pd.DataFrame":
     # Sorted categories make every later sum independent of the order of the rows.
     arms = pd.CategoricalDtype(sorted({*calls["first"].unique(), *calls["second"].unique()}))
     calls = calls.astype({"task": "category", "judge": "category", "first": arms, "second": arms})
-    group = calls["group"].astype("category").cat.codes.astype("int64")
-    group = group.groupby(calls["task"], observed=True).transform("max")
-    calls["unit"] = group.where(group >= 0, -1 - calls["task"].cat.codes.astype("int64"))
+    calls["unit"] = unit_column(calls["task"], calls["group"])
     return calls
 
 

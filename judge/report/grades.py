@@ -67,6 +67,8 @@ class CheckResult(Result):
     """For the checks that give scores."""
     pass_at_k: dict[int, Estimate] = {}
     """With several samples, by k, the chance that at least one of k answers passes."""
+    pass_all_k: dict[int, Estimate] = {}
+    """With several samples, by k, the chance that all of k answers pass."""
     always_passes: Estimate | None = None
     """With several samples, the share of tasks on which all of them pass."""
     by_tag: dict[str, Estimate] = {}

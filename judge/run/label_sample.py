@@ -18,6 +18,7 @@ from judge.readers.expected import cell_of, checklist_items
 from judge.readers.run_folder import RunFolder
 from judge.records.labels import answer_hash
 from judge.records.tasks import Task
+from judge.records.units import in_units
 from judge.records.verdicts import Slot
 from judge.run.schedulers import counted_slots
 from judge.study.checks import CheckSpec
@@ -143,10 +144,7 @@ def answers_to_label(
 
 def _units(folder: RunFolder, seed: int) -> list[list[Task]]:
     """Return the groups and lone tasks in a random order, in which any start is a random sample."""
-    units: dict[tuple[bool, str], list[Task]] = {}
-    for key, task in folder.tasks.items():
-        units.setdefault((bool(task.group), task.group or key), []).append(task)
-    return shuffled(units.values(), seed)
+    return shuffled(in_units(folder.tasks.values()), seed)
 
 
 def _first(size: int, units: Iterator[list[Item]]) -> list[Item]:

@@ -3,10 +3,9 @@
 from judge.analysis.build import build_report
 from judge.analysis.claims import with_claim_assessed, with_claim_unassessed
 from judge.analysis.grades.build import with_grades
-from judge.analysis.grades.of_run import grades_of
+from judge.analysis.observations.grades import grades_of_run
 from judge.analysis.run_report import report_without_verdicts, run_report
 from judge.analysis.run_verdicts import verdict_set
-from judge.readers.answer_labels import add_labels
 from judge.readers.label_files import LabelFiles
 from judge.readers.run_folder import RunFolder
 from judge.readers.verdict_table import VerdictSet
@@ -66,9 +65,9 @@ def _graded(
     tag: str | None,
     labels: LabelFiles | None,
 ) -> Report:
-    grades = counted_grades(run) if run.study.stops_on_pass_rates else grades_of(run, tag)
+    grades = counted_grades(run) if run.study.stops_on_pass_rates else grades_of_run(run, tag)
     if labels is not None:
-        add_labels(grades, labels)
+        grades.add_labels(labels)
     return with_grades(report, grades, pairs)
 
 

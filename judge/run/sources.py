@@ -14,7 +14,7 @@ from judge.readers.fitted_files import fitted_tasks
 from judge.readers.in_memory import Table, as_table
 from judge.readers.label_files import LabelFiles, LabelTable, read_labels
 from judge.readers.label_files import Labels as Labels
-from judge.readers.pair_labels import with_labels
+from judge.readers.label_matching import Answers
 from judge.readers.run_folder import RunFolder
 from judge.readers.text import AnyPath
 from judge.readers.verdict_table import VerdictSet
@@ -125,7 +125,11 @@ def verdicts_of_runs(
 
 def _labelled(verdicts: VerdictSet, files: LabelFiles, runs: Sequence[RunFolder]) -> VerdictSet:
     """Attach labels, apart from those of the tasks that fitted one of these runs' judges."""
-    verdicts = with_labels(verdicts, files, runs)
+    sources = [
+        Answers(run.tasks, run.answers.latest, {a: run.study.samples_of(a) for a in run.study.arms})
+        for run in runs
+    ]
+    verdicts = verdicts.with_labels(files, sources)
     fitted = {task for run in runs for task in fitted_tasks(run)}
     if not fitted or verdicts.labels is None or verdicts.votes is None:
         return verdicts

@@ -40,6 +40,14 @@ def pass_at_k(passed: Floats, drawn: Floats, k: int) -> Floats:
     return np.asarray(1 - comb(drawn - passed, k) / comb(drawn, k))
 
 
+def pass_all_k(passed: Floats, drawn: Floats, k: int) -> Floats:
+    """Return each task's chance that all of k answers pass, which tau-bench calls pass^k.
+
+    `passed` of a task's `drawn` answers passed, and `drawn` is at least k.
+    """
+    return np.asarray(comb(passed, k) / comb(drawn, k))
+
+
 def tasks_to_settle(rate: float, bound: float, alpha: float = 0.05) -> int | None:
     """Return how many tasks would put the whole interval on this rate's side of a bound.
 

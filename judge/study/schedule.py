@@ -6,6 +6,7 @@ from itertools import product
 from typing import TypeVar
 
 from judge.records.tasks import Task
+from judge.records.units import in_units
 from judge.records.verdicts import Slot
 from judge.study.spec import Study
 
@@ -43,11 +44,9 @@ def samples_by_pair(study: Study) -> dict[tuple[str, str], int]:
 
 
 def unit_numbers(study: Study, tasks: Iterable[Task]) -> dict[str, int]:
-    """Return, by task, the place of its group, or of itself, in a seeded shuffled order."""
-    units = {task.id: (task.group, None if task.group else task.id) for task in tasks}
-    order = shuffled(dict.fromkeys(units.values()), study.seed)
-    places = {unit: place for place, unit in enumerate(order)}
-    return {task: places[unit] for task, unit in units.items()}
+    """Return, by task, the place of its unit in a seeded shuffled order."""
+    units = shuffled(in_units(tasks), study.seed)
+    return {task.id: place for place, unit in enumerate(units) for task in unit}
 
 
 def shuffled(items: Iterable[Item], seed: int) -> list[Item]:

@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 
 import judge
 from judge.readers.label_files import read_labels
-from judge.readers.pair_labels import with_labels
 from judge.readers.tasks import read_tasks
 from judge.readers.text import MAX_TABLE_BYTES
 from judge.readers.verdicts import read_verdicts
@@ -109,10 +108,7 @@ def read(kind, path):
         )
     (verdicts := path.with_name("clean.csv")).write_bytes(delimited(TABLES["verdicts"]))
     return (
-        with_labels(read_verdicts([verdicts]), read_labels(path))
-        .labels[columns]
-        .to_numpy()
-        .tolist()
+        read_verdicts([verdicts]).with_labels(read_labels(path)).labels[columns].to_numpy().tolist()
     )
 
 

@@ -66,7 +66,9 @@ def test_the_scheduler_and_the_report_give_each_unit_one_value(decision, from_lo
     for row in run.rows(run.slots):
         by_unit[run.rules.numbers[row.task]].append(row)
     values = [unit_value(rows, "b", run.rules).value for rows in by_unit]
-    assert values == pytest.approx(matchup.ordered_values(matchup.pairs), abs=1e-6, nan_ok=True)
+    assert values == pytest.approx(
+        matchup.observed(matchup.column).in_order(), abs=1e-6, nan_ok=True
+    )
 
 
 @pytest.mark.parametrize("metric", METRICS)

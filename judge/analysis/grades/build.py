@@ -10,13 +10,17 @@ import pandas as pd
 
 from judge.analysis.decision import decide
 from judge.analysis.grades.comparison import comparison_on_checks
-from judge.analysis.grades.differences import Pair, differences
-from judge.analysis.grades.rates import check_result, task_means
+from judge.analysis.grades.rates import Pair, check_result, differences
+from judge.analysis.grades.unseen import unseen_notes
 from judge.analysis.label_columns import answer_label_columns
 from judge.analysis.labellers import agreement_in_words
+from judge.analysis.observations.grades import (
+    GradeTable,
+)
+from judge.analysis.observations.table import Status
 from judge.analysis.per_task import PerTaskDetails
 from judge.analysis.wording import counted, shorten, tally
-from judge.readers.grade_table import PASSED, GradeSet
+from judge.readers.run_folder import RunFolder
 from judge.report.grades import CheckResult
 from judge.report.model import Report
 
@@ -24,7 +28,7 @@ from judge.report.model import Report
 class GradeDetails(PerTaskDetails):
     """The task-by-task data behind a report that has grades and no verdicts."""
 
-    grades: GradeSet
+    grades: GradeTable
 
     @cached_property
     def tables(self) -> list[pd.DataFrame]:
@@ -35,8 +39,8 @@ class GradeDetails(PerTaskDetails):
             table = pd.DataFrame({"task": found.ids, "arm": arm, "tags": tags})
             for check, grades in checks.items():
                 name = re.sub(r"[^\w.-]+", "_", check)
-                columns: dict[str, Any] = {f"passed_{name}": task_means(grades.values())}
-                if any(each[check].votes for each in found.grades.values()):
+                columns: dict[str, Any] = {f"passed_{name}": grades.passes.per_task().values}
+                if any(each[check].labels for each in found.grades.values()):
                     columns |= answer_label_columns(grades, name)
                 for title, cells in columns.items():
                     table.insert(table.shape[1], title, cells, True)
@@ -44,7 +48,7 @@ class GradeDetails(PerTaskDetails):
         return tables
 
 
-def results_on(found: GradeSet) -> dict[str, dict[str, CheckResult]]:
+def results_on(found: GradeTable) -> dict[str, dict[str, CheckResult]]:
     """Return each arm's result on each check."""
     return {
         arm: {check: check_result(found, arm, check) for check in checks}
@@ -52,7 +56,7 @@ def results_on(found: GradeSet) -> dict[str, dict[str, CheckResult]]:
     }
 
 
-def with_grades(report: Report, found: GradeSet, pairs: Sequence[Pair]) -> Report:
+def with_grades(report: Report, found: GradeTable, pairs: Sequence[Pair]) -> Report:
     """Return the report with each arm's grades, and each pair's differences and new decision.
 
     A report with no verdicts gets a comparison for each pair, which rests on the checks alone.
@@ -71,31 +75,44 @@ def with_grades(report: Report, found: GradeSet, pairs: Sequence[Pair]) -> Repor
         answers = {answer.key: answer for answer in found.answers.values()}
         details = GradeDetails([], found.tasks, answers, run=details.run, grades=found)
     grades = results_on(found)
+    notes = [*(_on_a_run(details.run, found) if details.run else ()), *found.notes]
     update = {
         "grades": grades,
         "comparisons": [each.model_copy(update={"decision": decide(each)}) for each in comparisons],
-        "notes": [*report.notes, *found.notes, *_unused_labels(found), *_warnings(grades)],
+        "notes": [*report.notes, *notes, *_unused_labels(found), *_warnings(grades)],
     }
     return report.with_details(details).model_copy(update=update)
 
 
-def report_on_grades(name: str, found: GradeSet) -> Report:
+def report_on_grades(name: str, found: GradeTable) -> Report:
     """Return the report on a file of grades. Its first arm is the baseline of the others."""
     baseline, *others = found.grades
-    every = (grades for checks in found.grades.values() for grades in checks.values())
-    judges = sorted({judge for grades in every for judge in grades.graders})
+    judges = sorted({judge for _, _, grades in found.each() for judge in grades.graders})
     empty = Report(name=name, judges=judges, scale=None, comparisons=[])
     pairs = [(baseline, other) for other in others]
     return with_grades(empty.with_details(PerTaskDetails([])), found, pairs)
 
 
-def _unused_labels(found: GradeSet) -> Iterator[str]:
-    for arm, checks in found.grades.items():
-        for check, grades in checks.items():
-            places = grades.labels.keys() - grades.excused
-            if count := sum(int(grades.outcomes[place] > PASSED) for place in places):
-                unused = counted(count, "label")
-                yield f"On {check}: {unused} of {arm} left out, where the check gave no result."
+def _on_a_run(run: RunFolder, found: GradeTable) -> Iterator[str]:
+    """Yield notes on what the graders did not see, and on tasks that repeat a question."""
+    yield from unseen_notes(run)
+    # Only the user knows whether such tasks are samples of one another.
+    tasks = filter(None, map(run.tasks.get, found.ids))
+    asked = [(task.question_text(), task.reference) for task in tasks if not task.group]
+    if repeats := len(asked) - len(set(asked)):
+        yield (
+            f"An earlier question and its reference come again in {counted(repeats, 'task')}. "
+            "If they are not independent, the intervals are too narrow: give them the same `group`."
+        )
+
+
+def _unused_labels(found: GradeTable) -> Iterator[str]:
+    for arm, check, grades in found.each():
+        voted = [row for row, each in grades.labels.items() if each.label.share is not None]
+        statuses = grades.passes.status[voted].tolist()
+        if count := statuses.count(Status.LOST) + statuses.count(Status.NOT_APPLICABLE):
+            unused = counted(count, "label")
+            yield f"On {check}: {unused} of {arm} left out, where the check gave no result."
 
 
 def _warnings(grades: Mapping[str, Mapping[str, CheckResult]]) -> Iterator[str]:

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from judge.analysis.grades.differences import Pair, gaps_of
-from judge.analysis.grades.rates import unit_means
+from judge.analysis.grades.rates import Pair, gaps_of
+from judge.analysis.observations.grades import (
+    GradeTable,
+)
 from judge.analysis.wording import counted
-from judge.readers.grade_table import GradeSet
 from judge.report import comparison as parts
 from judge.report.comparison import Comparison
 from judge.report.grades import CheckDifference
@@ -18,10 +19,11 @@ _PAIRWISE_FIGURES = ("delta", "relative_delta", "win_rate", "scores", "position"
 
 
 def comparison_on_checks(
-    found: GradeSet, pair: Pair, by_check: dict[str, CheckDifference], is_valid: bool
+    found: GradeTable, pair: Pair, by_check: dict[str, CheckDifference], is_valid: bool
 ) -> Comparison:
     """Return a comparison whose verdict rests on its checks, with no decision made yet."""
-    gaps = np.array([gaps_of(found, pair, check) for check in by_check])
+    observed = [gaps_of(found, pair, check) for check in by_check]
+    gaps = np.array([each.values for each in observed])
     is_scored = ~np.isnan(gaps).all(axis=0)
     verdict, summary = _verdict(pair, by_check, found.alpha)
     if not (is_valid and is_scored.any()):
@@ -35,7 +37,7 @@ def comparison_on_checks(
         tasks=parts.TaskCounts(
             planned=len(found.ids),
             scored=is_scored.sum(),
-            independent=len(unit_means(found, np.where(is_scored, 0.0, np.nan))),
+            independent=len(set(observed[0].jobs["unit"][is_scored])),
             worse=(gaps < 0).any(axis=0).sum(),
         ),
         pairs=parts.PairCounts(planned=0, scored=0, one_order=0),

@@ -1,34 +1,33 @@
-"""Computes one arm's result on one check."""
+"""Computes what checks say of one arm alone, and of a candidate against a baseline."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from judge.analysis.labellers import agreement_on_answers
-from judge.readers.grade_table import (
-    FAILED,
-    NOT_APPLICABLE,
-    NOT_DRAWN,
-    PASSED,
-    UNGRADED,
-    Grades,
-    GradeSet,
-    Place,
-)
+from judge.analysis.multiple_testing import correct_together
+from judge.analysis.observations.grades import Grades, GradeTable
+from judge.analysis.observations.table import Observations, Status
 from judge.readers.label_votes import was_skipped
-from judge.report.figures import Estimate, as_estimate
-from judge.report.grades import AnswerCounts, CheckResult, FailingAnswer, GraderAccuracy
-from judge.stats.horizon import effect_at_stop
-from judge.stats.intervals import RATE, Floats, mean_interval
-from judge.stats.pass_rates import corrected_pass_rate, p_of_a_random_sample, pass_at_k, pass_rate
-from judge.stats.sequential import confidence_sequence
+from judge.report.figures import Estimate
+from judge.report.grades import (
+    AnswerCounts,
+    CheckDifference,
+    CheckResult,
+    FailingAnswer,
+    GraderAccuracy,
+)
+from judge.stats.intervals import Floats
+from judge.stats.pass_rates import pass_all_k, pass_at_k
 from judge.study.lineage import self_judging_risk
+
+Pair = tuple[str, str]
 
 _ANSWERS_LISTED = 20
 _LONGEST_QUOTED = 500
-_HARDLY_CHANCE = 0.001
 _NO_LABELS = "No graded answer has a label. Give some with --labels."
 _NOT_RANDOM = (
     "The labels are no random sample: the check passes the labelled answers at another rate than "
@@ -38,100 +37,55 @@ _STOPPED = (
     "The study stopped where its grades looked decisive, so labels cannot correct them. Run it "
     "without stop_early, which reuses the grades so far."
 )
-_USUAL_K = (1, 2, 3, 5, 10, 25, 50, 100)
+_USUAL_K = (1, 2, 3, 4, 5, 10, 25, 50, 100)
 
 
-def task_means(values: Floats) -> Floats:
-    """Return each row's mean without its NaNs. A row with nothing else is NaN."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1))
-
-
-def unit_means(found: GradeSet, by_task: Floats, rows: Sequence[int] | None = None) -> Floats:
-    """Return a value for each independent task or group that has one, among all or these rows."""
-    units, values = (found.units, by_task) if rows is None else (found.units[rows], by_task[rows])
-    is_known = ~np.isnan(values)
-    counts = np.bincount(units[is_known])
-    return np.asarray(
-        np.bincount(units[is_known], values[is_known])[counts > 0] / counts[counts > 0]
-    )
-
-
-def _rate(found: GradeSet, by_task: Floats, rows: Sequence[int] | None = None) -> Estimate | None:
-    shares = unit_means(found, by_task, rows)
-    if not len(shares):
-        return None
-    if found.rules:  # the study chose where to stop, so the interval must hold at every task
-        return as_estimate(confidence_sequence(shares, RATE, found.alpha))
-    return as_estimate(pass_rate(shares, found.alpha))
-
-
-def in_order(found: GradeSet, values: Floats) -> Floats:
-    """Return the mean of each task or group, in the order of the rows. It is NaN where unknown."""
-    by_task, places = task_means(values), np.unique(found.units, return_inverse=True)[1]
-    with np.errstate(invalid="ignore"):
-        totals = np.bincount(places, np.nan_to_num(by_task))
-        return np.asarray(totals / np.bincount(places, ~np.isnan(by_task)))
-
-
-def _overall_rate(found: GradeSet, check: str, values: Floats) -> Estimate | None:
-    """Return a check's pass rate. If the study could stop on it, those bets give the interval."""
-    if (rule := found.rules.get(check)) is None:
-        return _rate(found, task_means(values))
-    effect = effect_at_stop(in_order(found, values), rule) if len(values) else None
-    return effect and as_estimate(effect[0])
-
-
-def check_result(found: GradeSet, arm: str, check: str) -> CheckResult:
+def check_result(found: GradeTable, arm: str, check: str) -> CheckResult:
     """Return an arm's pass rate on a check, with all that qualifies it."""
     grades = found.grades[arm][check]
-    shares, outcomes = task_means(grades.values()), grades.outcomes
-    rate, (corrected, accuracy) = (
-        _overall_rate(found, check, grades.values()),
-        _with_labels(found, grades),
-    )
-    by_tag = {tag: _rate(found, shares, rows) for tag, rows in found.rows_by_tag.items()}
-    at_k, always = _over_samples(found, grades)
+    passes = grades.passes
+    rate, (corrected, accuracy) = passes.estimate(), _with_labels(found, grades)
+    by_tag = {tag: each.estimate() for tag, each in passes.by_tag(found.tagged).items()}
+    any_of_k, all_of_k = _over_samples(grades)
     unknown = {} if rate else {"pass_rate": "No answer passed or failed this check."}
     if corrected is None:
-        why = _STOPPED if _has_stopped(found) else _NOT_RANDOM
+        why = _STOPPED if found.has_stopped else _NOT_RANDOM
         unknown["corrected_pass_rate"] = why if accuracy else _NO_LABELS
     return CheckResult(
         pass_rate=rate,
         corrected_pass_rate=corrected,
-        worst_case=None if grades.is_sure else _overall_rate(found, check, grades.values(0)),
-        best_case=None if grades.is_sure else _overall_rate(found, check, grades.values(1)),
+        worst_case=None if passes.is_sure else passes.unsure_as(0).estimate(),
+        best_case=None if passes.is_sure else passes.unsure_as(1).estimate(),
         alpha=found.alpha,
         answers=AnswerCounts(
-            passed=(outcomes == PASSED).sum(),
-            failed=(outcomes == FAILED).sum(),
-            not_applicable=(outcomes == NOT_APPLICABLE).sum(),
-            excused=len(grades.excused),
+            passed=(passes.values == 1).sum(),
+            failed=(passes.values == 0).sum(),
+            not_applicable=grades.count(Status.NOT_APPLICABLE) + grades.count(Status.EXCUSED),
+            excused=grades.count(Status.EXCUSED),
             ungraded=grades.ungraded(),
-            doubtful=dict(sorted(Counter(grades.doubts.values()).items())),
+            doubtful=dict(sorted(Counter(passes.doubts.values()).items())),
         ),
-        mean_score=_mean_score(found, grades),
-        pass_at_k=at_k,
-        always_passes=always,
+        mean_score=_mean_score(grades),
+        pass_at_k=any_of_k,
+        pass_all_k=all_of_k,
+        always_passes=all_of_k.get(grades.samples.max(initial=1)),
         by_tag={tag: each for tag, each in by_tag.items() if each},
         grader=grades.graders[0] if grades.graders else None,
         self_judging=self_judging_risk(grades.graders, found.authors[arm])
         if grades.graders
         else "none",
         labels=accuracy,
-        failing=listed(found, arm, check, np.argwhere(outcomes == FAILED)),
-        ungraded=listed(found, arm, check, np.argwhere(outcomes == UNGRADED)),
+        failing=_listed(found, arm, check, np.flatnonzero(passes.values == 0)),
+        ungraded=_listed(found, arm, check, np.flatnonzero(passes.status == Status.LOST)),
         unknown=unknown,
     )
 
 
-def listed(
-    found: GradeSet, arm: str, check: str, places: Iterable[Sequence[int]]
-) -> list[FailingAnswer]:
-    """Return the first of an arm's answers at these places, each with its question and reason."""
-    answers, reasons = [], found.grades[arm][check].reasons
-    for row, column in islice(places, _ANSWERS_LISTED):
-        key, sample = found.ids[row], int(column) + 1
+def _listed(found: GradeTable, arm: str, check: str, rows: Iterable[int]) -> list[FailingAnswer]:
+    """Return the first of an arm's answers in these rows, each with its question and reason."""
+    answers, grades = [], found.grades[arm][check]
+    for row in islice(rows, _ANSWERS_LISTED):
+        key, sample = found.ids[grades.tasks[row]], int(grades.samples[row])
         task, answer = found.tasks.get(key), found.answers.get((key, arm, sample))
         answers.append(
             FailingAnswer(
@@ -139,78 +93,106 @@ def listed(
                 sample=sample,
                 question=task.question_text()[:_LONGEST_QUOTED] if task else None,
                 answer=answer.answer[:_LONGEST_QUOTED] if answer and answer.answer else None,
-                reason=reasons.get((row, column)),
+                reason=grades.reasons.get(row),
             )
         )
     return answers
 
 
-def _as_array(grades: Grades, values: Mapping[Place, float]) -> Floats:
-    array = np.full(grades.outcomes.shape, np.nan)
-    for place, value in values.items():
-        array[place] = value
-    return array
-
-
-def _mean_score(found: GradeSet, grades: Grades) -> Estimate | None:
-    if not grades.scores:
+def _mean_score(grades: Grades) -> Estimate | None:
+    if not (scores := grades.scores):
         return None
-    scale = grades.scale or (min(0, *grades.scores.values()), max(1, *grades.scores.values()))
-    scores = unit_means(found, task_means(_as_array(grades, grades.scores)))
-    interval = confidence_sequence if found.rules else mean_interval
-    return as_estimate(interval(scores, scale, found.alpha))
+    scale = grades.scale or (min(0, *scores.values()), max(1, *scores.values()))
+    return replace(grades.observed(scores), bounds=scale, counts_passes=False).estimate()
 
 
-def _over_samples(found: GradeSet, grades: Grades) -> tuple[dict[int, Estimate], Estimate | None]:
-    """Return pass@k and the share that always pass, over the tasks with every sample graded."""
-    outcomes = grades.outcomes
-    if (samples := outcomes.shape[1]) == 1:
-        return {}, None
-    passed, drawn = (outcomes == PASSED).sum(axis=1), (outcomes != NOT_DRAWN).sum(axis=1)
-    is_whole = (outcomes <= PASSED).sum(axis=1) == drawn
-    at_k = {}
-    for k in [*(k for k in _USUAL_K if k < samples), samples]:
-        chances = pass_at_k(passed, np.maximum(drawn, k), k)
-        if rate := _rate(found, np.where(is_whole & (drawn >= k), chances, np.nan)):
-            at_k[k] = rate
-    return at_k, _rate(found, np.where(is_whole & (drawn == samples), passed == drawn, np.nan))
+def _over_samples(grades: Grades) -> tuple[dict[int, Estimate], dict[int, Estimate]]:
+    """Return, by k, the chances that any and that all of k answers to a task pass.
+
+    Only the tasks that have k samples or more, all of them graded, count.
+    """
+    if (most := int(grades.samples.max(initial=1))) == 1:
+        return {}, {}
+    values, tasks = grades.passes.values, grades.passes.per_task()
+    passed, drawn = np.bincount(grades.tasks, values), np.bincount(grades.tasks)
+    found: tuple[dict[int, Estimate], dict[int, Estimate]] = {}, {}
+    for k in [*(k for k in _USUAL_K if k < most), most]:
+        counts = (drawn >= k) & ~np.isnan(passed)
+        for by_k, chance in zip(found, (pass_at_k, pass_all_k), strict=True):
+            chances = chance(np.nan_to_num(passed), np.maximum(drawn, k), k)
+            if rate := tasks.with_values(chances).where(counts).estimate():
+                by_k[k] = rate
+    return found
 
 
-def _has_stopped(found: GradeSet) -> bool:
-    return any(len(set(found.units)) < rule.horizon for rule in found.rules.values())
-
-
-def _with_labels(found: GradeSet, grades: Grades) -> tuple[Estimate | None, GraderAccuracy | None]:
+def _with_labels(
+    found: GradeTable, grades: Grades
+) -> tuple[Estimate | None, GraderAccuracy | None]:
     """Return the corrected pass rate and the grader's accuracy, where there are labels."""
     if not grades.labels:
         return None, None
-    values, labels = grades.values(), _as_array(grades, grades.labels)
+    passes, labels = grades.passes, grades.passes_by_labels
     # People passed or failed these, so the grader was wrong to say that the check does not apply.
-    is_overruled = _as_array(grades, dict.fromkeys(grades.excused & grades.labels.keys(), 1)) == 1
-    has_both = ~np.isnan(values + labels)
-    is_used, agrees = has_both | is_overruled, np.where(is_overruled, 0, 1 - abs(values - labels))
-
-    def among(chosen: Floats, is_counted: np.ndarray) -> Floats:
-        return task_means(np.where(is_counted & is_used, chosen, np.nan))
-
-    agreement, by_labels = (_rate(found, among(each, is_used)) for each in (agrees, labels))
+    is_overruled = (passes.status == Status.EXCUSED) & ~np.isnan(labels.values)
+    has_both = ~np.isnan(passes.values + labels.values)
+    agrees = passes.with_values(np.where(is_overruled, 0, 1 - abs(passes.values - labels.values)))
+    agreement, by_labels = agrees.estimate(), labels.where(has_both | is_overruled).estimate()
     if agreement is None or by_labels is None:
         return None, None
-    human, graded = among(labels, has_both), among(values, has_both)
-    is_labelled = np.isin(found.units, found.units[~np.isnan(human)])
-    others = np.where(is_labelled, np.nan, task_means(values))
-    human, graded, others = (unit_means(found, each) for each in (human, graded, others))
+    units = passes.jobs["unit"]
+    graded = passes.where(has_both | ~np.isin(units, units[has_both]))
+    correction = graded.corrected_by(labels.where(has_both))
     # The grades say nothing of the answers that were wrongly excused, so the labels stand alone.
-    corrected = by_labels
-    if not is_overruled.any():
-        corrected = as_estimate(corrected_pass_rate(human, graded, others, found.alpha))
-    is_random = not len(graded) or p_of_a_random_sample(graded, others) >= _HARDLY_CHANCE
-    return corrected if is_random and not _has_stopped(found) else None, GraderAccuracy(
-        answers=is_used.sum(),
+    corrected = correction.estimate if correction and not is_overruled.any() else by_labels
+    can_correct = not (found.has_stopped or (correction and correction.labels_look_chosen))
+    skipped = [row for row, each in grades.labels.items() if was_skipped(each.votes)]
+    return corrected if can_correct else None, GraderAccuracy(
+        answers=(has_both | is_overruled).sum(),
         agreement=agreement,
-        true_positive_rate=_rate(found, among(agrees, labels == 1)),
-        true_negative_rate=_rate(found, among(agrees, labels == 0)),
+        true_positive_rate=agrees.where(labels.values == 1).estimate(),
+        true_negative_rate=agrees.where(labels.values == 0).estimate(),
         pass_rate_by_labels=by_labels,
-        skipped=sum(was_skipped(v) and not np.isnan(values[at]) for at, v in grades.votes.items()),
-        labellers=agreement_on_answers(found, grades),
+        skipped=(passes.status[skipped] == Status.OBSERVED).sum(),
+        labellers=agreement_on_answers(grades),
+    )
+
+
+def differences(found: GradeTable, pairs: list[Pair]) -> dict[Pair, dict[str, CheckDifference]]:
+    """Return each pair's difference on each check. All their p-values are corrected together."""
+    keys = [(pair, check) for pair in pairs for check in found.grades[pair[0]]]
+    deltas = correct_together({key: gaps_of(found, *key).estimate(tested=True) for key in keys})
+    by_pair: dict[Pair, dict[str, CheckDifference]] = {pair: {} for pair in pairs}
+    for (pair, check), delta in deltas.items():
+        by_pair[pair][check] = _difference(found, pair, check, delta)
+    return by_pair
+
+
+def gaps_of(found: GradeTable, pair: Pair, check: str, at_worst: bool = False) -> Observations:
+    """Return each task's share of passes for the candidate minus that for the baseline.
+
+    `at_worst`, every ungraded or doubtful answer goes against the candidate. So does its answer to
+    which the check did not apply, where it did apply to the baseline's.
+    """
+    baseline, candidate = (found.grades[arm][check].passes for arm in pair)
+    if not at_worst:
+        return candidate.minus(baseline)
+    lowest = candidate.unsure_as(0).per_task()
+    return lowest.with_values(np.nan_to_num(lowest.values)).minus(baseline.unsure_as(1))
+
+
+def _difference(
+    found: GradeTable, pair: Pair, check: str, delta: Estimate | None
+) -> CheckDifference:
+    gaps: Floats = gaps_of(found, pair, check).values
+    worst, grades = gaps_of(found, pair, check, at_worst=True), found.grades[pair[1]][check]
+    is_sure = np.array_equal(gaps, worst.values, equal_nan=True)
+    failing = np.flatnonzero((grades.passes.values == 0) & (gaps < 0)[grades.tasks])
+    first_of_each_task = np.unique(grades.tasks[failing], return_index=True)[1]
+    return CheckDifference(
+        delta=delta,
+        worst_case=None if is_sure else worst.estimate(tested=True),
+        worse=(gaps < 0).sum(),
+        better=(gaps > 0).sum(),
+        at_risk=((worst.values < 0) & ~(gaps < 0)).sum(),
+        pass_to_fail=_listed(found, pair[1], check, failing[first_of_each_task]),
     )

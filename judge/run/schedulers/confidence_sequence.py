@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from judge.analysis.matchup import Matchup
-from judge.analysis.pairs import unit_means
 from judge.readers.verdict_table import VerdictSet, as_frame
 from judge.records.tasks import Task
 from judge.records.verdicts import Slot
@@ -82,7 +81,7 @@ class ConfidenceSequenceStop:
         calls["unit"] = calls["task"].map(self._numbers).astype("int64")
         verdicts = VerdictSet("", calls, [*pair], {}, self._scale, study.decision)
         matchup = Matchup(replace(verdicts, sequences=sequences), *pair)
-        values = unit_means(matchup.pairs, matchup.column)
+        values = matchup.observed(matchup.column).by_unit()
         limits = replace(matchup.thresholds, alpha=matchup.alpha / sequences)
         if study.claim and study.claim.min_effect:
             limits = replace(limits, min_effect=max(limits.min_effect, study.claim.min_effect))

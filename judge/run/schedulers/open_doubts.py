@@ -6,7 +6,6 @@ Putting a stop off adds no errors, since the interval is valid at any stop.
 
 from collections.abc import Collection, Sequence
 
-from judge.analysis.damage import if_won_by
 from judge.analysis.matchup import Matchup
 from judge.analysis.pairs import consistency_of
 from judge.analysis.slices import by_tag
@@ -22,7 +21,7 @@ def more_tasks_could_help(matchup: Matchup, claim: ClaimSpec | None, unanswered:
     """
     cases = [matchup]
     if matchup.calls["damage"].notna().any():
-        cases += [if_won_by(matchup, arm) for arm in (matchup.baseline, matchup.candidate)]
+        cases += map(matchup.with_damaged_calls_won_by, (matchup.baseline, matchup.candidate))
     minds_losses = claim is not None and claim.max_failure_rate is None
     if matchup.rule and not matchup.rule.is_claim:
         # Even as judged, equivalence may not stand: the judge may be blind, or only timid.

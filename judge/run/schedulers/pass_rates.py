@@ -1,16 +1,18 @@
 """The scheduler that stops grading one arm once its claimed pass rates are settled."""
 
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from judge.analysis.grades.of_run import grades_on, with_notes
-from judge.analysis.grades.rates import check_result, in_order
+from judge.analysis.grades.rates import check_result
 from judge.analysis.grades.requirements import is_often_excused
-from judge.readers.grade_table import GradeSet
+from judge.analysis.observations.grades import (
+    GradeTable,
+    grades_on,
+)
 from judge.readers.run_folder import RunFolder
+from judge.records.units import in_units
 from judge.stats.horizon import Shown, StoppingRule, all_claims, outlook_of
 from judge.stats.horizon_progress import Progress, progress_of_each
 from judge.study.schedule import shuffled
@@ -27,12 +29,10 @@ class PassRateStop:
         if study.claim is None or len(study.arms) > 1:
             raise ValueError("Only a claim about one arm can be settled by its pass rates.")
         (self._arm,), self._fewest = study.arms, study.claim.min_tasks
-        units: dict[tuple[bool, str], list[str]] = {}
-        for key, task in run.tasks.items():
-            units.setdefault((bool(task.group), task.group or key), []).append(key)
+        units = [[task.id for task in unit] for unit in in_units(run.tasks.values())]
         # Tasks that the arm's file lacks take their turn too, or a stop would overlook them.
         left_out = [[key] for key in run.manifest.one_sided.get(self._arm, ())]
-        self._units = shuffled([*units.values(), *left_out], study.seed)
+        self._units = shuffled([*units, *left_out], study.seed)
         self.horizon = len(self._units)
         self._rules = {
             check: StoppingRule.for_pass_rate(floor, self.horizon, study.decision.alpha)
@@ -47,9 +47,9 @@ class PassRateStop:
         """Return every task that is wanted by now, those that are done included."""
         return self.first(self.progress().asked)
 
-    def grades(self, units: int) -> GradeSet:
+    def grades(self, units: int) -> GradeTable:
         """Return the grades of the first so many units, with the rules behind their intervals."""
-        return replace(grades_on(self._run, self.first(units)), rules=self._rules)
+        return grades_on(self._run, self.first(units), self._rules)
 
     def progress(self) -> Progress:
         """Return where the study stands."""
@@ -57,10 +57,11 @@ class PassRateStop:
         grades, parts = found.grades[self._arm], []
         for check, rule in self._rules.items():
             # As in the report, the answer must hold whatever the unsure grades really are.
-            cases = [None] if grades[check].is_sure else [None, 0, 1]
-            values = np.array([in_order(found, grades[check].values(each)) for each in cases])
+            passes = grades[check].passes
+            cases = [passes, *([] if passes.is_sure else map(passes.unsure_as, (0, 1)))]
+            values = np.array([case.in_order() for case in cases])
             parts.append(outlook_of(values, rule).in_every_row())
-        graded = [np.cumsum(~np.isnan(in_order(found, each.values()))) for each in grades.values()]
+        graded = [np.cumsum(~np.isnan(each.passes.in_order())) for each in grades.values()]
         may_stop = np.min(graded, axis=0) >= (self._fewest or 0)
         any_rule = next(iter(self._rules.values()))  # they differ only in the rate
         return progress_of_each(all_claims(parts), any_rule, may_stop, self._is_too_soon)[0]
@@ -90,8 +91,8 @@ class PassRateStop:
         return self.horizon
 
 
-def counted_grades(run: RunFolder) -> GradeSet:
+def counted_grades(run: RunFolder) -> GradeTable:
     """Return the grades that the result rests on: those up to the stop, or else all asked for."""
     scheduler = PassRateStop(run)
     now = scheduler.progress()
-    return with_notes(scheduler.grades(now.units if now.reason else now.asked), run)
+    return scheduler.grades(now.units if now.reason else now.asked)

@@ -1,0 +1,1 @@
+"""Turns verdicts, grades, measures and labels into `Observations`, and those into estimates."""

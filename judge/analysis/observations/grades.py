@@ -1,0 +1,277 @@
+"""Turns the grades of a run or of a file into observations, with people's labels beside them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from judge.analysis.damaged_pairs import DamageFinder
+from judge.analysis.observations.table import Observations, Sampling, Status
+from judge.readers.grade_files import RecordedGrades
+from judge.readers.label_files import LabelFiles
+from judge.readers.label_matching import Answers, Labelled, match_labels
+from judge.readers.run_folder import RunFolder
+from judge.records.grades import CodeGrades, GradeRecord
+from judge.records.labels import Label
+from judge.records.tasks import Task
+from judge.records.units import numbered, unit_of
+from judge.stats.horizon import StoppingRule
+from judge.stats.intervals import Bounds, Floats
+from judge.stats.position import Codes
+from judge.study.rubric import Rubric
+from synthesis.outputs import DECLINED, Answer
+
+
+class Grades:
+    """One arm's grades on one check, with a row for each answer, in the order of task and sample.
+
+    Every row begins as lost, so an answer that was never graded cannot help a claim.
+    """
+
+    def __init__(self, jobs: Mapping[str, Codes], sampling: Sampling) -> None:
+        size = len(jobs["task"])
+        self.doubts: dict[int, str] = {}
+        values, status = np.full(size, np.nan), np.full(size, Status.LOST, np.int8)
+        self.passes = Observations(
+            jobs, values, status, self.doubts, sampling=sampling, counts_passes=True
+        )
+        """1 for each answer that passed, and 0 for each that failed."""
+        self.tasks, self.samples = jobs["task"], jobs["sample"]
+        self.reasons: dict[int, str] = {}
+        """By row, why an answer did not pass."""
+        self.causes: dict[int, str] = {}
+        """By row, the kind of failure that left an answer with no grade."""
+        self.scores: dict[int, float] = {}
+        self.scale: Bounds | None = None
+        self.graders: list[str] = []
+        """The names of the model that graded. Empty for code."""
+        self.labels: dict[int, Labelled] = {}
+
+    def rows_of(self, task: int) -> range:
+        """Return the rows of the answers to the task with this number."""
+        return range(*np.searchsorted(self.tasks, [task, task + 1]))
+
+    def row(self, task: int, sample: int) -> int:
+        """Return the row of one answer."""
+        first = int(self.tasks.searchsorted(task))
+        return first + int(self.samples[first : first + sample].searchsorted(sample))
+
+    def record(self, rows: int | list[int], passed: bool | None, is_excused: bool = False) -> None:
+        """Give these rows a grade. None means that the check does not apply."""
+        no_value = Status.EXCUSED if is_excused else Status.NOT_APPLICABLE
+        self.passes.values[rows] = np.nan if passed is None else passed
+        self.passes.status[rows] = no_value if passed is None else Status.OBSERVED
+
+    def lose(self, row: int, cause: str, detail: str | None = None) -> None:
+        """Record why an answer has no grade."""
+        self.passes.values[row], self.passes.status[row] = np.nan, Status.LOST
+        self.causes[row], self.reasons[row] = cause, f"{cause}: {detail}" if detail else cause
+
+    def count(self, status: Status) -> int:
+        """Return the number of answers with this status."""
+        return int((self.passes.status == status).sum())
+
+    def ungraded(self) -> dict[str, int]:
+        """Return the number of answers with no grade, by cause."""
+        causes = Counter(self.causes.values())
+        causes["not graded"] += self.count(Status.LOST) - len(self.causes)
+        return {cause: count for cause, count in sorted(causes.items()) if count}
+
+    def observed(self, by_row: Mapping[int, float | None]) -> Observations:
+        """Return another quantity that is known for some of the same answers."""
+        values: Floats = np.full(len(self.tasks), np.nan)
+        values[list(by_row)] = np.array(list(by_row.values()), float)
+        return self.passes.with_values(values)
+
+    @property
+    def passes_by_labels(self) -> Observations:
+        """1 where people passed an answer, 0 where they failed it, and 0.5 for a split."""
+        return self.observed({row: each.label.share for row, each in self.labels.items()})
+
+
+@dataclass(frozen=True)
+class GradeTable:
+    """All the grades of a run or of a file. A task's number is its place in `ids`."""
+
+    ids: Sequence[str]
+    tags: Sequence[tuple[str, ...]]
+    grades: Mapping[str, Mapping[str, Grades]]
+    """By arm, then by check."""
+    authors: Mapping[str, Sequence[str]]
+    tasks: Mapping[str, Task]
+    """The tasks by id. Like `answers`, empty for a file of grades that has no texts."""
+    answers: Mapping[tuple[object, ...], Answer]
+    alpha: float = 0.05
+    has_stopped: bool = False
+    """Whether the study stopped early, so that these are not all of its tasks."""
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """By id, each task's number."""
+        return {key: number for number, key in enumerate(self.ids)}
+
+    @cached_property
+    def tagged(self) -> dict[str, list[int]]:
+        """By tag, the numbers of its tasks."""
+        found: dict[str, list[int]] = {}
+        for number, tags in enumerate(self.tags):
+            for tag in tags:
+                found.setdefault(tag, []).append(number)
+        return dict(sorted(found.items()))
+
+    def each(self) -> Iterator[tuple[str, str, Grades]]:
+        """Yield each arm and check, with its grades."""
+        for arm, checks in self.grades.items():
+            yield from ((arm, check, grades) for check, grades in checks.items())
+
+    def add_labels(self, files: LabelFiles) -> None:
+        """Put people's labels beside the grades of the same answers. Raises InputError."""
+
+        def samples_of(label: Label) -> list[int]:
+            grades, task = self.grades[label.arms[0]][label.check], self.numbers.get(label.task)
+            return [] if task is None else grades.samples[grades.rows_of(task)].tolist()
+
+        arms, answers = list(self.grades), Answers(self.tasks, self.answers)
+        found, notes = match_labels(files, arms, list(self.grades[arms[0]]), samples_of, [answers])
+        for labelled in found:
+            label = labelled.label
+            grades = self.grades[label.arms[0]][label.check]
+            grades.labels[grades.row(self.numbers[label.task], label.sample or 1)] = labelled
+        self.notes.extend(notes)
+
+
+def _jobs(units: Codes, answers: ArrayLike) -> dict[str, Codes]:
+    """Return the job columns for these answers, each given as a task's number and a sample."""
+    tasks, samples = np.asarray(answers, np.int64).reshape(-1, 2).T.copy()
+    return {"unit": units[tasks], "task": tasks, "sample": samples}
+
+
+def grades_of_file(recorded: RecordedGrades) -> GradeTable:
+    """Return the grades that another tool recorded."""
+    numbers = {key: number for number, key in enumerate(recorded.groups)}
+    units = np.array(numbered(unit_of(*each) for each in recorded.groups.items()))
+    found: dict[str, dict[str, Grades]] = {}
+    for (arm, check), column in recorded.columns.items():
+        given = {(numbers[each.task], each.sample): each for each in column.grades}
+        absent = set(numbers.values()) - {task for task, _ in given}
+        answers = sorted([*given, *((task, 1) for task in absent)])
+        grades = found.setdefault(arm, {})[check] = Grades(_jobs(units, answers), Sampling())
+        grades.scale, grades.graders = column.scale, column.graders
+        for row, grade in enumerate(map(given.get, answers)):
+            if grade is None:
+                grades.lose(row, "missing", "the file has no row for it")
+            elif grade.passed is None:
+                grades.lose(row, "no grade", "its row has no result")
+            else:
+                grades.record(row, grade.passed)
+                grades.reasons |= {row: grade.reason} if grade.reason and not grade.passed else {}
+            if grade and grade.score is not None:
+                grades.scores[row] = grade.score
+    texts: dict[tuple[object, ...], Answer] = {each.key: each for each in recorded.answers}
+    authors = {arm: [arm] for arm in found}
+    return GradeTable(list(numbers), recorded.tags, found, authors, recorded.tasks, texts)
+
+
+def grades_of_run(run: RunFolder, tag: str | None = None, task: str | None = None) -> GradeTable:
+    """Return the grades of every planned answer, or of those to one tag's tasks or to one task.
+
+    A task that was left out for lack of an answer keeps a row, so that no claim can overlook it.
+    """
+    ids = [t.id for t in run.tasks.values() if tag in (None, *t.tags) and task in (None, t.id)]
+    one_sided = () if tag or task else run.manifest.one_sided.values()
+    return grades_on(run, [*ids, *dict.fromkeys(key for keys in one_sided for key in keys)], {})
+
+
+def grades_on(run: RunFolder, ids: Sequence[str], rules: Mapping[str, StoppingRule]) -> GradeTable:
+    """Return a run's grades on these tasks, some of which may have been left out.
+
+    `rules` holds, by check, the rule by which the study could stop. With any, the tasks must be in
+    the order in which they were taken.
+    """
+    study, tasks = run.study, [run.tasks.get(key) for key in ids]
+    groups = (task.group if task else None for task in tasks)
+    units = np.array(numbered(map(unit_of, ids, groups)), np.int64)
+    sampling, by_arm = Sampling(study.decision.alpha, study.seed, int(bool(rules))), {}
+    for arm in study.arms:
+        answers = np.mgrid[: len(ids), 1 : study.samples_of(arm) + 1].transpose(1, 2, 0)
+        jobs = _jobs(units, answers)
+        by_arm[arm] = {n: Grades(jobs, replace(sampling, rule=rules.get(n))) for n in study.checks}
+    found = GradeTable(
+        ids=ids,
+        tags=[task.tags if task else () for task in tasks],
+        grades=by_arm,
+        authors={arm: run.served_authors(arm) for arm in study.arms},
+        tasks=run.tasks,
+        answers=run.answers.latest,
+        alpha=sampling.alpha,
+        has_stopped=any(len(set(units)) < rule.horizon for rule in rules.values()),
+    )
+    left_out = [number for number, task in enumerate(tasks) if task is None]
+    for _, check, grades in found.each():
+        if (spec := study.checks[check]).needs_a_model and study.grading_judge:
+            grades.graders = [study.grading_judge.name]
+            grades.scale = spec.rubric.bounds if isinstance(spec.rubric, Rubric) else (0, 1)
+        for row in (row for task in left_out for row in grades.rows_of(task)):
+            grades.lose(row, "left out", "a file has no answer to it")
+    for batch in run.code_grades:
+        _add_code_grades(found, batch, study.samples_of(batch.arm))
+    for record in run.grades.latest.values():
+        if record.task in found.numbers:
+            _add_record(found, record)
+    _add_lost_answers(found, run)
+    return found
+
+
+def _add_code_grades(found: GradeTable, batch: CodeGrades, samples: int) -> None:
+    grades, numbers = found.grades[batch.arm][batch.check], found.numbers
+
+    def rows_of(ids: Sequence[str] | Mapping[str, object]) -> dict[str, int]:
+        return {key: numbers[key] * samples + batch.sample - 1 for key in ids if key in numbers}
+
+    failed = rows_of(batch.failed)
+    grades.record(list(rows_of(batch.passed).values()), True)
+    grades.record(list(failed.values()), False)
+    grades.record(list(rows_of(batch.not_applicable).values()), None)
+    grades.reasons |= {row: batch.failed[key] for key, row in failed.items()}
+    for key, row in rows_of(batch.errors).items():
+        failure, detail = batch.errors[key]
+        grades.lose(row, f"check {failure}", detail)
+
+
+def _add_record(found: GradeTable, record: GradeRecord) -> None:
+    grades = found.grades[record.arm][record.check]
+    row = grades.row(found.numbers[record.task], record.sample)
+    if record.failure:
+        grades.lose(row, f"check {record.failure}", record.detail)
+        return
+    grades.record(row, record.passed, is_excused=record.call is not None)
+    if record.reasoning and not record.passed:
+        grades.reasons[row] = record.reasoning
+    if record.score is not None:
+        grades.scores[row] = record.score
+    if record.damage:
+        grades.doubts[row] = record.damage
+    served = record.call and record.call.served
+    if grades.graders and served and served not in grades.graders:
+        grades.graders.append(served)
+
+
+def _add_lost_answers(found: GradeTable, run: RunFolder) -> None:
+    damage = DamageFinder(run)
+    may_be_stale = {name for name, arm in run.study.arms.items() if arm.may_change}
+    for answer in run.answers.latest.values():
+        is_stale = answer.arm in may_be_stale and damage.is_stale(answer)
+        if not (answer.failure or is_stale or answer.cut_off) or answer.task not in found.numbers:
+            continue
+        for grades in found.grades[answer.arm].values():
+            row = grades.row(found.numbers[answer.task], answer.sample)
+            if answer.failure == DECLINED:
+                grades.lose(row, DECLINED)
+            elif answer.failure:
+                grades.lose(row, f"answer {answer.failure}", answer.detail)
+            elif row not in grades.causes:
+                grades.doubts[row] = "stale" if is_stale else "cut off"
