@@ -1,30 +1,36 @@
 """Reads a file of answers, with the tool calls, context and costs that stand beside them."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from judge.readers import cells
+from judge.readers.chat_cells import question_in, reply_in
 from judge.readers.column_names import (
     ANSWER_COLUMNS,
+    ANSWER_FIELDS,
     CONTEXT_COLUMNS,
     ID_COLUMNS,
     QUESTION_COLUMNS,
+    TASK_FIELDS,
     TOOL_CALL_COLUMNS,
     TRANSCRIPT_COLUMNS,
 )
+from judge.readers.columns import ColumnPaths, two_readings
 from judge.readers.in_memory import Table
-from judge.readers.tables import BOOKKEEPING, Cells, Columns
+from judge.readers.printouts import ShortenedError
+from judge.readers.tables import BOOKKEEPING, TEXT_CELL_SUFFIXES, Cells, Columns
 from judge.readers.tasks import (
     CONVERSATION_COLUMNS,
     REFERENCE_COLUMNS,
     TAG_COLUMNS,
     alpaca_input,
     by_id,
-    question_in,
     turns_in,
 )
 from judge.records.tasks import Task
@@ -34,6 +40,15 @@ from synthesis.transcripts import final_text, neutral_calls, neutral_messages, n
 
 _AUTHOR = ("generator", "model", "model_id", "model_name")
 _TOKEN_PARTS = (("input_tokens", "output_tokens"), ("prompt_tokens", "completion_tokens"))
+# Many data sets keep the right answer in `answer`, and a model's under one of these names.
+_ANSWER_RIVALS = (
+    *("answer", "output", "response", "completion", "prediction", "pred", "generation"),
+    *("generated_answer", "generated_text", "predicted_answer", "actual_output", "actual_answer"),
+    *("model_answer", "model_output", "model_response", "llm_answer", "llm_output", "llm_response"),
+)
+_TYPOGRAPHY = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u00ad\u200b\ufeff"
+)
 _COLUMNS = Columns(
     lambda names: (
         any(n in names for n in ID_COLUMNS + QUESTION_COLUMNS)
@@ -41,6 +56,9 @@ _COLUMNS = Columns(
     ),
     "'id' and 'answer' columns",
     same_in_every_row=False,  # one row may hold an `answer`, and the next `messages`
+    fields=(*ANSWER_FIELDS, *TASK_FIELDS),
+    needed=("id", "answer"),
+    rivals=[("answer", _ANSWER_RIVALS)],
 )
 
 
@@ -56,34 +74,31 @@ class AnswerFile:
     """By task id, the text of each filled column that was not used. Most tasks have none."""
 
 
-def read_answer_file(path: Table, tasks: Sequence[Task] = ()) -> AnswerFile:
+def read_answer_file(
+    path: Table,
+    tasks: Sequence[Task] = (),
+    paths: ColumnPaths | None = None,
+    tasks_are_apart: bool = True,
+) -> AnswerFile:
     """Read one arm's answers. Rows that have no id, as in AlpacaEval, are matched by question.
 
-    A `context` that equals the task's own is the task's, and no part of the response.
+    A `context` that equals the task's own is the task's, and no part of the response. Where the
+    tasks have a table apart from any answers, a `prompt` may be a template around the question.
     """
-    return _Reader(tasks).read(path)
-
-
-def read_answer_files(paths: Mapping[str, Table], tasks: Sequence[Task]) -> dict[str, AnswerFile]:
-    """Read each arm's answers. If one arm has a `context` of its own, every arm's is its own.
-
-    Where the tasks come from the first arm's file, that arm's context always equals the tasks'.
-    Read one by one, it alone would then be judged without its context.
-    """
-    readers = {arm: _Reader(tasks) for arm in paths}
-    files = {arm: readers[arm].read(path) for arm, path in paths.items()}
-    if any(reader.context_differs for reader in readers.values()):
-        return {arm: _Reader(tasks, own_context=True).read(path) for arm, path in paths.items()}
-    return files
+    reader = _Reader(path, tasks, paths or ColumnPaths(), tasks_are_apart)
+    responses = by_id(path, _COLUMNS.at(paths), reader.response, reader.id_by_question)
+    return AnswerFile(responses, list(reader.authors), reader.unused)
 
 
 class _Reader:
-    def __init__(self, tasks: Sequence[Task], own_context: bool = False) -> None:
+    def __init__(
+        self, path: Table, tasks: Sequence[Task], paths: ColumnPaths, tasks_are_apart: bool
+    ) -> None:
         self._tasks = {task.id: task for task in tasks}
-        self._own_context = own_context
-        self._authors: dict[str, None] = {}
-        self._unused: dict[str, dict[str, str]] = {}
-        self.context_differs = False
+        self._id_is_chosen, self._tasks_are_apart = "id" in paths.given, tasks_are_apart
+        self._cells_are_text = isinstance(path, Path) and path.suffix.lower() in TEXT_CELL_SUFFIXES
+        self.authors: dict[str, None] = {}
+        self.unused: dict[str, dict[str, str]] = {}
 
     @cached_property
     def _by_question(self) -> dict[str, str]:
@@ -97,11 +112,7 @@ class _Reader:
             found[cells.gist(_wordings(task)[0])].append(task)
         return found
 
-    def read(self, path: Table) -> AnswerFile:
-        responses = by_id(path, _COLUMNS, self._response, self._id_by_question)
-        return AnswerFile(responses, list(self._authors), self._unused)
-
-    def _id_by_question(self, row: Cells, number: int) -> str:
+    def id_by_question(self, row: Cells, number: int) -> str:
         instruction, given = (
             _normalized(cells.first_of(row, QUESTION_COLUMNS)),
             _normalized(alpaca_input(row)),
@@ -115,25 +126,45 @@ class _Reader:
                 return task.id
         return whole
 
-    def _response(self, key: str, row: Cells) -> Response:
-        task = self._tasks.get(key)
-        # A `prompt` or `input` beside an answer may be the whole template, so only this is held.
-        if (
-            task
-            and row.get("question", task.question) != task.question
-            and cells.gist(_normalized(row["question"])) not in ("", *_gists(task))
-        ):
-            raise ValueError(f"the task '{key}' has another question in the tasks")
+    def _check_task(self, task: Task, row: Cells) -> None:
+        """Raise ValueError if the row may be the answer to another task."""
+        ids = [name for name in ID_COLUMNS if name in row]
+        for name in ids[1:] if self._tasks_are_apart and not self._id_is_chosen else ():
+            other = cells.identifier(row[name])
+            is_explained = other in (task.id, task.group, cells.identifier(task.columns.get(name)))
+            if other in self._tasks and not is_explained:
+                raise ValueError(two_readings("id", ids[0], name))
+        column = next((name for name in QUESTION_COLUMNS if name in row), "")
+        if not column or row[column] == task.question:
+            return
+        asked, question = _asked(row[column]), _asked(task.question)
+        # Alpaca's `input` counts only where both sides have one.
+        own_input, tasks_input = _asked(alpaca_input(row)), _asked(task.columns.get("input"))
+        here = [asked + own_input, *[asked] * (not tasks_input)]
+        there = [question, _asked(task.columns.get(column))]
+        there += [question.removesuffix(tasks_input)] * (not own_input)
+        if not asked or not set(map(_squeezed, here)).isdisjoint(map(_squeezed, there)):
+            return
+        if self._tasks_are_apart and column != "question" and _is_around(asked, task):
+            return
+        problem = another_question(task, row[column], f"its '{column}' here")
+        if column != "question":
+            problem += (
+                f". If '{column}' is a prompt that was made from the question, give the questions "
+                "with --tasks or --column question=COLUMN"
+            )
+        raise ValueError(problem)
+
+    def response(self, key: str, row: Cells) -> Response:
+        if task := self._tasks.get(key):
+            self._check_task(task, row)
         unread = {name: cell for name, cell in row.items() if cell != {} and cells.text(cell)}
         unread.pop(next((name for name in ID_COLUMNS if name in row), ""), None)
-        answer = _answer(row, unread)
+        answer = _answer(row, unread, task, self._cells_are_text)
         if task and all(_repeats_plainly(task, name, cell) for name, cell in unread.items()):
             return Response(answer=answer)  # the usual row, of which a file may have a million
-        if task and "context" in unread and "context" in task.columns:
-            if not _repeats(task, "context", unread["context"]):
-                self.context_differs = True
-            elif not self._own_context:
-                del unread["context"]
+        if task and "context" in unread and _repeats(task, "context", unread["context"]):
+            del unread["context"]
         messages = _take(unread, TRANSCRIPT_COLUMNS, _messages) or []
         if messages and task and _adds_nothing(messages, task, answer):
             messages = []
@@ -148,17 +179,51 @@ class _Reader:
         )
         for name in _AUTHOR:
             if isinstance(unread.get(name), str) and not (task and _describes(task, name)):
-                self._authors[cells.text(unread.pop(name))] = None
+                self.authors[cells.text(unread.pop(name))] = None
         if unused := {
             name: cells.text(cell)
             for name, cell in unread.items()
             if name not in BOOKKEEPING and not _repeats(task, name, cell)
         }:
-            self._unused[key] = unused
+            self.unused[key] = unused
         return response
 
 
-def _answer(row: Cells, unread: Cells) -> str:
+def another_question(task: Task, question: Any, place: str) -> str:
+    """Say that a file has another question for a task, and show where the two part."""
+    expected, found = _normalized(task.question), _normalized(question)
+    differences = (at for at, (a, b) in enumerate(zip(expected, found, strict=False)) if a != b)
+    start = max(0, next(differences, min(len(expected), len(found))) - 60)
+    shown = [repr("..." * bool(start) + text[start : start + 160]) for text in (expected, found)]
+    return (
+        f"the task '{task.id}' has another question in the tasks: {shown[0]}, "
+        f"but {place} is {shown[1]}"
+    )
+
+
+def _asked(question: Any) -> str:
+    """Return a question without its system messages, which are an arm's, and its typography."""
+    with suppress(ValueError):
+        if isinstance(question := question_in(question), list):
+            question = " ".join(turn["content"] for turn in question if turn["role"] != "system")
+    return cells.gist(cells.text(question).translate(_TYPOGRAPHY)).casefold()
+
+
+def _squeezed(question: str) -> str:
+    return question.replace(" ", "")
+
+
+def _is_around(prompt: str, task: Task) -> bool:
+    """Tell whether a prompt holds the task's question, or each of the columns that make it up."""
+    question = _asked(task.question)
+    texts = {name: _asked(cell) for name, cell in task.columns.items()}
+    parts = [text for name, text in texts.items() if text and f"{name}: {text}" in question]
+    # A longer word or number is another question. Scripts with no spaces have no such edge.
+    patterns = (rf"(?<![a-z\d]){re.escape(part)}(?![a-z\d])" for part in parts or [question])
+    return all(re.search(pattern, prompt) for pattern in patterns)
+
+
+def _answer(row: Cells, unread: Cells, task: Task | None, cells_are_text: bool) -> str:
     """Return the answer's text, and remove from `unread` the cells that it has used up."""
     column = next((name for name in ANSWER_COLUMNS if name in row), "answer")
     cell = row.get(column)
@@ -170,35 +235,69 @@ def _answer(row: Cells, unread: Cells) -> str:
     if column in TOOL_CALL_COLUMNS:
         _calls(cell)  # they are the whole answer, so they must be readable
         return ""
-    if column != "choices" and column not in TRANSCRIPT_COLUMNS:
-        return cells.text(cell)
-    match column, cells.structured(cell):
+    if column in TRANSCRIPT_COLUMNS:
+        return _last_answer(cell, column, task)
+    # Where a format has objects of its own, a text that looks like one is what the model wrote.
+    value = cells.structured(cell, as_text=True) if cells_are_text or column == "choices" else cell
+    match column, value:
         case "choices", [{"turns": turns}, *others]:  # MT-Bench, and Arena-Hard before version 2
             first, *later = turns_in(turns)
             unread |= {
                 k: v for k, v in {"later_turns": later, "later_choices": others}.items() if v
             }
             return cells.text(first)
-        case "choices", _:
-            pass
-        case _, [*_, {"role": "assistant", "content": {"answer": text} | text}] if not isinstance(
+    if not isinstance(value, str) and (
+        reply := reply_in({"choices": value} if column == "choices" else value)
+    ):
+        return _unpacked(reply, unread)
+    if column == "choices":
+        raise ValueError("there is no answer in 'choices'. Say where it is: --column answer=PATH")
+    return cells.text(cell)
+
+
+def _unpacked(reply: Cells, unread: Cells) -> str:
+    """Return the text of a model's reply, and add its other parts to the row's unread cells."""
+    messages = reply.pop("messages")
+    reply["tool_calls"] = [call for message in messages for call in message["tool_calls"]]
+    if len(messages) > 1:
+        reply["messages"] = messages
+    unread |= {name: cell for name, cell in reply.items() if cell and name not in unread}
+    return cells.text(final_text(messages))
+
+
+def _last_answer(cell: Any, column: str, task: Task | None) -> str:
+    """Return the assistant's last text in a transcript, which the user's thanks may follow."""
+    match transcript := cells.structured(cell):
+        case [*_, {"role": "assistant", "content": {"answer": text} | text}] if not isinstance(
             text, list | None
         ):
             return cells.text(text)
-        case _, list() if (messages := _messages(cell)) and messages[-1]["role"] != "user":
-            if (text := final_text(messages)) is not None:
-                return cells.text(text)
-    raise ValueError(f"there is no answer in '{column}'")
+    messages = _messages(transcript) if isinstance(transcript, list) else []
+    if (text := final_text(messages)) is None:
+        raise ValueError(f"there is no answer in '{column}'")
+    if task and messages[-1]["role"] == "user":
+        asked = task.for_arms().messages[-1]["content"]
+        said = [_asked(message["content"]) for message in messages if message["role"] == "user"]
+        if said[-1] == _asked(asked) and (len(task.for_arms().messages) > 1 or said[0] != said[-1]):
+            raise ValueError(
+                f"there is no answer in '{column}', which ends with the task's question. If only "
+                f"its first message is the question, say so: --column 'question={column}[0]'"
+            )
+    return cells.text(text)
 
 
 def _take(unread: Cells, names: Sequence[str], read: Callable[[Any], Any]) -> Any:
     """Read and remove the first of these cells that can be read. The others stay unused."""
     for name in names:
         if name in unread:
-            with suppress(ValueError):
+            try:
                 value = read(unread[name])
-                del unread[name]
-                return value
+            except ShortenedError:
+                raise
+            except ValueError:
+                continue
+            del unread[name]
+            return value
     return None
 
 
@@ -214,7 +313,7 @@ def _calls(cell: Any) -> list[dict[str, Any]]:
 
 
 def _passages(cell: Any) -> list[str]:
-    return [cells.text(passage) for passage in neutral_passages(cells.structured(cell))]
+    return [cells.text(passage) for passage in neutral_passages(cells.listed(cell))]
 
 
 def _amount(cell: Any) -> float | None:

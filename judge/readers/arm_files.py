@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from judge.readers import cells
-from judge.readers.answer_files import AnswerFile, read_answer_file
+from judge.readers.answer_files import AnswerFile, another_question, read_answer_file
+from judge.readers.columns import ColumnPaths
 from judge.readers.in_memory import Table
 from judge.readers.logs import Failure, Log, read_log
 from judge.readers.tasks import read_tasks
@@ -35,38 +36,50 @@ class StudyFiles:
     def __init__(self, folder: Path, supplied: Mapping[str, Any]) -> None:
         self._folder, self.supplied = folder, supplied
         self._logs: dict[Path, Log | None] = {}
-        self._tasks: dict[tuple[str, frozenset[str]], list[Task]] = {}
+        self._tasks: dict[tuple[object, ...], list[Task]] = {}
 
     def table(self, name: str) -> Table:
         """Return the file of this name, or the table that was supplied under it."""
         table: Table = self.supplied.get(name) or self._folder / name
         return table
 
-    def log(self, name: str) -> Log | None:
-        """Return the file's content if it is another tool's log."""
-        if not isinstance(path := self.table(name), Path):
+    def log(self, name: str, columns: Mapping[str, str] | None = None) -> Log | None:
+        """Return the file's content if it is another tool's log. With `columns`, it is a table."""
+        if columns or not isinstance(path := self.table(name), Path):
             return None
         if path not in self._logs:
             self._logs[path] = read_log(path)
         return self._logs[path]
 
-    def tasks(self, name: str, variables: Collection[str] = ()) -> list[Task]:
+    def tasks(
+        self, name: str, variables: Collection[str] = (), columns: Mapping[str, str] | None = None
+    ) -> list[Task]:
         """Return the tasks in a table or a log."""
-        if (log := self.log(name)) is None:
-            if (key := (name, frozenset(variables))) not in self._tasks:
-                self._tasks[key] = read_tasks(self.table(name), variables)
+        if (log := self.log(name, columns)) is None:
+            paths = ColumnPaths(columns)
+            if (key := (name, frozenset(variables), *paths.given.items())) not in self._tasks:
+                self._tasks[key] = read_tasks(self.table(name), variables, paths)
+                paths.check_all_found()
             return self._tasks[key]
         if not log.tasks:
             raise InputError(f"{self.table(name)}: {log.format_name} holds no questions.")
         return log.tasks
 
-    def answers(self, name: str, system_name: str | None, tasks: Sequence[Task]) -> GivenAnswers:
+    def answers(
+        self,
+        name: str,
+        system_name: str | None,
+        tasks: Sequence[Task],
+        columns: Mapping[str, str] | None = None,
+        tasks_are_apart: bool = True,
+    ) -> GivenAnswers:
         """Return one system's answers from a table or a log."""
         table = self.table(name)
-        if (log := self.log(name)) is None:
+        if (log := self.log(name, columns)) is None:
             if system_name is not None:
                 raise InputError(f"{table}: it holds one system, so system_name does not apply.")
-            file = read_answer_file(table, tasks)
+            file = read_answer_file(table, tasks, paths := ColumnPaths(columns), tasks_are_apart)
+            paths.check_all_found()
             return GivenAnswers(file.responses, file.authors, file.unused)
         if (system := log.systems.get(system_name or next(iter(log.systems)))) is None:
             known = ", ".join(log.systems)
@@ -99,7 +112,8 @@ def _ids_among(tasks: Sequence[Task], own: Sequence[Task], table: Table) -> dict
         if asked.get(task.id) != gist(task) and gist(task) in by_question:
             ids[task.id] = by_question[gist(task)]
         elif asked.get(task.id, gist(task)) != gist(task):
-            raise InputError(f"{table}: the task '{task.id}' has another question in the tasks.")
+            other = next(each for each in tasks if each.id == task.id)
+            raise InputError(f"{table}: {another_question(other, task.question, 'here it')}.")
     if len({ids.get(task.id, task.id) for task in own}) < len(own):
         raise InputError(
             f"{table}: two of its tasks have the question of one of the study's tasks."

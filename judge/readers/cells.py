@@ -1,15 +1,14 @@
 """Reads one cell. Each function raises ValueError for what it cannot read."""
 
-import ast
 import json
 import math
 import re
-import warnings
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
+from judge.readers.printouts import ShortenedError, check_list_is_whole, printed_value
 from synthesis.nesting import TOO_DEEP, check_depth
 from synthesis.quoting import storable
 
@@ -77,22 +76,40 @@ def identifier(cell: Any) -> str:
     return whole[1] if whole and not _THOUSANDS.fullmatch(written) else written
 
 
-def structured(cell: Any) -> Any:
-    """Return the list or object that a cell holds as JSON or as Python prints it, else the cell."""
-    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
+def structured(cell: Any, as_text: bool = False) -> Any:
+    """Return the list or object that a cell holds as JSON or as a printout, else the cell.
+
+    A printout that was shortened raises ShortenedError. With `as_text`, it is text like any other,
+    since a question or an answer may quote one.
+    """
+    if not isinstance(cell, str) or not (written := cell.strip()):
         return cell
     try:
-        value = json.loads(cell, strict=False)
+        value = _json_or_printed(written)
+    except ShortenedError:
+        if as_text:
+            return cell
+        raise
+    if value is None:
+        return cell
+    check_depth(value)
+    return value
+
+
+def _json_or_printed(written: str) -> Any:
+    try:
+        return json.loads(written, strict=False) if written[0] in "[{" else printed_value(written)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     except ValueError:
-        try:
-            with warnings.catch_warnings(action="ignore"):  # about escapes such as \d
-                value = ast.literal_eval(cell.strip())
-        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-            return cell
-    check_depth(value)
-    return value if isinstance(value, list | dict) else cell
+        return printed_value(written)
+
+
+def listed(cell: Any) -> Any:
+    """Return `structured(cell)` for a cell that is meant to hold a list, which must be whole."""
+    if isinstance(value := structured(cell), str):
+        check_list_is_whole(value.strip())
+    return value
 
 
 def number(cell: Any, column: str) -> float | None:
@@ -152,20 +169,13 @@ def flag(cell: Any, column: str) -> bool | None:
 
 
 def items(cell: Any, separators: str) -> tuple[str, ...]:
-    """Read a list, or a cell that holds one: as JSON, as Python prints it, or with separators."""
+    """Read a list, or a cell that holds one: as JSON, as a printout, or with separators."""
     if cell is None:
         return ()
-    if isinstance(cell, list):
-        parts = [text(item) for item in cell]
+    if isinstance(value := listed(cell), list):
+        parts = [text(item) for item in value]
     elif (written := text(cell)).startswith("[") and written.endswith("]"):
-        try:
-            listed = json.loads(written)
-        except RecursionError:
-            raise ValueError(TOO_DEEP) from None
-        except ValueError:
-            listed = [part.strip(" '\"") for part in written[1:-1].split(",")]
-        check_depth(listed)
-        parts = [text(item) for item in listed]
+        parts = [part.strip(" '\"") for part in written[1:-1].split(",")]
     else:
         parts = [part.strip() for part in re.split(f"[{separators}]", written)]
     return tuple(dict.fromkeys(filter(None, parts)))

@@ -1,18 +1,30 @@
 """Turns lists, mappings and DataFrames into tables that are read by the same rules as files."""
 
+import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from uuid import UUID
+
+import numpy as np
+from pydantic import BaseModel
 
 from judge.readers import cells
+from judge.readers.chat_cells import reply_text
 from judge.readers.column_names import ANSWER_COLUMNS, ID_COLUMNS, QUESTION_COLUMNS
-from judge.readers.python_values import is_pandas, plain
+from judge.readers.columns import Cells, ColumnPaths, value_at
 from judge.records.tasks import Task
-from synthesis.errors import InputError, at_line
+from synthesis.errors import InputError
+from synthesis.nesting import MAX_DEPTH, TOO_DEEP
 from synthesis.prompts import column_name
 
+_WRITTEN_AS_TEXT = (date, time, timedelta, Decimal, UUID, PurePath, np.datetime64, np.timedelta64)
 _INDEX = "index"
 """The column that keeps a DataFrame's index, where that has no name."""
 
@@ -34,15 +46,14 @@ Table = Path | InMemory
 
 
 def position_in(table: Table, number: int) -> str:
-    """Return "line 3" for a file, and "row 3" for a table in memory. Both count from 1."""
-    return f"{'row' if isinstance(table, InMemory) else 'line'} {number}"
+    """Return "line 3", or "row 3" for a table that has no lines. Both count from 1."""
+    has_lines = isinstance(table, Path) and table.suffix.lower() != ".parquet"
+    return f"{'line' if has_lines else 'row'} {number}"
 
 
 def at_row(table: Table, number: int, problem: object) -> InputError:
     """Return an error that names the table and the line or row at fault."""
-    if isinstance(table, InMemory):
-        return InputError(f"{table}, row {number}: {str(problem).rstrip('.')}.")
-    return at_line(table, number, problem)
+    return InputError(f"{table}, {position_in(table, number)}: {str(problem).rstrip('.')}.")
 
 
 def as_table(given: object, name: str, *, index_is_id: bool = True) -> Table:
@@ -75,7 +86,9 @@ def tasks_table(given: object) -> Table:
     return InMemory("tasks", _with_index_as_id(given, _with_series_index(given, rows, "tasks")))
 
 
-def answers_table(given: object, name: str, tasks: Sequence[Task]) -> Table:
+def answers_table(
+    given: object, name: str, tasks: Sequence[Task], paths: ColumnPaths | None = None
+) -> Table:
     """Return one arm's answers as a table. Raises InputError.
 
     Besides what `as_table` takes, they may be a mapping from id to answer, a Series, or a list in
@@ -87,10 +100,12 @@ def answers_table(given: object, name: str, tasks: Sequence[Task]) -> Table:
     if isinstance(given, Mapping):
         pairs = _items(list(given.items()), name, "")
         rows = [_answer_row(answer) | {"id": key} for key, answer in pairs]
+        rows = _with_fields(rows, name, paths)
     else:
         wanted = "a path, a DataFrame, a list of answers or a mapping from id to answer"
         rows = [_answer_row(item) for item in _items(given, name, wanted)]
-        rows = _with_task_ids(given, _with_series_index(given, rows, name), name, tasks)
+        rows = _with_fields(_with_series_index(given, rows, name), name, paths)
+        rows = _with_task_ids(given, rows, name, tasks)
     if not _has_column(rows, ANSWER_COLUMNS):
         return InMemory(name, rows)  # the reader says which columns it needs
     filled = [{key: cell for key, cell in row.items() if cell is not None} for row in rows]
@@ -102,6 +117,18 @@ def answers_table(given: object, name: str, tasks: Sequence[Task]) -> Table:
     if not any(answered):
         raise InputError(f"{name}: every answer is missing.")
     return InMemory(name, answered)
+
+
+def _with_fields(rows: list[Cells], name: str, paths: ColumnPaths | None) -> list[Cells]:
+    """Add the ids, questions and answers that `paths` finds, by which rows meet their tasks."""
+    if not (paths and paths.given):
+        return rows
+    named = [{column_name(key): cell for key, cell in row.items()} for row in rows]
+    found = paths.found_in(named, ("id", "question", "answer"), name)
+    try:
+        return [{f: value_at(row, path) for f, path in found.items()} | row for row in named]
+    except ValueError as error:
+        raise InputError(f"{name}: {error}.") from None
 
 
 def _ready(given: object) -> Table | None:
@@ -234,8 +261,70 @@ def _answer_row(answer: Any) -> dict[str, Any]:
     match answer:
         case [{"role": _}, *_]:
             return {"messages": answer}
-        case {"role": "assistant"}:
-            return {"messages": [answer]}
-        case dict():
+        case dict() if reply_text(answer) is answer or _has_column([answer], ("answer",)):
             return answer
     return {"answer": answer}
+
+
+def is_pandas(value: object, *classes: str) -> bool:
+    """Tell whether a value is of one of these pandas classes, without importing pandas."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, tuple(getattr(pandas, c) for c in classes))
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """Return a value as text, a number, a bool, None, or lists and dicts of those.
+
+    Every kind of missing value becomes None. Raises ValueError for what has no such form.
+    """
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if depth > MAX_DEPTH:
+        raise ValueError(TOO_DEEP)
+    if isinstance(value, Enum):
+        return plain(value.value, depth)
+    if isinstance(value, float | np.floating):
+        # By way of text, or a 32-bit 0.1 would become 0.10000000149.
+        return None if math.isnan(value) else float(str(value))
+    if _is_missing(value):
+        return None
+    if isinstance(value, (str, *_WRITTEN_AS_TEXT)) or is_pandas(value, "Period", "Interval"):
+        return str(value)
+    if isinstance(value, np.bool_):
+        return bool(value)
+    if isinstance(value, int | np.integer):
+        return int(value)
+    if (given := _fields(value)) is not None:
+        named = {str(plain(key, depth + 1)): plain(cell, depth + 1) for key, cell in given.items()}
+        if len(named) < len(given):
+            raise ValueError("two keys are written the same")
+        return named
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        return plain(value[()], depth + 1)
+    if isinstance(value, list | tuple | range | np.ndarray) or is_pandas(value, "Series"):
+        return [plain(item, depth + 1) for item in value]
+    if isinstance(value, Set):
+        return sorted((plain(item, depth + 1) for item in value), key=str)
+    raise ValueError(f"a value of type {type(value).__name__} cannot be read. Give it as text")
+
+
+def _is_missing(value: object) -> bool:
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return bool(np.isnat(value))
+    if isinstance(value, Decimal):
+        return value.is_nan()
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and (value is pandas.NA or value is pandas.NaT)
+
+
+def _fields(value: Any) -> Mapping[Any, Any] | None:
+    """Return the fields of a mapping, pydantic model, dataclass or named tuple, or else None."""
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, BaseModel):
+        return value.model_dump()
+    if is_dataclass(value) and not isinstance(value, type):
+        return {each.name: getattr(value, each.name) for each in fields(value)}
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    return None

@@ -1,11 +1,13 @@
 """Reads results that were produced elsewhere: a ledger of scored answers, and ranked lists."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from judge.readers import cells
-from judge.readers.column_names import ID_COLUMNS
+from judge.readers.column_names import ID_COLUMNS, RANKED_FIELDS
+from judge.readers.columns import ColumnPaths
 from judge.readers.tables import Cells, Columns
 from judge.readers.tasks import by_id
 from judge.records.manifest import LedgerEntry
@@ -29,9 +31,15 @@ def read_ledger(path: Path) -> dict[str, LedgerEntry]:
     return by_id(path, _columns(_LEDGER, "and any of correct, facts_found, tokens, cost"), _entry)
 
 
-def read_ranked(path: Path) -> dict[str, RankedList]:
+def read_ranked(path: Path, paths: ColumnPaths | None = None) -> dict[str, RankedList]:
     """Read the items that a system retrieved, by task id."""
-    return by_id(path, _columns(_RANKED, "and a 'ranked' list"), _ranked)
+    columns = replace(
+        _columns(_RANKED, "and a 'ranked' list"),
+        fields=RANKED_FIELDS,
+        needed=("id", "ranked"),
+        rivals=[("ranked", _RANKED[1:])],
+    )
+    return by_id(path, columns.at(paths), _ranked)
 
 
 def _columns(any_of: tuple[str, ...], wanted: str) -> Columns:
@@ -62,7 +70,7 @@ def _entry(key: str, row: Cells) -> LedgerEntry:
 
 
 def _ranked(key: str, row: Cells) -> RankedList:
-    items = cells.first_of(row, _RANKED)
+    items = cells.listed(cells.first_of(row, _RANKED))
     if isinstance(items, list):
         items = [cells.first_of(i, ("id", "path")) if isinstance(i, dict) else i for i in items]
         if None in items:

@@ -1,83 +1,134 @@
-"""Reads rows from CSV, TSV, JSON, JSON Lines and xlsx, as people really save them."""
+"""Reads rows from CSV, TSV, JSON, JSON Lines, xlsx and Parquet, as people really save them."""
 
 import csv
 import json
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice, zip_longest
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from judge.readers.cells import json_number
+from judge.readers.column_names import ANSWER_COLUMNS, ID_COLUMNS, QUESTION_COLUMNS
+from judge.readers.columns import Cells as Cells
+from judge.readers.columns import ColumnPaths, normalized_name, remapped
+from judge.readers.columns import Columns as Columns
 from judge.readers.in_memory import InMemory, Table, at_row
+from judge.readers.parquet import parquet_rows
 from judge.readers.text import MAX_TABLE_BYTES, check_size, read_text
 from synthesis.errors import InputError, at_line
 from synthesis.nesting import MAX_DEPTH, TOO_DEEP, check_depth
-from synthesis.prompts import column_name
 
-Cells = dict[str, Any]
 Row = tuple[int, Cells]
 """A line number, and the row's cells by normalized column name."""
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TEXT_CELL_SUFFIXES = (".csv", ".tsv", ".xlsx")
+"""The formats whose cells are all text, so that a list or an object has to be written out."""
+TABLE_SUFFIXES = (*TEXT_CELL_SUFFIXES, *_JSON_SUFFIXES, ".parquet")
 
 BOOKKEEPING = frozenset(
     {"tstamp", "timestamp", "created", "created_at", "updated_at", "index", "unnamed:_0"}
+    | {"_index_level_0_"}  # a pandas index in Parquet
     | {f"{kind}_id" for kind in ("answer", "response", "request", "run", "trace", "session")}
 )
 """Columns that say nothing of an answer or a verdict, so that no note names them as unused."""
 
 _HEADER_WITHIN_ROWS = 30
+_MOST_COLUMNS_NAMED = 50
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")
 _FENCE = re.compile(r"\s*(?:`{3,}|~{3,}) ?[A-Za-z]*\s*")
-_name = lru_cache(maxsize=4096)(column_name)
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The columns that a kind of table must have. They also tell a header from a title above it."""
-
-    fit: Callable[[Collection[str]], bool]
-    """Tells whether these normalized column names are enough."""
-    wanted: str
-    """The columns in words, for error messages."""
-    same_in_every_row: bool = True
-    """Whether a row in memory gets an empty cell for each key that only other rows have."""
+class MissingColumnsError(InputError):
+    """A table lacks columns that its kind must have."""
 
 
 def read_rows(table: Table, columns: Columns, may_be_empty: bool = False) -> Iterator[Row]:
-    """Yield each row of a table with its line or row number. Raises InputError."""
-    if isinstance(table, InMemory):
-        rows = _memory_rows(table, columns)
-    elif table.suffix.lower() == ".xlsx":
-        rows = _sheet_rows(table, columns)
-    else:
-        text = read_text(table, MAX_TABLE_BYTES)
-        is_json = table.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r"\s*\{", text)
-        rows = _json_rows(table, text, columns) if is_json else _csv_rows(table, text, columns)
+    """Yield each row of a table with its line or row number. Raises InputError.
+
+    A field that `columns.paths` finds in the table stands in the row under its own name.
+    """
+    rows, found = _rows_as_saved(table, columns), {}
+    if columns.own_paths:
+        saved = list(rows)
+        found = columns.paths.found_in([row for _, row in saved], columns.fields, str(table))
+        if saved and not columns.fit(remapped(dict.fromkeys(saved[0][1]), found)):
+            raise _lacking(table, saved[0][0], columns, saved[0][1])
+        rows = iter(saved)
     first = next(rows, None)
     if first is None and may_be_empty:
         return
     if first is None:
         kind = "table" if isinstance(table, InMemory) else "file"
         raise InputError(f"{table}: the {kind} has no rows. It needs {columns.wanted}.")
-    yield first
-    yield from rows
+    names, has_rivals = None, False
+    for line, row in chain([first], rows):
+        try:
+            row = remapped(row, found, columns.kept) if found else row
+            if row.keys() != names:  # most tables have the same columns in every row
+                names = set(row)
+                has_rivals = any(len(names.intersection(r)) > 1 for _, r in columns.rivals)
+            if has_rivals:
+                columns.check_rivals(row, found)
+        except ValueError as error:
+            raise at_row(table, line, error) from None
+        yield line, row
+
+
+def paths_found_in(table: Table, paths: ColumnPaths, fields: Sequence[str]) -> dict[str, str]:
+    """Return the paths of these fields that find something in a table of tasks or answers."""
+    known = {*ID_COLUMNS, *QUESTION_COLUMNS, *ANSWER_COLUMNS, *paths.given}
+    columns = Columns(lambda names: not known.isdisjoint(names), "", fields=fields, paths=paths)
+    rows = []
+    if columns.own_paths and not str(table).lower().endswith(".eval"):
+        with suppress(MissingColumnsError):
+            rows = [row for _, row in _rows_as_saved(table, columns)]
+    return paths.found_in(rows, fields, str(table))
+
+
+def unused_note(table: Table, names: Collection[str]) -> list[str]:
+    """Return a note that names a table's unused columns, or no note if there are none."""
+    named = ", ".join(repr(name[:60]) for name in sorted(names)[:_MOST_COLUMNS_NAMED])
+    if (more := len(names) - _MOST_COLUMNS_NAMED) > 0:
+        named += f" and {more:,} more"
+    return [f"These columns of {table.name} are not used: {named}."] if names else []
+
+
+def _rows_as_saved(table: Table, columns: Columns) -> Iterator[Row]:
+    if isinstance(table, InMemory):
+        return _memory_rows(table, columns)
+    if (suffix := table.suffix.lower()) == ".xlsx":
+        return _sheet_rows(table, columns)
+    if suffix == ".parquet":
+        return _object_rows(table, enumerate(parquet_rows(table), start=1), columns)
+    text = read_text(table, MAX_TABLE_BYTES)
+    if suffix in _JSON_SUFFIXES or re.match(r"\s*\{", text):
+        return _object_rows(table, _json_values(table, text), columns)
+    return _csv_rows(table, text, columns)
+
+
+def _lacking(table: Table, line: int, columns: Columns, row: Mapping[str, Any]) -> InputError:
+    return MissingColumnsError(*at_row(table, line, columns.lack(row)).args)
+
+
+def _named(table: Table, line: int, row: Mapping[str, Any]) -> Cells:
+    cells = {normalized_name(key): cell for key, cell in row.items()}
+    if len(cells) < len(row):
+        raise at_row(table, line, "two keys differ only in case or spacing")
+    return cells
 
 
 def _memory_rows(table: InMemory, columns: Columns) -> Iterator[Row]:
-    keys = dict.fromkeys(key for row in table.rows for key in row)
-    empty = dict.fromkeys(map(_name, keys))
-    if keys and not columns.fit(empty):
-        raise InputError(f"{table}: {_lacks(columns, keys)}.")
+    examples = {key: cell for row in table.rows for key, cell in row.items()}
+    empty = dict.fromkeys(map(normalized_name, examples))
+    if examples and not columns.may_fit(empty):
+        raise MissingColumnsError(f"{table}: {columns.lack(examples)}.")
     for number, row in enumerate(table.rows, start=1):
-        cells = {_name(key): cell for key, cell in row.items()}
-        if len(cells) < len(row):
-            raise at_row(table, number, "two keys differ only in case or spacing")
+        cells = _named(table, number, row)
         # A blank row of a sheet is skipped. A lone None is a value that went missing from a list.
         if any(cell is not None for cell in row.values()) or len(row) == 1:
             yield number, empty | cells if columns.same_in_every_row else cells
@@ -90,7 +141,7 @@ def _csv_rows(path: Path, text: str, columns: Columns) -> Iterator[Row]:
         lines = islice(_LINE.finditer(text), _HEADER_WITHIN_ROWS)
         for position, line in enumerate(lines):
             cells = next(csv.reader([line[0]], delimiter=separator, skipinitialspace=True), [])
-            if columns.fit(_names(cells)):
+            if columns.may_fit(_names(cells)):
                 return position, -len(cells)
         return _HEADER_WITHIN_ROWS, -text[:1000].count(separator)
 
@@ -131,12 +182,12 @@ def _sheet_rows(path: Path, columns: Columns) -> Iterator[Row]:
                 sheets.append([["" if c is None else str(c) for c in row] for row in sheet.values])
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f"{path}: not a readable workbook ({error}).") from None
-    headed = (s for s in sheets if any(columns.fit(_names(r)) for r in s[:_HEADER_WITHIN_ROWS]))
+    headed = (s for s in sheets if any(map(columns.may_fit, map(_names, s[:_HEADER_WITHIN_ROWS]))))
     return _under_header(path, enumerate(next(headed, sheets[0]), start=1), columns)
 
 
 def _names(cells: Iterable[str]) -> list[str]:
-    return [_name(cell) if len(cell) < 200 else "" for cell in cells]
+    return [normalized_name(cell) if len(cell) < 200 else "" for cell in cells]
 
 
 def _under_header(
@@ -145,14 +196,14 @@ def _under_header(
     filled = (row for row in rows if any(map(str.strip, row[1])))
     above = []
     for line, header in islice(filled, _HEADER_WITHIN_ROWS):
-        if columns.fit(names := _names(header)):
+        if columns.may_fit(names := _names(header)):
             break
         above.append((line, header))
     else:
         if not above:
             return
         line, widest = max(above, key=lambda row: len(row[1]))
-        raise at_line(path, line, _lacks(columns, widest))
+        raise _lacking(path, line, columns, dict.fromkeys(widest))
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise at_line(path, line, f"two columns are named '{twice[0]}'")
     width = len(names)
@@ -185,28 +236,25 @@ def _inside_fences(
             raise at_line(path, line, "this text follows the table's closing fence. Remove it")
 
 
-def _json_rows(path: Path, text: str, columns: Columns) -> Iterator[Row]:
+def _object_rows(path: Path, values: Iterable[tuple[int, Any]], columns: Columns) -> Iterator[Row]:
     checked = False
-    for line, value in _json_values(path, text):
+    for line, value in values:
         for item in _unwrapped(value, columns) if not checked else [value]:
             if not isinstance(item, dict):
-                raise at_line(path, line, f"expected an object with {columns.wanted}")
-            cells = {_name(key): cell for key, cell in item.items()}
-            if len(cells) < len(item):
-                raise at_line(path, line, "two keys differ only in case or spacing")
-            if cells and not checked and not columns.fit(cells):
-                raise at_line(path, line, _lacks(columns, item))
-            if cells:
+                raise at_row(path, line, f"expected an object with {columns.wanted}")
+            if cells := _named(path, line, item):
+                if not checked and not columns.may_fit(cells):
+                    raise _lacking(path, line, columns, item)
                 checked = True
                 yield line, cells
 
 
 def _unwrapped(value: Any, columns: Columns) -> list[Any]:
     """Return the rows of a file such as {"tasks": [...]}, or else the value alone."""
-    if isinstance(value, dict) and not columns.fit(_names(value)):
+    if isinstance(value, dict) and not columns.may_fit(_names(value)):
         for inner in value.values():
             first = inner[0] if isinstance(inner, list) and inner else None
-            if isinstance(first, dict) and columns.fit(_names(first)):
+            if isinstance(first, dict) and columns.may_fit(_names(first)):
                 return list(inner)
     return [value]
 
@@ -238,7 +286,3 @@ def _json_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
         yield line, value
     if in_array:
         raise at_line(path, line, "the list is never closed, so the file may be cut short")
-
-
-def _lacks(columns: Columns, found: Iterable[str]) -> str:
-    return f"expected {columns.wanted}, but found: {', '.join(found)[:200]}"

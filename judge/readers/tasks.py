@@ -6,16 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
-
 from judge.readers import cells
-from judge.readers.column_names import ID_COLUMNS, QUESTION_COLUMNS
+from judge.readers.chat_cells import question_in
+from judge.readers.column_names import CONTEXT_COLUMNS, ID_COLUMNS, QUESTION_COLUMNS, TASK_FIELDS
+from judge.readers.columns import ColumnPaths
 from judge.readers.in_memory import Table, at_row, position_in
 from judge.readers.tables import Cells, Columns, read_rows
 from judge.records.tasks import Task
 from synthesis.evidence.record import Evidence
-from synthesis.models import Message
-from synthesis.nesting import TOO_DEEP
 from synthesis.prompts import column_name
 from synthesis.quoting import storable
 
@@ -28,12 +26,21 @@ _REFERENCE_OR_VARIABLE = (
     *("correct_answer", "gold_answer", "golden_answer", "ideal_answer", "gold", "ideal", "target"),
 )
 REFERENCE_COLUMNS = _REFERENCE + _REFERENCE_OR_VARIABLE
-_MESSAGES = TypeAdapter(list[Message])
+# Beside a `reference`, these may well be what a check expects, such as a label or a tool call.
+_NOT_ALWAYS_THE_ANSWER = ("expected", "expected_output", "target")
+_RIVALS = (
+    ("question", ("prompt", "instruction", "query")),
+    ("question", ("prompt", "input", "query")),  # an `input` completes an `instruction`
+    ("reference", tuple(name for name in REFERENCE_COLUMNS if name != "reference")),
+    ("reference", tuple(name for name in REFERENCE_COLUMNS if name not in _NOT_ALWAYS_THE_ANSWER)),
+)
 
 Item = TypeVar("Item")
 
 
-def read_tasks(path: Table, variables: Collection[str] = ()) -> list[Task]:
+def read_tasks(
+    path: Table, variables: Collection[str] = (), paths: ColumnPaths | None = None
+) -> list[Task]:
     """Read a table of tasks. One with no id column numbers its tasks from 1.
 
     `variables` names the columns that the study's templates or `judge.show` use. The study has
@@ -46,15 +53,22 @@ def read_tasks(path: Table, variables: Collection[str] = ()) -> list[Task]:
         lambda names: any(n in names for n in (*QUESTION_COLUMNS, *CONVERSATION_COLUMNS, *parts)),
         "a 'question' column"
         + f", or those that the prompts use ({', '.join(parts)})" * bool(parts),
-    )
+        fields=TASK_FIELDS,
+        needed=("question",),
+        rivals=[(field, [name for name in names if name not in used]) for field, names in _RIVALS],
+        kept=used,
+    ).at(paths)
     return list(by_id(path, columns, lambda key, row: _task(key, row, used)).values())
 
 
-def read_gold(path: Path) -> list[Task]:
+def read_gold(path: Path, paths: ColumnPaths | None = None) -> list[Task]:
     """Read tasks for scoring retrieval, which needs their relevant items and no questions."""
     columns = Columns(
-        lambda names: "relevant" in names or "question" in names, "a 'relevant' column"
-    )
+        lambda names: "relevant" in names or "question" in names,
+        "a 'relevant' column",
+        fields=("id", "relevant", "tags", "group"),
+        needed=("relevant",),
+    ).at(paths)
     return list(by_id(path, columns, lambda key, row: _task(key, row | {"question": "?"})).values())
 
 
@@ -105,6 +119,9 @@ def _task(key: str, row: Cells, variables: frozenset[str] = frozenset()) -> Task
     take(*ID_COLUMNS)
     question = take(*QUESTION_COLUMNS, "messages")
     reference = take(*_reference_columns(variables))
+    cells.structured(reference)  # a printout that was shortened is refused, here and below
+    for name in others.keys() & CONTEXT_COLUMNS:
+        cells.listed(others[name])
     later = turns_in(cells.structured(take("later_turns"))) if "later_turns" in others else []
     kept = cells.structured(take("later_references"))
     later_references = turns_in(kept) if kept else []
@@ -158,26 +175,6 @@ def _variable(cell: Any) -> Any:
     if isinstance(cell, str) or cell is None:
         return cells.text(cell)
     return json.loads(storable(json.dumps(cell, ensure_ascii=False)))
-
-
-def question_in(cell: Any) -> str | list[Message]:
-    """Read a question, which is text or a conversation. Raises ValueError."""
-    written = cells.text(cell)
-    if not written:
-        raise ValueError("the question is empty")
-    if written[0] not in "[{":
-        return written
-    try:
-        messages = _MESSAGES.validate_json(written)
-    except ValidationError as error:
-        if "recursion limit" in error.errors()[0]["msg"]:
-            raise ValueError(TOO_DEEP) from None
-        if isinstance(cell, list | dict):
-            raise ValueError("a question is text, or a list of {role, content} messages") from None
-        return written
-    if not messages or messages[-1]["role"] != "user":
-        raise ValueError("the last message of a question must have the role 'user'")
-    return messages
 
 
 def _evidence(key: str, row: Cells) -> Evidence:

@@ -10,7 +10,7 @@ import pytest
 from answer_texts import answer_texts
 
 import judge
-from judge.readers.answer_files import read_answer_file, read_answer_files
+from judge.readers.answer_files import read_answer_file
 from judge.readers.outside_scores import read_ledger, read_ranked
 from judge.readers.study_files import read_study
 from judge.readers.tasks import read_evidence, read_tasks
@@ -70,15 +70,6 @@ def test_the_tasks_own_columns_are_neither_used_nor_unused(saved):
     assert (file.responses["1"], file.authors, file.unused) == (Response(answer="A"), [], {})
     file = read_answer_file(saved(task | {"answer": "A", "context": "Own.", "level": 3}), tasks)
     assert (file.responses["1"].context, file.unused) == (["Own."], {"1": {"level": "3"}})
-
-
-@pytest.mark.parametrize(("theirs", "expected"), [("Q", [["P"], ["Q"]]), ("P", [[], []])])
-def test_the_arm_that_gave_the_tasks_is_treated_like_the_other(saved, theirs, expected):
-    row = {"id": 1, "question": "Why?", "answer": "A", "context": "P", "model": "m"}
-    paths = {"a": saved(row), "b": saved(row | {"context": theirs}, name="b.jsonl")}
-    files = read_answer_files(paths, read_tasks(paths["a"])).values()
-    assert [file.responses["1"].context for file in files] == expected
-    assert [file.authors for file in files] == [["m"], ["m"]]
 
 
 @pytest.mark.parametrize(
