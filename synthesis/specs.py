@@ -35,7 +35,7 @@ PromptTemplate = Annotated[str, AfterValidator(_readable_template)]
 
 _KEYS_BY_SOURCE = {
     "model": {"prompt", "system", "context", "samples", "tools", "omits_question"},
-    "answers": {"author", "system_name", "samples"},
+    "answers": {"author", "system_name", "samples", "columns"},
     "command": {"author", "watch", "version", "samples", "input", "output"},
     "callable": {"author", "watch", "version", "samples"},
     "url": {"author", "watch", "version", "samples"}
@@ -59,6 +59,8 @@ class ArmSpec(Settings):
     """Functions that the model may call, in OpenAI's or Anthropic's form. They are not run."""
     answers: str | None = None
     """A file with rows of id and answer, or another tool's log."""
+    columns: dict[str, str] | None = None
+    """Where that file holds each field, as a column or a JMESPath: `{answer: res.text}`."""
     system_name: str | None = None
     """Which system to take from a log that holds several. Unset: each becomes an arm."""
     command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None

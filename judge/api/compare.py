@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from judge.api.run import run_inputs
+from judge.readers.columns import ColumnPaths
 from judge.readers.text import AnyPath
 from judge.report.model import Report
 from judge.run.arguments import ArmSource, ChecksSource, JudgeSource, StudyBuilder
@@ -33,6 +34,7 @@ def compare(
     require: Literal["better", "not-worse"] | None = None,
     margin: float | None = None,
     no_regression: str | Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
     fresh: bool = False,
     on_progress: OnProgress | None = None,
@@ -73,6 +75,8 @@ def compare(
         margin: The loss that still counts as not worse. Unset: 5% of the metric's range.
         no_regression: The checks on which not one task may go from pass to fail. They join the
             `claim`.
+        columns: By field, where the tables hold it, as a column or a JMESPath:
+            `{"answer": "res.text"}`.
         out: The run folder. Unset: one under `runs/` in the working folder.
         fresh: Make an independent rerun, in a new folder, that reuses no cached reply.
         on_progress: Called with a `Progress` after each call.
@@ -107,11 +111,12 @@ async def compare_async(
     require: Literal["better", "not-worse"] | None = None,
     margin: float | None = None,
     no_regression: str | Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
     fresh: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Report:
-    builder = StudyBuilder(tasks, model, max_tokens)
+    builder = StudyBuilder(tasks, model, max_tokens, ColumnPaths(columns))
     builder.add_arms(
         [baseline] if candidate is None else [baseline, candidate], names, authors or {}
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from judge.api.run import run_inputs
+from judge.readers.columns import ColumnPaths
 from judge.readers.text import AnyPath
 from judge.report.model import Report
 from judge.run.arguments import ArmSource, ChecksSource, JudgeSource, StudyBuilder
@@ -30,6 +31,7 @@ def pick(
     max_tokens: int | None = None,
     authors: Mapping[str, str] | None = None,
     margin: float | None = None,
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
     fresh: bool = False,
     on_progress: OnProgress | None = None,
@@ -58,6 +60,8 @@ def pick(
         authors: By arm, the model that wrote its answers, to check for self-judging.
         margin: Two arms that are shown to be this close are judged no further. Unset: 5% of the
             metric's range.
+        columns: By field, where the tables hold it, as a column or a JMESPath:
+            `{"answer": "res.text"}`.
         out: The run folder. Unset: one under `runs/` in the working folder.
         fresh: Make an independent rerun, in a new folder, that reuses no cached reply.
         on_progress: Called with a `Progress` after each call.
@@ -89,13 +93,14 @@ async def pick_async(
     max_tokens: int | None = None,
     authors: Mapping[str, str] | None = None,
     margin: float | None = None,
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
     fresh: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Report:
     if not arms or (len(arms) == 1 and isinstance(arms[0], list | tuple | Mapping)):
         raise InputError("Give each arm as an argument of its own, as in pick(*arms, judge=...).")
-    builder = StudyBuilder(tasks, model, max_tokens)
+    builder = StudyBuilder(tasks, model, max_tokens, ColumnPaths(columns))
     builder.add_arms(arms, names_for(arms) if names is None else names, authors or {})
     builder.add_judges(judge)
     if checks is not None:

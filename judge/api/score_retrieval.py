@@ -5,6 +5,7 @@ from pathlib import Path
 
 from judge.analysis.retrieval import build_retrieval
 from judge.analysis.run_measures import ranked_lists
+from judge.readers.columns import ColumnPaths
 from judge.readers.corpus import check_gold, load_corpus, names_in
 from judge.readers.outside_scores import RankedList, read_ranked
 from judge.readers.run_folder import RunFolder
@@ -28,6 +29,7 @@ def score_retrieval(
     depths: Sequence[int] = (),
     at_least: Mapping[str, float] | None = None,
     at_most: Mapping[str, float] | None = None,
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
 ) -> RetrievalReport:
     """Score ranked lists against the items that each task names as `relevant`.
@@ -40,6 +42,8 @@ def score_retrieval(
         depths: Values of k for top-k, beside 1, 3 and 5.
         at_least: By measure, a lower bound that becomes a part of the claim.
         at_most: By measure, an upper bound that becomes a part of the claim.
+        columns: By field, where the tables hold it, as a column or a JMESPath:
+            `{"ranked": "hits[].doc"}`.
         out: A folder to write the result to, as JSON, Markdown and HTML.
 
     Returns:
@@ -48,7 +52,8 @@ def score_retrieval(
     Raises:
         InputError: The input cannot be read, or an option names something that it lacks.
     """
-    listed, notes = read_gold(Path(tasks)), []
+    paths = ColumnPaths(columns)
+    listed, notes = read_gold(Path(tasks), paths), []
     if not any(task.relevant for task in listed):
         notes.append("No task has a 'relevant' column, so nothing can be found.")
     corpora = [Path(corpus)] if corpus else []
@@ -60,12 +65,13 @@ def score_retrieval(
             found = {arm: ranked_lists(run, arm) for arm in arms}
             corpora += [path / EVIDENCE] if arms else []
         else:
-            found = {path.stem: read_ranked(path)}
+            found = {path.stem: read_ranked(path, paths)}
         if not any(task.id in lists for lists in found.values() for task in listed):
             raise InputError(
                 f"{path}: it has no ranked list for any task, such as '{listed[0].id}'."
             )
         systems |= {f"{path}:{n}" if n in systems else n: lists for n, lists in found.items()}
+    paths.check_all_found()
     if not systems or min(depths, default=1) < 1:
         raise InputError("Give at least one file of ranked lists, and depths of 1 or more.")
     for path in corpora:

@@ -107,7 +107,8 @@ def _load_protocol(
 ) -> Inputs:
     # The prompts are read first, because they say which columns are in use.
     study = resolve_judges(resolve_prompts(study, folder), folder)
-    table, tasks = files.table(study.tasks), files.tasks(study.tasks, study.columns_used())
+    table = files.table(study.tasks)
+    tasks = files.tasks(study.tasks, study.columns_used(), study.columns)
     if study.turns == "all":
         if not any(task.later_turns for task in tasks):
             raise InputError(f"{table}: the study has 'turns: all', but no task has several turns.")
@@ -217,7 +218,8 @@ def _with_an_arm_for_each_system(study: Study, tables: StudyFiles) -> Study:
     """Return the study with each file that holds several systems as one arm for each."""
     arms: dict[str, ArmSpec] = {}
     for name, arm in study.arms.items():
-        log = tables.log(arm.answers) if arm.answers and arm.system_name is None else None
+        file = arm.answers if arm.system_name is None else None
+        log = tables.log(file, study.answer_columns(name)) if file else None
         if log is None or len(log.systems) == 1:
             arms[name] = arm
             continue
@@ -255,7 +257,8 @@ def _answer_files(study: Study, tables: StudyFiles, tasks: list[Task]) -> dict[s
     files = {}
     for name, arm in study.arms.items():
         if arm.answers:
-            file = tables.answers(arm.answers, arm.system_name, tasks)
+            columns, are_apart = study.answer_columns(name), not study.tasks_come_from_answers
+            file = tables.answers(arm.answers, arm.system_name, tasks, columns, are_apart)
             _for_tasks(file.responses, tables.table(arm.answers), tasks)
             files[name] = as_conversations(file, tasks) if study.turns == "all" else file
     return files

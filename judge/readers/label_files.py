@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 from unicodedata import normalize
 
 from judge.readers import cells
-from judge.readers.column_names import ID_COLUMNS
+from judge.readers.column_names import ID_COLUMNS, LABEL_FIELDS
+from judge.readers.columns import ColumnPaths
 from judge.readers.formats import listed
-from judge.readers.in_memory import InMemory, Table, as_table, at_row, position_in
-from judge.readers.python_values import is_pandas
+from judge.readers.in_memory import InMemory, Table, as_table, at_row, is_pandas, position_in
 from judge.readers.tables import BOOKKEEPING, Cells, Columns, read_rows
 from judge.readers.text import AnyPath
 from judge.readers.verdict_formats.common import (
@@ -55,6 +55,9 @@ _COLUMNS = Columns(
     lambda names: VERDICTS.fit(names) or _is_of_answers(names),
     "the columns task, first, second and winner for pairs (or another format of verdicts), "
     "or task, arm and passed for single answers",
+    fields=LABEL_FIELDS,
+    needed=("task", "first", "second", "winner"),
+    rivals=[("task", _TASK[1:]), ("arm", _ARM[1:]), ("labeller", _LABELLER[1:])],
 )
 
 
@@ -90,14 +93,17 @@ class LabelFiles:
         return position_in(table, row.line) + f" of {table}" * (len(self.tables) > 1)
 
 
-def read_labels(given: Labels | LabelFiles | None) -> LabelFiles | None:
+def read_labels(
+    given: Labels | LabelFiles | None, paths: ColumnPaths | None = None
+) -> LabelFiles | None:
     """Read every table of labels, or return None if none is given. Raises InputError."""
     if given is None or isinstance(given, LabelFiles):
         return given
     if isinstance(given, str) and not given:
         return None
     tables, notes = _tables(given), list[str]()
-    rows = [row for place, table in enumerate(tables) for row in _rows(table, place, notes)]
+    columns = _COLUMNS.at(paths)
+    rows = [row for at, table in enumerate(tables) for row in _rows(table, columns, at, notes)]
     if not rows:
         raise InputError(f"{tables[0]}: no row compares two different arms.")
     return LabelFiles(tables, rows, notes)
@@ -121,10 +127,10 @@ def _tables(given: Any) -> list[Table]:
     return list(found.values())
 
 
-def _rows(table: Table, place: int, notes: list[str]) -> Iterator[Label]:
+def _rows(table: Table, columns: Columns, place: int, notes: list[str]) -> Iterator[Label]:
     """Yield a table's labels, and add a note on the columns that nothing reads."""
     form, unused = None, set[str]()
-    for line, row in read_rows(table, _COLUMNS):
+    for line, row in read_rows(table, columns):
         try:
             if form := form or VERDICTS.of(row):
                 found = list(_of_a_pair(form.read, row, line))

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -37,7 +37,6 @@ BOOKKEEPING = frozenset(
 """Columns that say nothing of an answer or a verdict, so that no note names them as unused."""
 
 _HEADER_WITHIN_ROWS = 30
-_MOST_COLUMNS_NAMED = 50
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")
 _FENCE = re.compile(r"\s*(?:`{3,}|~{3,}) ?[A-Za-z]*\s*")
@@ -88,14 +87,6 @@ def paths_found_in(table: Table, paths: ColumnPaths, fields: Sequence[str]) -> d
         with suppress(MissingColumnsError):
             rows = [row for _, row in _rows_as_saved(table, columns)]
     return paths.found_in(rows, fields, str(table))
-
-
-def unused_note(table: Table, names: Collection[str]) -> list[str]:
-    """Return a note that names a table's unused columns, or no note if there are none."""
-    named = ", ".join(repr(name[:60]) for name in sorted(names)[:_MOST_COLUMNS_NAMED])
-    if (more := len(names) - _MOST_COLUMNS_NAMED) > 0:
-        named += f" and {more:,} more"
-    return [f"These columns of {table.name} are not used: {named}."] if names else []
 
 
 def _rows_as_saved(table: Table, columns: Columns) -> Iterator[Row]:

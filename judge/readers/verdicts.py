@@ -7,12 +7,19 @@ import numpy as np
 import pandas as pd
 
 from judge.readers import cells
+from judge.readers.column_names import VERDICT_FIELDS
+from judge.readers.columns import ColumnPaths
 from judge.readers.formats import listed
 from judge.readers.in_memory import InMemory, Table, at_row
-from judge.readers.repeats import with_orders_matched, with_repeats_numbered
 from judge.readers.tables import BOOKKEEPING, Columns, read_rows
 from judge.readers.verdict_formats import arena_battles
-from judge.readers.verdict_formats.common import HUMAN, VERDICTS, rubric_in, unused_columns
+from judge.readers.verdict_formats.common import (
+    HUMAN,
+    UNNUMBERED,
+    VERDICTS,
+    rubric_in,
+    unused_columns,
+)
 from judge.readers.verdict_table import VerdictSet, as_frame
 from judge.records.verdicts import PairTexts, Verdict, VerdictRow
 from synthesis.errors import InputError
@@ -21,9 +28,12 @@ _COLUMNS = Columns(
     VERDICTS.fit,
     "the columns task, first, second and winner, or the fields of one of these formats: "
     + ", ".join(each.name for each in VERDICTS if "first" not in each.fields),
+    fields=VERDICT_FIELDS,
+    needed=("task", "first", "second", "winner"),
 )
 _RECORD_FIELDS = frozenset(Verdict.model_fields)
 _LONGEST_RUBRIC_NAME = 40
+_SAME_PROMPT = ["task", "first", "second", "judge", "sample"]
 
 
 class _Spellings(dict[str, str]):
@@ -38,7 +48,8 @@ class _Spellings(dict[str, str]):
 
 
 class _Reader:
-    def __init__(self, scale: tuple[float, float] | None = None) -> None:
+    def __init__(self, scale: tuple[float, float] | None, columns: Columns) -> None:
+        self._columns = columns
         self.arms, self._judges = _Spellings(), _Spellings()
         self._groups: dict[str, str] = {}
         self._scale = scale
@@ -60,7 +71,7 @@ class _Reader:
         calls: list[VerdictRow] = []
         form = None
         unused: set[str] = set()
-        for line, row in read_rows(path, _COLUMNS):
+        for line, row in read_rows(path, self._columns):
             if (form := form or VERDICTS.of(row)) is None:
                 continue
             try:
@@ -105,15 +116,19 @@ class _Reader:
             yield VerdictRow._make((*names, share, self._judges[judge], *rest))
 
 
-def read_verdicts(paths: Sequence[Table], scale: tuple[float, float] | None = None) -> VerdictSet:
+def read_verdicts(
+    paths: Sequence[Table],
+    scale: tuple[float, float] | None = None,
+    column_paths: ColumnPaths | None = None,
+) -> VerdictSet:
     """Read verdict files as one set. The scale defaults to the range of the scores seen."""
-    reader = _Reader(scale)
+    reader = _Reader(scale, _COLUMNS.at(column_paths))
     calls, rubric_notes = _with_a_judge_per_rubric(reader.frame(paths), reader.rubrics)
-    calls = with_repeats_numbered(calls)
+    calls = _with_repeats_numbered(calls)
     is_human = calls["judge"].astype(str).str.casefold() == HUMAN
     if is_human.any():
         calls = pd.concat([calls[~is_human], _resolve_votes(calls[is_human])])
-    calls, spare = with_orders_matched(calls)
+    calls, spare = _with_orders_matched(calls)
     scores = calls.loc[calls["share"].notna(), ["score_first", "score_second"]].dropna().to_numpy()
     if scale is None and scores.size:
         low, high = float(scores.min()), float(scores.max())
@@ -164,6 +179,49 @@ def _with_a_judge_per_rubric(
         judges[used.index] = [f"{judge} ({shown[name]})" for name in used]
         notes.append(f"{judge} is a separate judge under each of its {len(names):,} rubrics.")
     return calls.assign(judge=judges.astype("category")), notes
+
+
+def _with_repeats_numbered(calls: pd.DataFrame) -> pd.DataFrame:
+    """Give every call a repeat number, and drop failures that a later row retried.
+
+    Rows with no number get one by a seeded draw. Their place in the file is no guide: in a sheet
+    that was sorted by winner, it would pair like with like, and make a coin look consistent.
+    """
+    is_numbered = calls["repeat"] != UNNUMBERED
+    was_retried = calls.duplicated([*_SAME_PROMPT, "repeat"], keep="last") & calls["share"].isna()
+    unnumbered = calls.loc[~is_numbered, [*_SAME_PROMPT, "share", "score_first", "score_second"]]
+    unnumbered = unnumbered.sort_values(list(unnumbered.columns)).sample(frac=1, random_state=0)
+    calls.loc[unnumbered.index, "repeat"] = (
+        unnumbered.groupby(_SAME_PROMPT, observed=True).cumcount() + 1
+    )
+    return calls[~(is_numbered & was_retried)]
+
+
+def _with_orders_matched(calls: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """Renumber repeats so that each has both orders, wherever both orders were judged.
+
+    Left alone, the order with more calls would bring its slot bias into the estimate. Also returns
+    how many calls had no counterpart.
+    """
+    known = calls[calls["order_known"]]
+    first, second = known["first"].cat.codes, known["second"].cat.codes
+    arms = [np.minimum(first, second), np.maximum(first, second)]
+    cell = known.groupby(["task", "judge", "sample", *arms], observed=True).ngroup()
+    is_reversed = first > second
+
+    def has_both_orders(*keys: pd.Series) -> pd.Series:
+        return is_reversed.groupby(list(keys)).transform("mean").between(0, 1, "neither")
+
+    is_spare = has_both_orders(cell) & ~has_both_orders(cell, known["repeat"])
+    if not is_spare.any():
+        return calls, 0
+    repeats = known.loc[cell.isin(cell[is_spare]), "repeat"]
+    by_order = [cell[repeats.index], is_reversed[repeats.index]]
+    turn = repeats.groupby(by_order).rank(method="dense").astype(int)
+    fewest = turn.groupby(by_order).transform("max").groupby(by_order[0]).transform("min")
+    calls = calls.copy()
+    calls.loc[turn.index, "repeat"] = (turn - 1) % fewest + 1
+    return calls, int(is_spare.sum())
 
 
 def _resolve_votes(votes: pd.DataFrame) -> pd.DataFrame:

@@ -10,9 +10,13 @@ from typing import Any
 
 from judge.readers.arm_files import StudyFiles
 from judge.readers.check_files import read_checks
+from judge.readers.column_names import ANSWER_FIELDS, TASK_FIELDS
+from judge.readers.columns import ColumnPaths, option
 from judge.readers.in_memory import InMemory, Table, answers_table, as_table, tasks_table
 from judge.readers.inputs import load_code
+from judge.readers.logs import Log
 from judge.readers.prompt_files import read_template, sends_question
+from judge.readers.tables import paths_found_in
 from judge.readers.text import AnyPath
 from judge.readers.yaml_files import validated
 from judge.run.arm_names import names_for_pair, spellings_of
@@ -34,7 +38,13 @@ ChecksSource = AnyPath | Mapping[str, Any]
 class StudyBuilder:
     """Collects arms and judges, and keeps those that exist only in memory in `supplied`."""
 
-    def __init__(self, tasks: Any, model: str | None, max_tokens: int | None) -> None:
+    def __init__(
+        self,
+        tasks: Any,
+        model: str | None,
+        max_tokens: int | None,
+        paths: ColumnPaths | None = None,
+    ) -> None:
         self.supplied: dict[str, Any] = {}
         """Tables, functions and judges, by the name that the study has for them."""
         self._tasks = None if tasks is None else self._named(tasks_table(tasks), "tasks")
@@ -42,9 +52,14 @@ class StudyBuilder:
         self._arms: dict[str, dict[str, Any]] = {}
         self._judges: list[dict[str, Any]] = []
         self._checks: dict[str, Any] = {}
-        self._tables: list[str] = []
+        self._tables: dict[str, dict[str, str]] = {}
+        """The tables of answers, each with the paths that find something in it."""
         self.files = StudyFiles(Path(), self.supplied)
         """The study's tables, which keeps what has been read so far."""
+        self._paths = paths = paths or ColumnPaths()
+        self._task_columns: dict[str, str] = {}
+        if self._tasks:
+            self._task_columns = paths_found_in(self.files.table(self._tasks), paths, TASK_FIELDS)
 
     def add_arms(
         self, sources: Sequence[ArmSource], names: Sequence[str] | None, authors: Mapping[str, str]
@@ -72,7 +87,7 @@ class StudyBuilder:
         """Add the one arm of a study that only grades. In a log, `name` chooses a system."""
         label = name or spellings_of(source, "system")[0]
         self._arms[label] = arm = self._arm(label, source)
-        log = self.files.log(arm["answers"]) if name and "answers" in arm else None
+        log = self._log_of(arm) if name else None
         if log and len(log.systems) > 1:
             arm["system_name"] = name
         if "model" not in arm and self._model:
@@ -145,11 +160,14 @@ class StudyBuilder:
 
     def study(self, repeats: int | None, **settings: Any) -> Study:
         """Return the study, with these further top-level settings."""
+        self._paths.check_all_found()
+        tasks = self._tasks or self._table_with_questions()
         study = validated(
             Study,
             {
                 "name": "-vs-".join(self._arms),
-                "tasks": self._tasks or self._table_with_questions(),
+                "tasks": tasks,
+                "columns": self._columns_of_tasks(tasks) or None,
                 "arms": self._arms,
                 "skip_unanswered": bool(self._tables),
                 "judge": {"models": self._judges, "repeats": repeats if self._judges else None},
@@ -171,20 +189,42 @@ class StudyBuilder:
             if (table := Path(source)).suffix.lower() not in ANSWER_SUFFIXES:
                 return self._prompt_arm(table)
         elif self._tasks:
-            table = answers_table(source, name, self.files.tasks(self._tasks))
+            tasks = self.files.tasks(self._tasks, columns=self._task_columns)
+            table = answers_table(source, name, tasks, self._paths)
         else:
             try:
                 table = as_table(source, name)
             except InputError as error:
                 raise InputError(f"{error} Answers without their questions need tasks=.") from None
-        self._tables.append(self._named(table, f"answers of {name}"))
-        return {"answers": self._tables[-1]}
+        file = self._named(table, f"answers of {name}")
+        self._tables[file] = self._columns_of_answers(file)
+        return {"answers": file, "columns": self._tables[file] or None}
+
+    def _columns_of_tasks(self, table: str) -> dict[str, str]:
+        found = self._task_columns if self._tasks else self._tables[table]
+        return {name: path for name, path in found.items() if name in TASK_FIELDS}
+
+    def _columns_of_answers(self, name: str) -> dict[str, str]:
+        """Return the paths that apply to a table of answers, which may hold the tasks too."""
+        fields = ANSWER_FIELDS if self._tasks else ANSWER_FIELDS + TASK_FIELDS
+        found = paths_found_in(table := self.files.table(name), self._paths, fields)
+        path = self._paths.given.get("answer")
+        # Its own `answer` column may hold the right answers, so it never stands in unasked.
+        if path and "answer" not in found and not self.files.log(name, found):
+            raise InputError(
+                f"{option('answer', path)} matches nothing in {table}. Where the files differ, "
+                f"give a path for each: {option('answer', f'{path} || OTHER')}."
+            )
+        return found
+
+    def _log_of(self, arm: dict[str, Any]) -> Log | None:
+        return self.files.log(arm["answers"], arm["columns"]) if "answers" in arm else None
 
     def _systems_in(self, arm: dict[str, Any], is_alone: bool) -> Sequence[str | None]:
         """Return the names of the systems in a log that is given alone, or else None."""
         if not is_alone:
             return [None]
-        log = self.files.log(arm["answers"]) if "answers" in arm else None
+        log = self._log_of(arm)
         if log is None or len(log.systems) < 2:
             raise InputError("Give a second arm. It may be left out only for a log with several.")
         return list(log.systems)
@@ -199,9 +239,9 @@ class StudyBuilder:
 
     def _with_system_prompts(self, study: Study) -> Study:
         """Return the study with each file that never shows the question as a system prompt."""
-        arms = dict(study.arms)
+        arms, used = dict(study.arms), study.columns_used()
         for name, arm in arms.items():
-            tasks = self.files.tasks(study.tasks, study.columns_used()) if arm.prompt else []
+            tasks = self.files.tasks(study.tasks, used, study.columns) if arm.prompt else []
             if tasks and not any(sends_question(arm, task) for task in tasks):
                 arms[name] = arm.model_copy(update={"system": arm.prompt, "prompt": None})
         return study.model_copy(update={"arms": arms})
@@ -210,7 +250,7 @@ class StudyBuilder:
         readable, problems = [], []
         for table in self._tables:
             try:
-                self.files.tasks(table)
+                self.files.tasks(table, columns=self._columns_of_tasks(table))
                 readable.append(table)
             except InputError as error:
                 problems.append(error)

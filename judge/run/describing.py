@@ -21,7 +21,8 @@ from synthesis.models import ModelSpec
 
 _PACKAGES = ("blind-judge", "litellm", "instructor", "mistralrs", "pydantic", "numpy", "scipy")
 # These change neither a reply nor the verdict, so a run can resume with other values.
-_OPERATIONAL = {"api_key_env", "price", "answers", "ledger"}  # files count by their content
+# Files, and the columns that are chosen from them, count by the content that is read.
+_OPERATIONAL = {"api_key_env", "price", "answers", "ledger", "columns"}
 
 
 _FIRST_RELEASE_CUT = 12_000

@@ -113,6 +113,8 @@ class Study(Settings):
     """What reports call the study. Unset: the file's name."""
     tasks: str
     """A table of questions."""
+    columns: dict[str, str] | None = None
+    """Where that table holds each field, as a column or a JMESPath: `{question: req.text}`."""
     rubric: str = "helpfulness"
     """What the judge scores: a built-in rubric's name, or a YAML file."""
     arms: dict[Annotated[str, Field(min_length=1)], ArmSpec] = Field(min_length=1)
@@ -272,6 +274,12 @@ class Study(Settings):
     def tasks_come_from_answers(self) -> bool:
         """Whether the file of tasks is also one arm's file of answers."""
         return any(arm.answers == self.tasks for arm in self.arms.values())
+
+    def answer_columns(self, arm: str) -> dict[str, str]:
+        """Return where an arm's file holds each field. The tasks' own file holds theirs too."""
+        spec = self.arms[arm]
+        of_tasks = self.columns if spec.answers == self.tasks else None
+        return (of_tasks or {}) | (spec.columns or {})
 
     def columns_used(self) -> set[str]:
         """Return the task columns that a prompt's template or `judge.show` names."""

@@ -1,10 +1,10 @@
 """Makes questions and responses from a log's messages. Each function may raise ValueError."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from judge.readers import cells
+from judge.readers.chat_cells import question_of_messages
 from judge.readers.column_names import ID_COLUMNS
 from judge.readers.logs.builder import Failure, LogBuilder
 from judge.readers.logs.fields import AUTHOR_NAMES, REFERENCE_NAMES, TAG_NAMES, task_id
@@ -30,22 +30,6 @@ class Exchange(NamedTuple):
     answer: Response | Failure
     columns: Mapping[str, Any] = {}
     """What else the row says of its task."""
-
-
-def question_of_messages(messages: list[Fields]) -> str | list[Message]:
-    """Return neutral messages as a question. One message from the user is plain text."""
-    turns: list[Message] = []
-    for message in messages:
-        # A question has no tool calls, so those in its history are written out.
-        calls = [f"[tool call] {json.dumps(c, ensure_ascii=False)}" for c in message["tool_calls"]]
-        content = cells.text("\n".join([message["content"], *calls]))
-        if message["role"] == "tool":
-            turns.append({"role": "user", "content": f"[tool result] {content}"})
-        else:
-            turns.append({"role": message["role"], "content": content})
-    if not any(turn["content"] for turn in turns):
-        raise ValueError("the question is empty")
-    return turns[0]["content"] if len(turns) == 1 and turns[0]["role"] == "user" else turns
 
 
 def response_of_messages(

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from judge.readers import cells, text
+from judge.readers.chat_cells import question_of_messages
 from judge.readers.logs.builder import LOGS, Failure, LogBuilder
 from judge.readers.logs.conversations import (
     THINKING_LEFT_OUT,
     has_thinking,
-    question_of_messages,
     response_of_messages,
     unless_stopped,
 )

@@ -11,10 +11,10 @@ from typing import Any
 from pydantic import Field
 
 from judge.readers import cells
+from judge.readers.chat_cells import question_of_messages
 from judge.readers.formats import object_in, objects_in
 from judge.readers.logs.builder import LOGS, Failure, LogBuilder
 from judge.readers.logs.conversations import (
-    question_of_messages,
     response_of_messages,
     unless_stopped,
 )
