@@ -13,7 +13,7 @@ from pathlib import Path
 
 from judge.readers.corpus import load_corpus
 from synthesis.embeddings import Embeddings
-from synthesis.evidence.privacy import redact
+from synthesis.evidence.privacy import without_suspects
 from synthesis.llm.cache import NoCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Meter
@@ -33,10 +33,10 @@ async def embed(texts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    redact("")
+    without_suspects("")
     for piece in AWKWARD:
         started = time.process_time()
-        redact(piece * (100_000 // len(piece)))
+        without_suspects(piece * (100_000 // len(piece)))
         print(f"redacted 100 KB of {piece[:8]!r} in {time.process_time() - started:.2f} s")
     with tempfile.TemporaryDirectory() as os.environ["JUDGE_CACHE_DIR"]:
         started = time.monotonic()

@@ -11,8 +11,8 @@ from synthesis.models import PROGRAM, Call, Message, ModelSpec, Reply, Request
 from synthesis.outputs import Answer, Retrieved
 from synthesis.programs import ProgramError, task_as_dict
 from synthesis.prompts import Question, answer_prompt
+from synthesis.quoting import storable
 from synthesis.response import Response
-from synthesis.response_text import map_text
 from synthesis.retrieval import Context
 from synthesis.tools import Tools
 
@@ -85,7 +85,7 @@ class FileArm:
             return answer
         answer.fill(given)
         unused = self.unused.get(question.id, {})
-        answer.unused = {name: client.clean(cell) for name, cell in unused.items()} or None
+        answer.unused = {name: _tidy(cell) for name, cell in unused.items()} or None
         return answer
 
 
@@ -108,7 +108,7 @@ class SystemArm:
         reply = await self.ask(client, question)
         answer.call, answer.failure, answer.detail = reply.call, reply.failure, reply.detail
         if reply.value:
-            answer.fill(response := map_text(reply.value, client.clean))
+            answer.fill(response := reply.value.map_text(_tidy))
             if self.version is not None and not answer.failure:
                 client.cache.put(key, _RESPONSE_MARK + response.model_dump_json(), reply.call)
         return answer
@@ -129,6 +129,10 @@ async def ask_program(
         failure, detail = "crashed", client.redactor.error(str(error))
     call = Call(model=PROGRAM, latency_s=round(time.monotonic() - started, 4))
     return Reply(response, call, failure, detail)
+
+
+def _tidy(text: str) -> str:
+    return storable(text).strip()
 
 
 def _from_cache(text: str) -> Response:

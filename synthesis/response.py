@@ -1,7 +1,7 @@
 """What an arm gave for one task: its answer, and whatever came with it."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -73,3 +73,34 @@ class Response(BaseModel):
             "tool_calls": calls,
             "messages": messages,
         }
+
+    def map_text(self, rewrite: Callable[[str], str]) -> Self:
+        """Return a copy with `rewrite` applied to each text that the system wrote.
+
+        Roles and the names of a call's arguments stay as they are.
+        """
+
+        def value(item: Any) -> Any:
+            if isinstance(item, dict):
+                return {key: value(inner) for key, inner in item.items()}
+            if isinstance(item, list):
+                return [value(inner) for inner in item]
+            return rewrite(item) if isinstance(item, str) else item
+
+        def calls(given: list[ToolCall]) -> list[ToolCall]:
+            return [ToolCall(**value(dict(call))) for call in given]
+
+        messages = [
+            turn.model_copy(
+                update={"content": rewrite(turn.content), "tool_calls": calls(turn.tool_calls)}
+            )
+            for turn in self.messages
+        ]
+        return self.model_copy(
+            update={
+                "answer": rewrite(self.answer),
+                "context": value(self.context),
+                "tool_calls": calls(self.tool_calls),
+                "messages": messages,
+            }
+        )

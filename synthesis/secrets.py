@@ -1,46 +1,152 @@
-"""Keeps keys out of records, the cache and messages."""
+"""Replaces secrets by marks, in all that is written to disk and all that a judge is sent.
 
+A mark such as `[secret:3fa94c01be]` holds a keyed digest. One secret always gets one mark, so two
+answers that differ still differ. The key stays in the user's state folder, apart from runs and the
+cache, so nobody who is given a run can test a guess against a mark.
+"""
+
+import hmac
 import json
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from copy import copy
-from typing import Any, Self
+from dataclasses import is_dataclass
+from functools import cache
+from tempfile import NamedTemporaryFile
+from typing import Any, Self, TypeVar, cast
 from urllib.parse import quote
 
-from synthesis.quoting import storable
+from platformdirs import user_state_path
+from pydantic import BaseModel
+from pydantic_core import to_json
 
-# A word of the name ends in one of these: APIKEY and PGPASSWORD do, TOKENIZER and KEYCLOAK do not.
-_SECRET_NAME = re.compile(
-    r"(?i:(?:key|token|secret|passw(?:or)?d|passphrase)s?)(?![A-Za-z])"
-    r"|(?:[Kk]ey|[Tt]oken|[Ss]ecret|[Pp]assword)s?(?=[A-Z])"
+from synthesis.quoting import storable
+from synthesis.secret_patterns import (
+    is_distinctive,
+    is_secret_variable,
+    may_hold_a_secret,
+    secrets_in,
 )
-# The name's last word says that the value describes a secret, as in TOKEN_URL or SSH_KEY_PATH.
-_SETTING_NAME = re.compile(
-    r"_(?:URL|URI|ENDPOINT|HOST|PATH|FILE|DIR|NAME|MODEL|TYPE|HEADER|ENV|PREFIX|ALGORITHM|REGION)$",
-    re.IGNORECASE,
-)
-# A password can be plain words, or look like a path.
-_CREDENTIAL_NAME = re.compile(r"(?:pass(?:w(?:or)?d|phrase)?|pwd|credential)$", re.IGNORECASE)
-_PLAIN_PART = re.compile(
-    r"[A-Za-z][a-z]{1,19}(?:[A-Z][a-z]{2,19}){0,3}[A-Z]{0,2}\d{0,2}|[A-Z]{1,12}|\w{0,5}"
-)
+
+Value = TypeVar("Value")
+
+MARK = re.compile(r"\[secret:[0-9a-f]{10}\]")
 _SHORTEST_SECRET = 6
-_SHORTEST_KEY_IN_A_REPLY = 16
+_SHORTEST_KEY_IN_ANY_TEXT = 16
+"""A key's variable may hold a shorter placeholder that is also a word, such as `ollama`."""
+
+_known: list[str] = []
+"""The secrets that are replaced wherever they occur, longest first."""
+_by_mark: dict[str, str] = {}
+"""The secret behind each mark that this process has made. It is never stored."""
+
+
+def redacted(value: Value, keep: Collection[object] = ()) -> Value:
+    """Return a text, a record or any JSON value with a mark in the place of each secret.
+
+    A secret that is recognised in one string also goes from the value's other strings. The strings
+    in `keep`, such as ids, stay as they are. A value with no secret is returned itself.
+    """
+    found: set[str] = set()
+
+    def mark_secrets(text: str, context: str) -> str:
+        if text in keep or not (context or may_need_redaction(text)):
+            return text
+        text = _with_marks(text, _known)
+        framed = f'{context}"{text}"' if context else text
+        shift = len(context) + 1 if context else 0
+        pieces, position = [], 0
+        for start, end in secrets_in(framed):
+            start, end = max(start - shift, 0), min(end - shift, len(text))
+            if start < end:
+                found.add(text[start:end])
+                pieces += [text[position:start], _mark_of(text[start:end])]
+                position = end
+        return "".join([*pieces, text[position:]])
+
+    value = _rewritten(value, mark_secrets)
+    if others := _longest_first(filter(is_distinctive, found)):
+        return _rewritten(
+            value, lambda text, _: text if text in keep else _with_marks(text, others)
+        )
+    return value
+
+
+def redacted_json(text: str, **layout: Any) -> str:
+    """Return JSON without secrets. If it held any, `json.dumps` writes it with this `layout`."""
+    if not may_need_redaction(text):
+        return text
+    given = json.loads(text)
+    clean = redacted(given, keep=[given.get("id")] if isinstance(given, dict) else ())
+    return text if clean is given else json.dumps(clean, ensure_ascii=False, **layout)
+
+
+def may_need_redaction(text: str) -> bool:
+    """Say quickly whether a text, or a record's JSON, may hold a secret. In doubt it may."""
+    _read_environment_once()
+    return may_hold_a_secret(text) or any(secret in text for secret in _known)
+
+
+def restored(value: Value, only: Collection[str] | None = None) -> Value:
+    """Return a value with the secrets put back that this process has seen, for the user's own use.
+
+    Other marks stay. `only` limits it to these marks.
+    """
+
+    def secret_of(mark: re.Match[str]) -> str:
+        if mark[0] not in _by_mark:
+            for secret in _known:
+                _mark_of(secret)
+        return _by_mark.get(mark[0], mark[0]) if only is None or mark[0] in only else mark[0]
+
+    return _rewritten(value, lambda text, _: MARK.sub(secret_of, text))
+
+
+def marks_in(value: object) -> set[str]:
+    """Return the marks in all the strings of a value."""
+    marks: set[str] = set()
+
+    def note(text: str, _: str) -> str:
+        marks.update(MARK.findall(text))
+        return text
+
+    _rewritten(value, note)
+    return marks
+
+
+def has_marks(value: object) -> bool:
+    """Say quickly whether any string of a value holds a mark."""
+    if isinstance(value, list):
+        return any(map(has_marks, value))
+    return b"[secret:" in to_json(value, serialize_unknown=True) and bool(marks_in(value))
+
+
+def note_secrets_in(settings: object) -> None:
+    """Have the secrets in a study's settings replaced wherever they turn up, as in an error."""
+    secrets = (_by_mark[mark] for mark in marks_in(redacted(settings)) - marks_in(settings))
+    _know(filter(is_distinctive, secrets))
 
 
 class Redactor:
-    """Removes the values of secret-looking environment variables, and of the named ones."""
+    """Removes the keys that a server was sent from its replies and errors, which may echo them.
+
+    They are the values of the named environment variables and of the secret-looking ones. Making
+    a Redactor also has `redacted` replace the long ones in any text.
+    """
 
     def __init__(self, key_variables: Iterable[str | None] = ()) -> None:
         named = set(key_variables)
         values = {
             value.strip()
             for name, value in os.environ.items()
-            if name in named or _is_secret(name, value.strip())
+            if name in named or is_secret_variable(name, value.strip())
         }
-        self._in_errors = _longest_first(values, _SHORTEST_SECRET)
-        self._in_replies = _longest_first(values, _SHORTEST_KEY_IN_A_REPLY)
+        self._in_errors = _longest_first(values)
+        self.keys = _longest_first(values, _SHORTEST_KEY_IN_ANY_TEXT)
+        """The values that are removed from any reply."""
+        _know(self.keys)
 
     def including(self, header_variables: Collection[str]) -> Self:
         """Return a redactor that also removes these variables' values, even short or escaped ones.
@@ -52,55 +158,113 @@ class Redactor:
         forms: set[str] = set()
         for value in (os.environ.get(name, "").strip() for name in header_variables):
             for part in (value, value.rpartition(" ")[2]):  # "Bearer abc" may come back as "abc"
-                in_json = json.dumps(part)[1:-1]
-                forms |= {part, in_json, in_json.replace("/", "\\/"), quote(part, safe="")}
+                forms |= _written_forms(part)
         wider = copy(self)
-        wider._in_errors = _longest_first({*self._in_errors, *forms}, _SHORTEST_SECRET)
-        wider._in_replies = _longest_first({*self._in_replies, *forms}, _SHORTEST_SECRET)
+        wider._in_errors = _longest_first({*self._in_errors, *forms})
+        wider.keys = _longest_first({*self.keys, *forms})
         return wider
 
     def error(self, message: str) -> str:
         """Return an error as one short line. Providers echo a wrong key, so short values go too."""
-        return " ".join(storable(_without(self._in_errors, message)).split())[:500]
-
-    def output(self, text: str) -> str:
-        """Return a reply without keys. Short values stay: a placeholder like `ollama` is a word."""
-        return _without(self._in_replies, text)
+        return " ".join(redacted(_with_marks(storable(message), self._in_errors)).split())[:500]
 
     def data(self, value: Any) -> Any:
-        """Return a JSON value in which each string and key is valid text, without keys."""
-        if isinstance(value, dict):
-            return {self.data(name): self.data(inner) for name, inner in value.items()}
-        if isinstance(value, list):
-            return [self.data(inner) for inner in value]
-        return self.output(storable(value)) if isinstance(value, str) else value
+        """Return a reply in which each string is valid text, without these keys."""
+        return _rewritten(value, lambda text, _: _with_marks(storable(text), self.keys))
 
 
-def _longest_first(secrets: Iterable[str], shortest: int) -> list[str]:
-    return sorted((each for each in secrets if len(each) >= shortest), key=len, reverse=True)
+@cache
+def _read_environment_once() -> None:
+    Redactor()
 
 
-def _without(secrets: list[str], text: str) -> str:
+def _know(secrets: Iterable[str]) -> None:
+    _known[:] = _longest_first({*_known, *(f for each in secrets for f in _written_forms(each))})
+
+
+def _written_forms(secret: str) -> set[str]:
+    """Return a secret as it is, and as JSON and an address would escape it."""
+    in_json = json.dumps(secret)[1:-1]
+    unescaped = json.dumps(secret, ensure_ascii=False)[1:-1]
+    in_address = quote(secret, safe="", errors="replace")
+    return {secret, in_json, unescaped, in_json.replace("/", "\\/"), in_address}
+
+
+def _longest_first(secrets: Iterable[str], shortest: int = _SHORTEST_SECRET) -> list[str]:
+    return sorted((each for each in secrets if len(each) >= shortest), key=lambda s: (-len(s), s))
+
+
+def _with_marks(text: str, secrets: list[str]) -> str:
     for secret in secrets:
-        text = text.replace(secret, "[key]")
+        if secret in text:
+            text = text.replace(secret, _mark_of(secret))
     return text
 
 
-def _is_secret(name: str, value: str) -> bool:
-    """Say whether a variable holds a secret. In doubt it does, since a leak cannot be undone."""
-    if not re.search("key|token|secret|pass(?:w|phrase)", name, re.IGNORECASE):
-        return False
-    if _CREDENTIAL_NAME.search(name):
-        return True
-    # A key has a long run of mixed characters somewhere. Paths, model names and addresses do not.
-    is_plain = all(map(_PLAIN_PART.fullmatch, re.split(r"[-_./:\\~, ]", value)))
-    if not _SECRET_NAME.search(name):  # TOKENIZER_NAME, but perhaps KEYCLOAK_CREDENTIAL
-        return not (is_plain or _is_location(value))
-    if _SETTING_NAME.search(name):
-        return not is_plain
-    return not (is_plain and _is_location(value))
+def _mark_of(secret: str) -> str:
+    digest = hmac.digest(_key_of_marks(), secret.encode(errors="surrogatepass"), "sha256")
+    mark = f"[secret:{digest.hex()[:10]}]"
+    _by_mark[mark] = secret
+    return mark
 
 
-def _is_location(value: str) -> bool:
-    """Say whether a value is a path, or an address with no password or query."""
-    return bool(re.fullmatch(r"(?:https?://|~?/|\.\.?/|[A-Za-z]:\\)[-\w./:\\ ]*", value))
+@cache
+def _key_of_marks() -> bytes:
+    """Return this user's key, or one for this process alone where none can be stored."""
+    file, key = user_state_path("blind-judge") / "marks.key", os.urandom(32)
+    with suppress(OSError):
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with NamedTemporaryFile(
+                dir=file.parent, buffering=0
+            ) as draft:  # only its owner reads it
+                draft.write(key)
+                with suppress(FileExistsError):  # of two processes at once, the first one wins
+                    os.link(draft.name, file)
+        return file.read_bytes() or key
+    return key
+
+
+def _rewritten(value: Value, rewrite: Callable[[str, str], str], context: str = "") -> Value:
+    """Return a value with each string rewritten, keys too, or the value itself if none changes.
+
+    `rewrite` also gets the text that would stand before the string, where that says what it is:
+    `password: ` for a mapping's value, or `--api-key ` for a command's argument.
+    """
+    new: Any = value
+    if isinstance(value, str):
+        new = rewrite(value, context)
+    elif isinstance(value, BaseModel) or is_dataclass(type(value)):
+        fields = ((name, old, _rewritten(old, rewrite)) for name, old in vars(value).items())
+        if not (changed := {name: field for name, old, field in fields if field is not old}):
+            return value
+        vars(new := copy(value)).update(changed)  # this also works for a frozen one
+        return cast(Value, new)
+    elif isinstance(value, dict):
+        items = [
+            (_rewritten(name, rewrite), _rewritten(inner, rewrite, f"{name}: "))
+            for name, inner in value.items()
+        ]
+        pairs = zip(items, value.items(), strict=True)
+        return (
+            value
+            if all(a is c and b is d for (a, b), (c, d) in pairs)
+            else cast(Value, dict(items))
+        )
+    elif isinstance(value, list | tuple):
+        parts = [_rewritten(item, rewrite, _flag_before(value, n)) for n, item in enumerate(value)]
+        if all(part is item for part, item in zip(parts, value, strict=True)):
+            return value
+        return cast(Value, getattr(value, "_make", type(value))(parts))
+    return value if new is value or new == value else cast(Value, new)
+
+
+def _flag_before(words: list[Any] | tuple[Any, ...], place: int) -> str:
+    """Return the program and the flag that an argument belongs to, or nothing if it has none."""
+    if not isinstance(word := words[place], str) or not place:
+        return ""
+    flag = words[place - 1] if isinstance(words[place - 1], str) else ""
+    if not (flag.startswith("-") or word.startswith("-")):
+        return ""
+    program = next((each for each in words[: min(place, 8)] if each in ("curl", "mysql")), words[0])
+    return f"{program} {flag if flag.startswith('-') else ''} "

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from judge.cli.main import app
 from judge.readers.corpus import load_corpus
+from synthesis import secrets
 from synthesis.llm import endpoint
 from synthesis.secrets import Redactor
 from synthesis.specs import EvidenceSpec
@@ -31,6 +32,9 @@ def isolated(request, tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith(prefixes)]:
         del os.environ[name]
     os.environ["JUDGE_CACHE_DIR"] = str(tmp_path / "cache")
+    os.environ["XDG_STATE_HOME"] = str(tmp_path.parent / "state")
+    monkeypatch.setattr(secrets, "_known", [])
+    monkeypatch.setattr(secrets, "_by_mark", {})
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(endpoint, "FIRST_BACKOFF_S", 0.001)
     if not request.node.get_closest_marker("real_model"):

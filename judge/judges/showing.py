@@ -13,7 +13,6 @@ from judge.study.schedule import answer_keys
 from synthesis.outputs import Answer
 from synthesis.prompts import column_name
 from synthesis.response import Response
-from synthesis.response_text import map_text
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ class Showing:
                 parts.append(self._blinder.blind(text, task_text))
                 return parts[-1].text
 
-            response = map_text(self.visible(answer), blind)
+            response = self.visible(answer).map_text(blind)
             self._shown[answer.key] = Shown(
                 text=response.answer,
                 scrubs=sum(part.scrubs for part in parts),

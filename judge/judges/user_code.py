@@ -13,6 +13,7 @@ from judge.records.tasks import Task
 from synthesis.llm.client import Client
 from synthesis.models import PROGRAM, Call
 from synthesis.programs import ProgramError, call_user_code
+from synthesis.secrets import redacted
 
 Assessment = TypeVar("Assessment", Preference, Grade)
 
@@ -44,11 +45,11 @@ async def assess(
     except ValueError as error:
         result = kind(failure="unreadable", detail=str(error))
     used = Call(model=PROGRAM, latency_s=round(time.monotonic() - started, 4))
-    without_keys = {
-        "reasoning": result.reasoning and client.clean(result.reasoning),
-        "detail": result.detail and client.redactor.error(result.detail),
-    }
-    result = result.model_copy(update=without_keys | {"call": None})
+    if result.reasoning or result.detail:
+        # The code may quote a secret of its input without the words that show it to be one.
+        _, result = redacted((key_parts, client.redactor.data(result)))
+    detail = result.detail and client.redactor.error(result.detail)
+    result = result.model_copy(update={"detail": detail, "call": None})
     if not result.failure:
         client.cache.put(key, result.model_dump_json(exclude_none=True), used)
     return result.model_copy(update={"call": used})

@@ -1,6 +1,7 @@
 """Loads a study's evidence from a repository or a frozen file, with any exported issues."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from judge.readers.tables import Columns, read_rows
@@ -10,7 +11,7 @@ from synthesis.errors import InputError, at_line
 from synthesis.evidence.collection import as_corpus, cleaner, collect
 from synthesis.evidence.git import Repository
 from synthesis.evidence.github import records_of
-from synthesis.evidence.privacy import redacted
+from synthesis.evidence.privacy import cleaned, without_keys
 from synthesis.evidence.record import Corpus, Evidence, gold_name, names_of
 from synthesis.secrets import Redactor
 from synthesis.specs import EvidenceSpec
@@ -35,11 +36,11 @@ def load_corpus(
         exported = [record for name in spec.issues for record in _export(folder / name, clean)]
         corpus = collect(spec, Repository(path, spec.ref), redactor, own_files, exported, refresh)
         # The environment may hold keys now that it did not when this was cached.
-        corpus.records = redacted(corpus.records, redactor.output)
+        corpus.records = cleaned(corpus.records, partial(without_keys, redactor.keys))
     elif bounds := spec.model_dump(exclude_defaults=True, exclude={"path"}):
         raise InputError(f"{path} is frozen evidence, so evidence.{min(bounds)} does not apply.")
     else:
-        corpus = as_corpus(redacted(read_evidence(path), clean), [])
+        corpus = as_corpus(cleaned(read_evidence(path), clean), [])
     if not corpus.records:
         raise InputError(f"{path}: it holds no commit or document to use as evidence.")
     return corpus

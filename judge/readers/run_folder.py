@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from judge.records.folder import CODE_GRADES, GRADES, MANIFEST, RECORDS, TASKS, Event, read_manifest
 from judge.records.grades import CodeGrades, GradeRecord
-from judge.records.journal import BulkJournal, Journal, read_lines, write_whole
+from judge.records.journal import Journal, read_lines, write_whole
 from judge.records.tasks import Task
 from judge.records.verdicts import DamageKind, Slot, Verdict, VerdictRow
 from judge.study.rubric import Rubric
@@ -38,7 +38,7 @@ class RunFolder:
         self.tasks = {task.id: task for task in read_lines(path / TASKS, Task)[0]}
         notes, answers, verifications, verdicts, events = (path / name for name in RECORDS)
         self.notes = Journal(notes, Note)
-        self.answers = BulkJournal(answers, Answer)
+        self.answers = Journal(answers, Answer)
         self.verifications = Journal(verifications, Verification)
         self.verdicts = Journal(verdicts, Verdict)
         self.grades = Journal(path / GRADES, GradeRecord)

@@ -1,18 +1,23 @@
-"""Reads and writes record files so that a process may be killed at any moment without loss."""
+"""Reads and writes record files so that a process may be killed at any moment without loss.
+
+Every file is written through `write_whole` or a `Journal`, which replace the secrets in it.
+"""
 
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import yaml
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from synthesis.errors import InputError, at_line
 from synthesis.outputs import Outcome
+from synthesis.secrets import may_need_redaction, redacted, redacted_json
 
 _DRAFT = ".judge-draft"
 Record = TypeVar("Record", bound=Outcome)
@@ -75,14 +80,44 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, text: str | Iterable[str]) -> None:
-    """Write a file atomically, so that readers see the old file or the new one, never a part."""
+    """Write a file without its secrets. Readers see the old file or the new one, never a part.
+
+    A text that is given in pieces must be split between lines, unless it is a page.
+    """
+    pieces = [text] if isinstance(text, str) else text
     draft = path.with_name(f".{path.name}.{os.getpid()}{_DRAFT}")
     try:
         with draft.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines([text] if isinstance(text, str) else text)
+            file.writelines(_without_secrets(piece, path.suffix) for piece in pieces)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _without_secrets(text: str, suffix: str) -> str:
+    """Return a part of a file with marks for its secrets, and still valid in the file's format."""
+    # A page's data is compressed, so its template replaces the secrets as it is filled.
+    if suffix == ".html" or not may_need_redaction(text):
+        return text
+    if suffix == ".jsonl":
+        return "\n".join(map(redacted_json, text.split("\n")))
+    if suffix == ".json":
+        return redacted_json(text.rstrip(), indent=2) + "\n"
+    if suffix == ".yaml":
+        clean = redacted(given := yaml.safe_load(text))
+        return (
+            text if clean is given else yaml.safe_dump(clean, sort_keys=False, allow_unicode=True)
+        )
+    return redacted(text)
+
+
+def _as_stored(record: Record) -> tuple[Record, bytes]:
+    """Return a record without its secrets, and its line. The ids that are its key never change."""
+    line = record.model_dump_json(exclude_none=True)
+    if may_need_redaction(line):
+        record = redacted(record, keep=record.key)
+        line = record.model_dump_json(exclude_none=True)
+    return _compact(record), line.encode() + b"\n"
 
 
 class Journal(Generic[Record]):
@@ -92,6 +127,11 @@ class Journal(Generic[Record]):
         self._path = path.absolute()  # a user's function may change the working folder
         self.records, self._length = read_lines(path, kind) if path.exists() else ([], 0)
         self.latest = {record.key: record for record in self.records}
+        self._lacks_line_end = False
+        if self._length:
+            with path.open("rb") as file:
+                file.seek(self._length - 1)
+                self._lacks_line_end = file.read(1) != b"\n"
 
     def succeeded(self, key: tuple[str | int, ...]) -> Record | None:
         """Return the latest record for a key, or None if there is none or it is a failure."""
@@ -108,33 +148,25 @@ class Journal(Generic[Record]):
 
     def append(self, record: Record) -> None:
         """Stamp a record with the time, and write it at the end of the file."""
-        record.at = round(time.time(), 3)
-        with self._path.open("a+b") as file:
+        self.extend([record])
+
+    def extend(self, records: Iterable[Record]) -> None:
+        """Stamp records with the time, and write them at the end of the file.
+
+        The journal then holds them as they are stored, with marks in the place of secrets.
+        """
+        now, stored, length = round(time.time(), 3), [], 0
+        with self._path.open("ab") as file:
             if file.tell() > self._length:
                 file.truncate(self._length)  # the remains of a write that was cut short
-            file.seek(max(self._length - 1, 0))
-            line = b"" if file.read(1) in (b"", b"\n") else b"\n"
-            line += record.model_dump_json(exclude_none=True).encode() + b"\n"
-            file.write(line)
-        self._length += len(line)
-        self.records.append(_compact(record))
-        self.latest[record.key] = record
-
-
-class BulkJournal(Journal[Record]):
-    """A journal that can also take many records in one write."""
-
-    def extend(self, records: Sequence[Record]) -> None:
-        """Stamp the records with the time, and write them at the end of the file."""
-        if not records:
-            return
-        first, *others = records
-        self.append(first)  # this mends the end of a file whose last write was cut short
-        now = round(time.time(), 3)
-        with self._path.open("ab") as file:
-            for record in others:
+            if self._lacks_line_end:
+                length += file.write(b"\n")
+            for record in records:
                 record.at = now
-                file.write(record.model_dump_json(exclude_none=True).encode() + b"\n")
-            self._length = file.tell()
-        self.records += others
-        self.latest.update((record.key, record) for record in others)
+                record, line = _as_stored(record)
+                length += file.write(line)
+                stored.append(record)
+        self._lacks_line_end = False
+        self._length += length
+        self.records += stored
+        self.latest.update((record.key, record) for record in stored)

@@ -18,6 +18,7 @@ from synthesis.llm.client import Client
 from synthesis.models import ModelSpec, Role
 from synthesis.outputs import DECLINE_MARK, DECLINED, Answer
 from synthesis.prompts import answer_prompt
+from synthesis.secrets import has_marks
 
 _COPIED_AT_ONCE_FROM = 1000
 """From this many answers in files on, a job and a write for each would be most of a run's time."""
@@ -172,7 +173,8 @@ class Answering:
             return None
         answer = previous.answers.succeeded(key)
         is_checked = previous.manifest.methods.checks_input_tokens
-        return answer.as_reused() if answer and is_checked else None
+        # The reply cache can put a secret back, or else has the model asked again.
+        return answer.as_reused() if answer and is_checked and not has_marks(answer) else None
 
 
 def _bare(phrase: str) -> str:

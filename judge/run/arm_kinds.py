@@ -12,6 +12,7 @@ from synthesis.models import Reply
 from synthesis.prompts import Question
 from synthesis.response import Response
 from synthesis.retrieval import Context
+from synthesis.secrets import redacted
 from synthesis.services.service import Service
 from synthesis.specs import ArmSpec
 
@@ -72,5 +73,5 @@ async def _ask_command(
     except ValueError as error:
         problem = " ".join(str(error).split("[type=")[0].splitlines()[1:]).strip()
         raise programs.ProgramError(
-            f"its output is no response in JSON ({problem}); it began: {printed[:200]}"
+            f"its output is no response in JSON ({problem}); it began: {redacted(printed)[:200]}"
         ) from None

@@ -22,7 +22,7 @@ from synthesis.llm.client import Client
 from synthesis.llm.fleet import Fleet
 from synthesis.llm.meter import Caps, Meter
 from synthesis.models import Call
-from synthesis.secrets import Redactor
+from synthesis.secrets import Redactor, note_secrets_in
 
 
 def load_keys(folder: Path) -> None:
@@ -30,6 +30,7 @@ def load_keys(folder: Path) -> None:
     for place in (folder, Path.cwd()):
         if (place / ".env").is_file():
             load_dotenv(stream=StringIO(read_text(place / ".env", 1_000_000)))
+    Redactor()  # so that the keys which are now set are replaced in whatever is written
 
 
 @asynccontextmanager
@@ -88,6 +89,8 @@ def _calls_so_far(run: RunFolder) -> list[Call]:
 
 
 def redactor_for(study: Study) -> Redactor:
+    """Return the redactor of a study's keys, and note the secrets that are written in the study."""
+    note_secrets_in(study)
     names = [model.api_key_env for model in study.every_model()]
     names += [name for model in study.every_model() for name in model.secret_variables]
     names += [name for arm in study.arms.values() for name in variables_in(arm.headers)]

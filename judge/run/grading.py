@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 
-from judge.judges.checks.code import Case, CodeGrader
+from judge.judges.checks.as_given import AsGiven
+from judge.judges.checks.code import Case
 from judge.judges.checks.kinds import build_code_grader, build_grader
 from judge.judges.checks.showing import CheckShowing
 from judge.judges.showing import Shown
@@ -104,8 +106,9 @@ class Grading:
     def grade_by_code(self) -> None:
         """Run each built-in code check on all the answers, unless it has a result for them all."""
         run, specs = self._run, self._study.checks
+        build = partial(build_code_grader, timeout_s=self._study.limits.timeout_s)
         graders = {
-            name: build_code_grader(spec, run.tasks.values(), self._study.limits.timeout_s)
+            name: AsGiven(spec, partial(build, spec), list(run.tasks.values()))
             for name, spec in specs.items()
             if spec.is_built_in_code
         }
@@ -136,7 +139,7 @@ def seen_by(
     return showing.task_of(answer), shown.response, _damage(shown)
 
 
-def _filled(batch: CodeGrades, grader: CodeGrader, cases: Sequence[Case]) -> CodeGrades:
+def _filled(batch: CodeGrades, grader: AsGiven, cases: Sequence[Case]) -> CodeGrades:
     for (task, _), (passed, reason, failure) in zip(cases, grader.grade_all(cases), strict=True):
         if failure:
             batch.errors[task.id] = failure, reason

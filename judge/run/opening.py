@@ -28,6 +28,7 @@ from judge.run.schedulers import counted_slots
 from judge.run.schedulers.pass_rates import PassRateStop
 from judge.study.spec import Study
 from synthesis.errors import InputError
+from synthesis.secrets import has_marks, may_need_redaction, redacted
 
 EARLIER = "earlier"
 """The subfolder that keeps a folder's records from before its arms were asked again."""
@@ -94,12 +95,14 @@ def open_for_writing(
     A system that may have changed unseen is asked again, unless an unfinished run is resumed.
     A trial of one task neither resumes a run nor starts one.
     """
+    _refuse_marks(inputs.study)
     is_ours = (path / MANIFEST).exists() or (path / ".lock").exists()
     names = (TASKS, EVIDENCE, GRADES, CODE_GRADES, *RECORDS, *RESULTS)
     if not is_ours and (taken := [name for name in names if (path / name).exists()]):
         raise InputError(f"{path} is no run folder, and has a {taken[0]}. Choose another --out.")
     with locked(path):
         if not (path / MANIFEST).exists():
+            _refuse_secret_names(inputs)
             _create(path, manifest, inputs)
         elif manifest.salt:
             raise InputError(f"{path} already holds a run. --fresh needs a new folder.")
@@ -114,7 +117,37 @@ def open_for_writing(
             update = {"salt": run.manifest.salt, "follows": _set_aside(path)}
             _create(path, manifest.model_copy(update=update), inputs)
             run = RunFolder(path)
+        if inputs.study.checks and has_marks([*run.tasks.values(), *run.answers.records]):
+            # Code grades what was really said, so this process must meet the files' secrets again.
+            files = inputs.answer_files.values()
+            redacted([inputs.planned, *([file.responses, file.samples] for file in files)])
         yield run
+
+
+def _refuse_marks(study: Study) -> None:
+    """Raise InputError for a study that was read back from a run which replaced its secrets."""
+    blocks = {f"The arm '{name}'": arm for name, arm in study.arms.items()}
+    checks = {f"The check '{n}'": c for n, c in study.checks.items() if c.is_built_in_code}
+    addresses = {f"The address of {model.name}": model.api_base for model in study.every_model()}
+    for name, settings in (blocks | checks | addresses).items():
+        if has_marks(settings):
+            raise InputError(
+                f"{name} holds a mark, [secret:...], where a secret was left out of a stored run. "
+                "Write the secret back in its place. A command can also read it from an "
+                "environment variable, which may be set in .env."
+            )
+
+
+def _refuse_secret_names(inputs: Inputs) -> None:
+    """Raise InputError for a secret in a name by which records refer to each other."""
+    study = inputs.study
+    names = [*study.arms, *study.checks, *(task.id for task in inputs.planned)]
+    for name in names if may_need_redaction("\n".join(names)) else ():
+        if (clean := redacted(name)) != name:
+            raise InputError(
+                f"The id or name '{clean}' holds a secret, and ids are stored as they are. "
+                "Give it another."
+            )
 
 
 def _create(path: Path, manifest: Manifest, inputs: Inputs) -> None:

@@ -12,7 +12,13 @@ from synthesis.evidence.documents import DOCUMENT_SUFFIXES, passages
 from synthesis.evidence.git import Repository
 from synthesis.evidence.github import GitHub, records_of
 from synthesis.evidence.imports import PARSED_SUFFIXES, SOURCE_SUFFIXES, SourceReader
-from synthesis.evidence.privacy import REDACTED, path_filter, redact, redacted
+from synthesis.evidence.privacy import (
+    REDACTED,
+    cleaned,
+    path_filter,
+    without_keys,
+    without_suspects,
+)
 from synthesis.evidence.record import Corpus, Evidence, Provenance
 from synthesis.llm.cache import ReplyCache
 from synthesis.secrets import Redactor
@@ -24,7 +30,7 @@ _MENTION = re.compile(r"#\d+\b|[\w./-]+\.\w+")
 
 
 def cleaner(redactor: Redactor) -> Callable[[str], str]:
-    return lambda text: redact(redactor.output(text))
+    return lambda text: without_suspects(without_keys(redactor.keys, text))
 
 
 def collect(
@@ -88,7 +94,7 @@ def _from_git(
         notes.append(f"max_commits ({spec.max_commits:,}) ran out: older commits are left out.")
     if repository.cut_at:
         notes.append("The clone is shallow: older history, and so who owns what, is not known.")
-    records = redacted(_without_paths(commits[: spec.max_commits], is_allowed), clean)
+    records = cleaned(_without_paths(commits[: spec.max_commits], is_allowed), clean)
     wanted = DOCUMENT_SUFFIXES + SOURCE_SUFFIXES
     paths = [
         path for path in repository.files if path.lower().endswith(wanted) and is_allowed(path)
@@ -103,7 +109,7 @@ def _from_git(
     sources = SourceReader(set(filter(is_allowed, repository.files)))
     for path in paths:
         if path.lower().endswith(SOURCE_SUFFIXES):
-            records += redacted([sources.record(path, texts.get(path))], clean)
+            records += cleaned([sources.record(path, texts.get(path))], clean)
         elif path in texts:
             records += passages(path, clean(texts[path]))  # before a secret can be cut in two
     return as_corpus(records, notes, repository.commit)

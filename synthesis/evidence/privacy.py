@@ -1,4 +1,8 @@
-"""Keeps secrets, and the answers to the tasks, out of the evidence."""
+"""Keeps secrets, and the answers to the tasks, out of the evidence.
+
+A repository is searched more eagerly than an answer, since a word that is lost there changes no
+grade. Its marks are all alike, so that the evidence has the same hash on every machine.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -8,6 +12,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from synthesis.evidence.record import Evidence
+from synthesis.secret_patterns import KEY_FORMATS, NOT_A_PASSWORD
 
 REDACTED = "[secret]"
 _SENSITIVE = re.compile(
@@ -30,18 +35,6 @@ _REPLACED_DETECTORS = (
     "Private Key",
     "Public IP (ipv4)",
 )
-_MORE_PATTERNS = (
-    # A key's header counts only with a body soon after it. Without an end, the body is what goes.
-    r"(?:-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----|PuTTY-User-Key-File-\d)"
-    r"(?:(?s:.{0,200}?)[A-Za-z0-9+/]{40,}+={0,2})++"
-    r"(?:(?s:.{0,120}?)-----END [A-Z0-9 ]{0,50}-----)?",
-    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----\s*+[A-Za-z0-9+/=\s]{8,400}+"
-    r"-----END [A-Z0-9 ]{0,50}-----",
-    r"\b(?:sk-|github_pat_|hf_|AIza|xai-|gsk_)"
-    r"(?=[\w-]{0,60}(?:\d[A-Za-z]{0,9}\d|[A-Z][a-z]?[A-Z\d]))[\w-]{20,}",
-    r"(?<![\w-])eyJ[\w-]{8,}+={0,2}\.[\w-]{8,}+={0,2}(?:\.[\w-]*)?",
-    r"(?<=:_authToken=) *+(?:npm_\S+|[A-Fa-f0-9-]{36})",
-)
 # The library's form of an assignment is cubic in a run of spaces. The second means the same.
 _ASSIGNMENT = r"(?: *)(?:=|:|:=|=>| +|::)(?: *)", r" *+(?:=>|:=|::|=|:|(?<= )) *+"
 _QUOTED = r"""(?P<quote>["'`])(?P<value>\w[^"'`\n]{5,2000}+)(?P=quote)"""
@@ -50,12 +43,6 @@ _UNQUOTED = re.compile(
     r"|bearer )\s*+[\"'`*]*+(?P<value>[^\s\"'`()]{8,})"
 )
 _PLACEHOLDER = re.compile(r"(?i:your|my)[-_ ][-_ A-Za-z]+|[A-Z]+(?:_[A-Z]+)+|\w{0,4}\W?\.\.\.")
-# What follows "the token is" in prose: a decimal, a date, an address, or "base64-encoded".
-_PLAIN_VALUE = re.compile(
-    r"\d+\.\d+(?:e-?\d+)?|\d{1,3}(?:,\d{3})+|\d{4}-\d\d-\d\d|https?://[\w./#-]+"
-    r"|(?i:base-?(?:32|64)(?:url)?|sha-?\d+|md5|utf-?\d+|oauth-?2|x\.?509|pbkdf2|argon2|aes-?\d+"
-    r"|[hre]s256|\d+-(?:bit|byte|digit|char(?:acter)?)s?)(?:-[a-z]+)*"
-)
 _LONG_TOKEN = re.compile(r"(?<![\w/+.-])(?!/)(?P<value>[A-Za-z0-9+/_-]{24,}={0,2})")
 _RANDOM_BITS_PER_CHAR = 4.3
 _SHARE_IN_WORDS_OF_A_NAME = 0.4
@@ -78,7 +65,14 @@ def path_filter(exclude: Collection[str], files: Collection[str]) -> Callable[[s
     return is_allowed
 
 
-def redact(text: str) -> str:
+def without_keys(keys: Iterable[str], text: str) -> str:
+    """Replace the user's own keys, which come from the environment."""
+    for key in keys:
+        text = text.replace(key, "[key]")
+    return text
+
+
+def without_suspects(text: str) -> str:
     """Replace known key formats, values assigned to secret names, and random-looking tokens.
 
     It uses detect-secrets' patterns, keywords and entropy, and never tries a secret out.
@@ -104,7 +98,7 @@ def _replace_values(pattern: re.Pattern[str], text: str, is_secret: Callable[[st
 
 
 def _could_be_a_password(value: str) -> bool:
-    return bool(re.search(r"\d", value)) and not _PLAIN_VALUE.fullmatch(value.rstrip(".,;:*"))
+    return bool(re.search(r"\d", value)) and not NOT_A_PASSWORD.fullmatch(value.rstrip(".,;:*"))
 
 
 def _looks_random(token: str) -> bool:
@@ -120,7 +114,7 @@ def _looks_random(token: str) -> bool:
     )
 
 
-def redacted(records: Iterable[Evidence], clean: Callable[[str], str]) -> list[Evidence]:
+def cleaned(records: Iterable[Evidence], clean: Callable[[str], str]) -> list[Evidence]:
     return [r.model_copy(update={"title": clean(r.title), "text": clean(r.text)}) for r in records]
 
 
@@ -130,7 +124,7 @@ def _detectors() -> tuple[list[re.Pattern[str]], list[re.Pattern[str]], Any]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins import high_entropy_strings, keyword
 
-    formats = [re.compile(pattern) for pattern in _MORE_PATTERNS]
+    formats = [re.compile(pattern) for pattern in KEY_FORMATS]
     plugins: dict[str, Any] = get_mapping_from_secret_type_to_class()
     for name, plugin in sorted(plugins.items()):
         if name not in _REPLACED_DETECTORS:

@@ -16,11 +16,14 @@ from pydantic import BaseModel, ValidationError
 from synthesis.errors import Halt
 from synthesis.hashing import digest
 from synthesis.models import Call
+from synthesis.secrets import marks_in, may_need_redaction, redacted, restored
 
 
 class _Entry(BaseModel):
     text: str
     call: Call
+    marks: list[str] = []
+    """The marks that took the place of the reply's secrets when it was stored."""
 
 
 class _TextOnlyDisk(diskcache.Disk):  # type: ignore[misc]
@@ -69,15 +72,24 @@ class ReplyCache:
         return digest([self._salt, *parts])
 
     def get(self, key: str) -> tuple[str, Call] | None:
+        """Return a reply as it was given. One whose secrets cannot be put back counts as a miss."""
         try:
             entry = _Entry.model_validate_json(self.get_text(key) or "")
         except ValidationError:
             return None
-        return entry.text, entry.call.model_copy(update={"cached": True})
+        text = restored(entry.text, only=entry.marks) if entry.marks else entry.text
+        if any(mark in text for mark in entry.marks):
+            return None
+        return text, entry.call.model_copy(update={"cached": True})
 
     def put(self, key: str, text: str, call: Call) -> None:
+        """Store a reply without its secrets."""
         call = call.model_copy(update={"made_at": round(time.time(), 3)})
-        self.put_text(key, _Entry(text=text, call=call).model_dump_json())
+        entry = _Entry(text=text, call=call)
+        if may_need_redaction(text):
+            entry = redacted(entry)
+            entry.marks = sorted(marks_in(entry.text) - marks_in(text))
+        self.put_text(key, entry.model_dump_json(exclude=None if entry.marks else {"marks"}))
 
     def get_text(self, key: str) -> str | None:
         with suppress(sqlite3.Error):

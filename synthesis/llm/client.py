@@ -34,9 +34,8 @@ from synthesis.models import (
     Role,
     Value,
 )
-from synthesis.quoting import storable
 from synthesis.response import Response
-from synthesis.secrets import Redactor
+from synthesis.secrets import Redactor, redacted
 
 _ASKS_FOR_A_READABLE_REPLY = 3
 _LOGPROBS = TypeAdapter(dict[str, float])
@@ -207,6 +206,10 @@ class Client:
         reminder: str | None = None,
     ) -> Reply[Value]:
         """Return a cached or a new reply. With a `reminder`, an unreadable one is asked again."""
+        if (
+            request.role == "judge"
+        ):  # an arm gets its task whole, and its judge has no use for a key
+            request = replace(request, messages=redacted(request.messages))
         key = self.cache.key(*key_parts(request, shape, self._base))
         if (hit := self.cache.get(key)) and (text := cached_text(*hit, request, shape)):
             with suppress(ValueError):  # a damaged row is a miss
@@ -236,7 +239,7 @@ class Client:
             try:
                 asked = _with_reminder(request, reminder) if ask and reminder else request
                 completion = await self._send(asked, shape, attempts, key, ask)
-                text = text_of(completion, asked, shape, self.clean, must_be_whole=bool(reminder))
+                text = text_of(completion, asked, shape, must_be_whole=bool(reminder))
             except (AttemptError, UnusableReply) as error:
                 return Reply(None, attempts.total(), error.kind, str(error))
             if request.wants_logprobs and not text:
@@ -246,7 +249,10 @@ class Client:
                 try:
                     value = read(text)
                 except ValueError as error:
-                    failure, detail = "unreadable", f"{error}; the reply began: {text[:200]}"
+                    failure, detail = (
+                        "unreadable",
+                        f"{error}; the reply began: {redacted(text)[:200]}",
+                    )
                 else:
                     self.cache.put(key, text, call := attempts.total())
                     return Reply(value, call)
@@ -272,10 +278,6 @@ class Client:
             str(found), request.model, request.messages, endpoint.settings(request, shape)
         )
         raise Deferred
-
-    def clean(self, output: str) -> str:
-        """Return a model's or a program's output as it is stored: valid text, with no key."""
-        return self.redactor.output(storable(output)).strip()
 
     def source_of(self, model: ModelSpec) -> object:
         """Return what tells models of the same name apart: the server's address, or the files."""

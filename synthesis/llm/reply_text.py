@@ -1,7 +1,6 @@
 """Turns what a model returned into the text that is read and cached, or into a failure."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 from synthesis.models import Call, Completion, Request
@@ -28,7 +27,6 @@ def text_of(
     completion: Completion,
     request: Request,
     shape: dict[str, Any] | None,
-    clean: Callable[[str], str],
     must_be_whole: bool,
 ) -> str:
     """Return a new reply's text, which may be empty. Tool calls and probabilities become JSON.
@@ -43,7 +41,7 @@ def text_of(
     if request.wants_logprobs:
         likeliest = completion.top_logprobs
         return json.dumps({storable(t): p for t, p in likeliest.items()}) if likeliest else ""
-    text = clean(_without_thinking(completion.text, shape))
+    text = _without_thinking(completion.text, shape).strip()
     calls = completion.tool_calls if request.tools else None
     if completion.finish_reason == "length":
         if not (text or calls):

@@ -57,7 +57,7 @@ class Service:
 
     def check_environment(self) -> None:
         """Raise InputError if a header's variable is unset, or if the URL holds a known secret."""
-        if Redactor(self.secret_variables).output(self.url) != self.url:
+        if Redactor(self.secret_variables).data(self.url) != self.url:
             raise InputError(f"url: {URL_HOLDS_A_KEY}.")
         try:
             filled(self.headers)

@@ -15,7 +15,7 @@ from judge.readers.tasks import read_tasks
 from synthesis.errors import Halt
 from synthesis.evidence import github
 from synthesis.evidence.documents import passages
-from synthesis.evidence.privacy import redact
+from synthesis.evidence.privacy import without_suspects
 from synthesis.facts import Facts
 from synthesis.specs import EvidenceSpec
 
@@ -142,7 +142,7 @@ RANDOM = "".join(random.Random(0).choices(string.ascii_letters + string.digits, 
     ],
 )
 def test_secrets_are_redacted(form):
-    assert RANDOM[-12:] not in redact(f"Before.\n{form.format(RANDOM)}\nAfter.")
+    assert RANDOM[-12:] not in without_suspects(f"Before.\n{form.format(RANDOM)}\nAfter.")
 
 
 def test_ordinary_text_is_not_redacted():
@@ -151,7 +151,7 @@ def test_ordinary_text_is_not_redacted():
         "Use local/HuggingFaceTB/SmolLM2-135M-Instruct. "
         "See src/flask/sansio/SecureCookieSessionInterface2.py and task-runner-for-the-whole-repo."
     )
-    assert redact(text) == text
+    assert without_suspects(text) == text
 
 
 def issue(number, **more):

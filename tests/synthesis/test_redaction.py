@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from synthesis.evidence.privacy import redact
-from synthesis.secrets import Redactor
+from synthesis.evidence.privacy import without_suspects
+from synthesis.secrets import MARK, Redactor
 
 BODY = base64.b64encode(random.Random(0).randbytes(48)).decode()
 KEY = random.Random(0).randbytes(16).hex()
@@ -32,8 +32,8 @@ HEADER = "-----BEGIN RSA PRIVATE KEY-----"
 )
 def test_only_a_secrets_value_leaves_an_answer(monkeypatch, name, value, is_secret):
     monkeypatch.setenv(name, value)
-    assert Redactor().output(f"Use {value}.") == f"Use {'[key]' if is_secret else value}."
-    assert Redactor([name]).output(value) == "[key]"
+    assert MARK.sub("#", Redactor().data(f"Use {value}.")) == f"Use {'#' if is_secret else value}."
+    assert MARK.fullmatch(Redactor([name]).data(value))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_only_a_secrets_value_leaves_an_answer(monkeypatch, name, value, is_secr
     ],
 )
 def test_prose_about_secrets_stays(text):
-    assert redact(text) == text
+    assert without_suspects(text) == text
 
 
 @pytest.mark.parametrize(
@@ -68,4 +68,4 @@ def test_prose_about_secrets_stays(text):
     ids=lambda text: text[-20:],
 )
 def test_the_secret_goes_and_nothing_else(form, secret):
-    assert redact(form.format(secret)) == form.format("[secret]")
+    assert without_suspects(form.format(secret)) == form.format("[secret]")

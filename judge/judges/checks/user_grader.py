@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from judge.judges.base import Draw, Grade
+from judge.judges.checks.as_given import SECRET_IS_GONE
 from judge.judges.user_code import assess, bind
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
 from synthesis.llm.client import Client
 from synthesis.programs.user_object import UserObject
 from synthesis.response import Response
+from synthesis.secrets import has_marks, restored
 
 
 class UserGrader:
@@ -23,6 +25,9 @@ class UserGrader:
         self.fingerprint = f"{code.fingerprint} {spec.version} {spec.threshold}"
 
     async def grade(self, task: Task, response: Response, draw: Draw = ()) -> Grade:
+        task, response = restored((task, response))
+        if has_marks((task, response if hasattr(self._grader, "grade") else response.answer)):
+            return SECRET_IS_GONE
         call = (
             partial(self._grader.grade, task, response)
             if hasattr(self._grader, "grade")

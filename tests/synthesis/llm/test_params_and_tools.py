@@ -18,8 +18,7 @@ from synthesis.llm.client import Client
 from synthesis.llm.fleet import Fleet
 from synthesis.llm.meter import Caps, Meter
 from synthesis.models import ModelSpec, Request
-from synthesis.response import ToolCall
-from synthesis.secrets import Redactor
+from synthesis.secrets import MARK, Redactor
 
 SECRET = "t3nant-pw"
 HEADERS = {"extra_headers": {"X-Tenant-Key": "{{ env.TENANT }}"}}
@@ -95,7 +94,8 @@ def test_params_and_tools_are_sent_and_the_calls_come_back(provider, tmp_path, n
     first, again = responses(
         request, request, events=events if executor == "batch" else None, fleet=fleet
     )
-    assert first.value.tool_calls == [ToolCall(name="weather", arguments={"city": "Oslo [key]"})]
+    (call,) = first.value.tool_calls
+    assert (call.name, MARK.sub("#", call.arguments["city"])) == ("weather", "Oslo #")
     assert (first.failure, again.value, again.call.cached) == (None, first.value, True)
     assert (first.call.sent["tools"], json.loads(first.call.sent["params"])) == ("weather", params)
     body = server.batches[0][0][1] if executor == "batch" else provider.requests[-1].body
@@ -149,7 +149,7 @@ def test_a_call_that_is_cut_off_is_a_failure(provider):
 @pytest.mark.parametrize(
     ("name", "params", "cause"),
     [
-        ("openai/m", HEADERS, r"Bad \[key\]"),
+        ("openai/m", HEADERS, r"Bad \[secret:\w+\]"),
         ("openai/m", {"extra_headers": {"X-Key": "{{ env.NOT_SET }}"}}, "NOT_SET is not set"),
         ("ollama_chat/m", {"logit_bias": {1: 2}}, "cannot be sent logit_bias"),
         ("local/m", None, "cannot call tools"),

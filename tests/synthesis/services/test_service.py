@@ -16,7 +16,7 @@ from synthesis.llm.cache import NoCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Caps, Meter
 from synthesis.prompts import Question
-from synthesis.secrets import Redactor
+from synthesis.secrets import MARK, Redactor
 from synthesis.services.service import Service
 from synthesis.specs import ArmSpec
 
@@ -259,7 +259,7 @@ def test_an_unusable_reply_is_a_failure_that_says_why(serve, sent, shown):
 
 @pytest.mark.parametrize("status", [401, 403, 404])
 def test_a_refusal_stops_the_run_after_one_call(serve, provider, status):
-    with pytest.raises(Halt, match=r"The service at .*\[key\].*Check the arm's"):
+    with pytest.raises(Halt, match=r"The service at .*\[secret:\w+\].*Check the arm's"):
         serve(lambda asked: Http(status, asked.headers["x-api-key"]), "abc", headers=SIGNED)
     assert len(provider.requests) == 1
 
@@ -273,9 +273,10 @@ def test_an_echoed_secret_is_removed(serve):
     call = {"name": "f", "arguments": {SECRET: SECRET}}
     split = events({"answer": SECRET[:3]}, {"answer": SECRET[3:], "tool_calls": [call]})
     value = serve([split], headers=SIGNED).value
-    assert (value.answer, value.tool_calls[0].arguments) == ("[key]", {"[key]": "[key]"})
+    assert MARK.fullmatch(mark := value.answer)
+    assert value.tool_calls[0].arguments == {mark: mark}
     escaped = Http(200, r'{"seen": "s3\/cret9"}')
-    assert serve([escaped], headers=SIGNED).detail.endswith('{"seen": "[key]"}')
+    assert MARK.sub("#", serve([escaped], headers=SIGNED).detail).endswith('{"seen": "#"}')
 
 
 def test_a_redirect_is_followed_only_on_the_same_server(serve):

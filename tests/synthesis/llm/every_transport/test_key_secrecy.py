@@ -20,7 +20,7 @@ def test_a_wrong_key_stops_at_once_with_one_line_and_is_stored_nowhere(
     assert [r.headers["authorization"] for r in provider.requests] == [f"Bearer {KEY}"]
     progress = ("answers ", "judging ", "checking ")  # the last two show on a slow machine
     (line,) = [line for line in result.stderr.splitlines() if not line.startswith(progress)]
-    assert "Bad key Bearer [key]" in line
+    assert "Bad key Bearer [secret:" in line
     assert KEY.encode() not in everything_stored(tmp_path)
 
 
