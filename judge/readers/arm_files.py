@@ -52,10 +52,15 @@ class StudyFiles:
         return self._logs[path]
 
     def tasks(
-        self, name: str, variables: Collection[str] = (), columns: Mapping[str, str] | None = None
+        self,
+        name: str,
+        variables: Collection[str] = (),
+        columns: Mapping[str, str] | None = None,
+        gives_answers: bool = False,
     ) -> list[Task]:
-        """Return the tasks in a table or a log."""
-        if (log := self.log(name, columns)) is None:
+        """Return the tasks in a table or a log. With `gives_answers`, it is an arm's file too."""
+        log = self.log(name, columns)
+        if log is None or (log.is_task_table and not gives_answers):
             paths = ColumnPaths(columns)
             if (key := (name, frozenset(variables), *paths.given.items())) not in self._tasks:
                 self._tasks[key] = read_tasks(self.table(name), variables, paths)

@@ -1,8 +1,9 @@
-"""Keeps the formats of one family of files, such as logs, and tells which of them a file is in."""
+"""Tells which format a log or a file of verdicts is in, and holds what their readers share."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
+from unicodedata import normalize
 
 from judge.readers import cells
 from judge.readers.tables import Cells
@@ -73,6 +74,13 @@ def objects_in(fields: Cells, name: str) -> list[Cells]:
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
         raise ValueError(f"{name} must be a list of objects")
     return value
+
+
+def check_spelling(arm: str, spelt: dict[str, str]) -> None:
+    """Add an arm to those met so far. Raises ValueError if a slip of the pen made it a new one."""
+    usual = spelt.setdefault(normalize("NFKC", arm).casefold().rstrip("."), arm)
+    if usual != arm:
+        raise ValueError(f"the arm '{arm}' is also spelt '{usual}'")
 
 
 def listed(names: Collection[str]) -> str:

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
-from unicodedata import normalize
 
 from judge.readers import cells
 from judge.readers.column_names import ID_COLUMNS
+from judge.readers.formats import check_spelling
 from judge.readers.in_memory import Table, at_row, position_in
 from judge.readers.logs import tau_bench
 from judge.readers.tables import Cells, Columns, read_rows
@@ -170,9 +170,10 @@ def _check_arm_names(table: Table, rows: list[_Row]) -> None:
     for row in rows:
         if bool(row.arm) != bool(rows[0].arm):
             raise at_row(table, row.line, "some rows name an arm, and others do not")
-        usual = spelt.setdefault(normalize("NFKC", row.arm).casefold().rstrip("."), row.arm)
-        if usual != row.arm:
-            raise at_row(table, row.line, f"the arm '{row.arm}' is also spelt '{usual}'")
+        try:
+            check_spelling(row.arm, spelt)
+        except ValueError as error:
+            raise at_row(table, row.line, error) from None
 
 
 def _grades(

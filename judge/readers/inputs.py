@@ -108,7 +108,9 @@ def _load_protocol(
     # The prompts are read first, because they say which columns are in use.
     study = resolve_judges(resolve_prompts(study, folder), folder)
     table = files.table(study.tasks)
-    tasks = files.tasks(study.tasks, study.columns_used(), study.columns)
+    tasks = files.tasks(
+        study.tasks, study.columns_used(), study.columns, study.tasks_come_from_answers
+    )
     if study.turns == "all":
         if not any(task.later_turns for task in tasks):
             raise InputError(f"{table}: the study has 'turns: all', but no task has several turns.")

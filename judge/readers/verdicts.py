@@ -9,7 +9,7 @@ import pandas as pd
 from judge.readers import cells
 from judge.readers.column_names import VERDICT_FIELDS
 from judge.readers.columns import ColumnPaths
-from judge.readers.formats import listed
+from judge.readers.formats import check_spelling, listed
 from judge.readers.in_memory import InMemory, Table, at_row
 from judge.readers.tables import BOOKKEEPING, Columns, read_rows
 from judge.readers.verdict_formats import arena_battles
@@ -51,6 +51,7 @@ class _Reader:
     def __init__(self, scale: tuple[float, float] | None, columns: Columns) -> None:
         self._columns = columns
         self.arms, self._judges = _Spellings(), _Spellings()
+        self._spelt: dict[str, str] = {}
         self._groups: dict[str, str] = {}
         self._scale = scale
         self._texts: dict[str | None, str | None] = {}
@@ -112,6 +113,9 @@ class _Reader:
                 shared = (self._texts.setdefault(text, text) for text in call.texts)
                 call = call._replace(texts=PairTexts(*shared))
             task, first, second, share, judge, *rest = call
+            for arm in (first, second):
+                if arm not in self.arms:
+                    check_spelling(self.arms[arm], self._spelt)
             names = sys.intern(task), self.arms[first], self.arms[second]
             yield VerdictRow._make((*names, share, self._judges[judge], *rest))
 

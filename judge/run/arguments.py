@@ -240,8 +240,11 @@ class StudyBuilder:
     def _with_system_prompts(self, study: Study) -> Study:
         """Return the study with each file that never shows the question as a system prompt."""
         arms, used = dict(study.arms), study.columns_used()
+        is_answers = study.tasks_come_from_answers
         for name, arm in arms.items():
-            tasks = self.files.tasks(study.tasks, used, study.columns) if arm.prompt else []
+            tasks = (
+                self.files.tasks(study.tasks, used, study.columns, is_answers) if arm.prompt else []
+            )
             if tasks and not any(sends_question(arm, task) for task in tasks):
                 arms[name] = arm.model_copy(update={"system": arm.prompt, "prompt": None})
         return study.model_copy(update={"arms": arms})
@@ -250,7 +253,7 @@ class StudyBuilder:
         readable, problems = [], []
         for table in self._tables:
             try:
-                self.files.tasks(table, columns=self._columns_of_tasks(table))
+                self.files.tasks(table, columns=self._columns_of_tasks(table), gives_answers=True)
                 readable.append(table)
             except InputError as error:
                 problems.append(error)

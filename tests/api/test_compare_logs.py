@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from log_files import inspect_log, inspect_sample, promptfoo_file, promptfoo_result, write
+from log_files import inspect_log, inspect_sample, promptfoo_file, promptfoo_result, said, write
 
 import judge
 
@@ -62,3 +62,23 @@ def test_a_file_with_several_systems_gives_one_arm_for_each(compare, project, cl
         "third",
     ]
     assert "Give a second arm" in cli("compare", "old.jsonl", "--judge", "x", code=2).stderr
+
+
+def test_chats_that_end_with_the_user_are_answers_or_else_questions(tmp_path):
+    turns = [said("user", "Cancel it"), said("assistant", "Done"), said("user", "Thanks")]
+    chats = write(tmp_path / "chats.jsonl", [{"id": 1, "messages": turns, "reference": "Done"}])
+    checks = {"same": {"equals": "reference"}}
+    report = judge.grade(chats, checks=checks, out=tmp_path / "own")
+    assert report.grades["chats"]["same"].pass_rate.estimate == 1
+    report = judge.grade(["Welcome"], tasks=chats, checks=checks, out=tmp_path / "asked")
+    assert report.grades["system"]["same"].pass_rate.estimate == 0
+    assert "Thanks" in (tmp_path / "asked" / "tasks.jsonl").read_text()
+
+
+def test_a_deepeval_dataset_is_a_plain_table_of_tasks_for_other_answers(tmp_path):
+    cases = [{"input": f"{n}+1?", "actual_output": "2", "expected_output": n + 1} for n in (1, 2)]
+    path, checks = write(tmp_path / "cases.json", cases), {"same": {"equals": "reference"}}
+    own = judge.grade(path, checks=checks, out=tmp_path / "own")
+    others = judge.grade({"1": "2", "2": "3"}, tasks=path, checks=checks, out=tmp_path / "others")
+    assert own.grades["cases"]["same"].pass_rate.estimate == 0.5
+    assert others.grades["system"]["same"].pass_rate.estimate == 1

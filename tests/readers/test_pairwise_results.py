@@ -105,3 +105,15 @@ def test_mt_benchs_judge_and_prompt_are_told_apart_in_csv(tmp_path):
         """1,x,y,tie,tie,"['big', 'pair-v2']"\n2,x,y,tie,tie,"['big', 'pair-math']"\n"""
     )
     assert set(read_verdicts([path]).calls["judge"]) == {"big"}
+
+
+@pytest.mark.parametrize("slip", ["old.", "\uff4f\uff4c\uff44"])
+def test_an_arm_that_is_spelt_in_two_ways_is_no_third_arm(calls, slip):
+    def rows(*arms):
+        return [
+            {"id": n, "model_a": a, "model_b": "new", "winner": "tie"} for n, a in enumerate(arms)
+        ]
+
+    assert calls(rows("old", "OLD"), "first") == [("old",), ("old",)]
+    with pytest.raises(InputError, match="is also spelt 'old'"):
+        calls(rows("old", slip))

@@ -37,10 +37,7 @@ def read_log(path: Path) -> Log | None:
         return None
     log = LogBuilder(path, form)
     form.read(chain([first], rows), log)
-    found = log.finish()
-    samples = (s for each in found.systems.values() for r in each.responses.values() for s in r)
-    has_answers = form.name != "chats" and not all(isinstance(s, Failure) for s in samples)
-    return found if has_answers or not found.is_task_table else None
+    return log.finish()
 
 
 def _rows(path: Path) -> Iterator[Row]:
