@@ -42,12 +42,20 @@ class Price(Settings):
     """Dollars per million tokens received."""
     cached_input: float | None = Field(default=None, ge=0)
     """The price of input from the provider's prompt cache. Unset: the same as `input`."""
+    cache_write: float | None = Field(default=None, ge=0)
+    """The price of input that is written to that cache. Unset: the same as `input`."""
 
-    def of(self, input_tokens: float, output_tokens: float, cached_tokens: float = 0) -> float:
-        """Return the cost in dollars. `cached_tokens` are a part of `input_tokens`."""
-        cached = 0 if self.cached_input is None else cached_tokens
-        for_input = (input_tokens - cached) * self.input + cached * (self.cached_input or 0)
-        return (for_input + output_tokens * self.output) / 1e6
+    def of(
+        self, input_tokens: float, output_tokens: float, cached: float = 0, stored: float = 0
+    ) -> float:
+        """Return the cost in dollars.
+
+        Of the input tokens, `cached` were read from the provider's cache, and `stored` put in it.
+        """
+        cost = (input_tokens - cached - stored) * self.input + output_tokens * self.output
+        for tokens, price in ((cached, self.cached_input), (stored, self.cache_write)):
+            cost += tokens * (self.input if price is None else price)
+        return cost / 1e6
 
 
 class ModelSpec(Settings):
@@ -132,6 +140,8 @@ class Request:
     """The functions that the model may call, in OpenAI's or Anthropic's form."""
     wants_logprobs: bool = False
     """Whether it asks for one token, with the probabilities of the likeliest ones."""
+    shares_instructions: bool = False
+    """Whether many requests begin with its first message, so that a provider should cache that."""
 
 
 class Call(BaseModel):
@@ -147,6 +157,10 @@ class Call(BaseModel):
     finish_reason: str | None = None
     attempts: int = 1
     input_tokens: int | None = None
+    cached_tokens: int | None = None
+    """The input tokens that the provider read from its prompt cache, if there were any."""
+    cache_write_tokens: int | None = None
+    """The input tokens that it wrote to that cache, if there were any."""
     output_tokens: int | None = None
     """This count includes the reasoning tokens."""
     reasoning_tokens: int | None = None
@@ -218,6 +232,10 @@ class Completion:
     """What is paid, as a share of the list price."""
     cached_tokens: int = 0
     """The part of `input_tokens` that the provider read from its prompt cache."""
+    cache_write_tokens: int = 0
+    """The part that it wrote to that cache."""
+    refusal: dict[str, Any] | None = None
+    """If the model refused, the `category` and the `explanation` that the provider gave, if any."""
     tool_calls: list[dict[str, Any]] | None = None
     """The calls that the model made, each with the fields of a ToolCall."""
     top_logprobs: dict[str, float] | None = None

@@ -162,6 +162,8 @@ def _total(calls: Sequence[Call]) -> Call | None:
         finish_reason=calls[-1].finish_reason,
         attempts=sum(call.attempts for call in calls),
         input_tokens=known_sum(call.input_tokens for call in calls),
+        cached_tokens=known_sum(call.cached_tokens for call in calls),
+        cache_write_tokens=known_sum(call.cache_write_tokens for call in calls),
         output_tokens=known_sum(call.output_tokens for call in calls),
         reasoning_tokens=known_sum(call.reasoning_tokens for call in calls),
         cost_usd=known_sum(call.cost_usd for call in calls) if is_priced else None,

@@ -49,7 +49,9 @@ class ProbabilityJudge:
             )
         except ValueError as error:
             return Preference(failure="prompt", detail=f"in the judge's prompt, {error}")
-        reply = await self._client.first_token(Request(self._model, "judge", messages, draw))
+        is_shared = self._template is None
+        request = Request(self._model, "judge", messages, draw, shares_instructions=is_shared)
+        reply = await self._client.first_token(request)
         if reply.value is None:
             return Preference(call=reply.call, failure=reply.failure, detail=reply.detail)
         try:

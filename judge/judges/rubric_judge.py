@@ -35,7 +35,7 @@ class RubricJudge:
     ) -> Preference:
         texts = pair_texts(first, second)
         messages = judge_prompt(self._instructions, self._task_text(task), *texts)
-        request = Request(self._model, "judge", messages, draw)
+        request = Request(self._model, "judge", messages, draw, shares_instructions=True)
         reply = await self._client.structured(request, self._shape)
         if reply.value is None:
             return Preference(call=reply.call, failure=reply.failure, detail=reply.detail)

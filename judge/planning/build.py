@@ -56,6 +56,10 @@ def build_plan(inputs: Inputs, options: PlanOptions) -> Plan:
     else:
         plan = plan_without_verdicts(inputs, options.power)
     notes = [*notes_on_lifetimes(inputs.study.every_model()), *plan.notes]
+    if cached := sum(stage.cached_input_tokens for stage in plan.stages):
+        notes.append(
+            f"{cached:,} input tokens are priced as hits in the provider's prompt cache."
+        )
     return plan.model_copy(update={"notes": notes})
 
 
@@ -121,7 +125,7 @@ def _designs(
 
 def _caveats(inputs: Inputs, units: int, has_pilot: bool) -> Iterator[str]:
     thinking = "" if has_pilot else " A reasoning model may write several times as many."
-    yield f"Tokens are estimates, for a run with nothing cached.{thinking}"
+    yield f"Tokens are estimates, for a first run.{thinking}"
     yield from grading_notes(inputs, units)
     if units < len(inputs.planned):
         yield f"A group counts as one task here; the file has {len(inputs.planned):,}."

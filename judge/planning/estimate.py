@@ -16,6 +16,7 @@ from judge.study.schedule import count_judge_calls, samples_by_pair
 from synthesis import notes, verification
 from synthesis.entities import Entities
 from synthesis.llm.prices import BATCH_DISCOUNT, CHARS_PER_TOKEN, estimated_tokens, price_of
+from synthesis.llm.prompt_cache import is_cached
 from synthesis.models import ModelSpec
 from synthesis.prompts import answer_prompt, column_name
 from synthesis.retrieval import Index
@@ -36,6 +37,7 @@ class Work:
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
+    cached_input_tokens: int
 
 
 class _Calls(NamedTuple):
@@ -47,23 +49,29 @@ class _Calls(NamedTuple):
     chars: float
     written: float | None = None
     """In tokens. None where it is the stage's usual length."""
+    shared_chars: float = 0
+    """The part of `chars` that is the same instructions at the start of every call."""
 
 
 def estimate_work(inputs: Inputs, output_tokens: Mapping[str, float]) -> Iterator[Work]:
     """Yield each stage's calls, tokens and cost. `output_tokens` is a reply's length, by stage."""
     study = inputs.study
     stages = chain(_answering(inputs), _judging(inputs), _verifying(inputs), _grading(inputs))
-    for stage, model, calls, chars, written in stages:
+    for stage, model, calls, chars, written, shared_chars in stages:
         written = output_tokens.get(stage, 0) if written is None else written
         written = min(written, model.max_tokens or math.inf)
-        tokens, price = (
-            (round(calls * chars / CHARS_PER_TOKEN), round(calls * written)),
-            price_of(model),
-        )
+        tokens = round(calls * chars / CHARS_PER_TOKEN), round(calls * written)
         in_batch = study.executor.kind == "batch" and model.name.startswith(_TAKE_BATCHES)
         factor = BATCH_DISCOUNT if in_batch and stage != "embedding" else 1
-        cost = factor * price.of(*tokens) if price else None
-        yield Work(stage, model.name, calls, *tokens, cost)
+        shared = round(shared_chars / CHARS_PER_TOKEN)
+        # A batch's requests run in any order and far apart, so no hit can be counted on.
+        prefix = shared if not in_batch and is_cached(model, shared) else 0
+        writers = min(
+            calls, study.limits.concurrency
+        )  # these start while the cache is empty
+        cached, price = (calls - writers) * prefix, price_of(model)
+        cost = factor * price.of(*tokens, cached, writers * prefix) if price else None
+        yield Work(stage, model.name, calls, *tokens, cost, cached)
 
 
 def _answering(inputs: Inputs) -> Iterator[_Calls]:
@@ -95,11 +103,12 @@ def _judging(inputs: Inputs) -> Iterator[_Calls]:
     for entry in study.judge.models:
         for member in entry.members:
             own = len(additions(entry.fitted) + fixed_text(member, instructions(inputs.rubric)))
+            shared = 0 if member.prompt else own  # the user's prompt mixes its text with the task's
             if member.reads_probabilities:
                 orders = 2 if entry.is_calibrated else 1  # it is calibrated on their mean
-                yield _Calls("judging", member.model, orders * verdicts, own + shown, written=1)
+                yield _Calls("judging", member.model, orders * verdicts, own + shown, 1, shared)
             else:
-                yield _Calls("judging", member.model, verdicts, own + shown)
+                yield _Calls("judging", member.model, verdicts, own + shown, None, shared)
 
 
 def _verifying(inputs: Inputs) -> Iterator[_Calls]:
@@ -116,7 +125,7 @@ def _grading(inputs: Inputs) -> Iterator[_Calls]:
     if not checks or (judge := study.grading_judge) is None:
         return
     samples = [study.samples_of(arm) for arm in study.arms]
-    shared = len(PREAMBLE) + _GRADE_FORMAT_CHARS + fmean(_answer_chars(inputs).values(), samples)
+    answer_chars = fmean(_answer_chars(inputs).values(), samples)
     for spec in checks:
         asked = [[spec.ask or str(spec.rubric)]] * len(tasks)
         if spec.checklist:
@@ -126,10 +135,11 @@ def _grading(inputs: Inputs) -> Iterator[_Calls]:
             ]
         if asked:
             each = 1 if spec.ask and judge.reads_probabilities else _TOKENS_FOR_ONE_GRADE
-            chars = shared + _task_chars(inputs, spec.columns_shown)
-            chars += fmean(sum(map(len, texts)) for texts in asked)
+            own = len(PREAMBLE) + _GRADE_FORMAT_CHARS + fmean(len("".join(t)) for t in asked)
+            chars = own + _task_chars(inputs, spec.columns_shown) + answer_chars
+            shared = 0 if spec.checklist or each == 1 else own
             written = each * fmean(map(len, asked))
-            yield _Calls("grading", judge.model, sum(samples) * len(asked), chars, written)
+            yield _Calls("grading", judge.model, sum(samples) * len(asked), chars, written, shared)
 
 
 def _task_chars(inputs: Inputs, more_columns: Sequence[str] = ()) -> float:

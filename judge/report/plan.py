@@ -13,6 +13,8 @@ class Stage(Result):
     input_tokens: int
     output_tokens: int
     cost_usd: Number | None
+    cached_input_tokens: int = 0
+    """The input tokens that are priced as read from the provider's prompt cache."""
 
 
 class Design(Result):

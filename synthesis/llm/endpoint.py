@@ -9,9 +9,10 @@ from synthesis.errors import Halt
 from synthesis.llm.defaults import JudgeTemperature, temperature_for, timeout_for
 from synthesis.llm.meter import AttemptLog, Meter
 from synthesis.llm.prices import estimated_tokens
+from synthesis.llm.prompt_cache import marked_messages
 from synthesis.llm.retries import Retrier, RetryAtOnce
 from synthesis.llm.transport import AttemptError, Transport, without_secrets
-from synthesis.logprobs import TOP_TOKENS, refuses_logprobs, without_logprobs
+from synthesis.logprobs import LogprobSettings, refuses_logprobs, without_logprobs
 from synthesis.models import (
     DEFAULT_MAX_TOKENS,
     Capacity,
@@ -72,6 +73,7 @@ class Endpoint:
         self._needs_no_probe = False
         self._answered: set[tuple[ModelSpec, Role]] = set()
         self._refused: set[object] = set()
+        self._logprobs = LogprobSettings()
         self._largest_default = max(DEFAULT_MAX_TOKENS.values())
         self._failures_in_a_row = 0
 
@@ -154,7 +156,7 @@ class Endpoint:
         started, completion = time.monotonic(), None
         timeout_s = self._timeout_s or timeout_for(request, settings.get("max_tokens"))
         try:
-            completion = await self._transport.send(request.messages, settings, timeout_s)
+            completion = await self._transport.send(marked_messages(request), settings, timeout_s)
         except AttemptError as error:
             completion = error.used
             if self._learn_refusal(error, request.model, settings):
@@ -189,7 +191,7 @@ class Endpoint:
             "params": model.params,
         }
         if request.wants_logprobs:
-            settings |= {"max_tokens": 1, "logprobs": True, "top_logprobs": TOP_TOKENS}
+            settings |= self._logprobs.current()
         return {name: value for name, value in settings.items() if value is not None}
 
     def _default_max_tokens(self, role: Role) -> int | None:
@@ -210,7 +212,9 @@ class Endpoint:
             self._refused.add(_temperature_in(model, sent["temperature"]))
         elif "response_format" in sent and _NAMES_FORMAT.search(message):
             self._refused.add(sent["response_format"]["type"])
-        elif "max_tokens" in sent and not model.max_tokens and "logprobs" not in sent:
+        elif "logprobs" in sent:
+            return self._logprobs.learn(message, sent)
+        elif "max_tokens" in sent and not model.max_tokens:
             return self._lower_default_max_tokens(message, sent["max_tokens"])
         else:
             return False

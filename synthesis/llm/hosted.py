@@ -15,7 +15,13 @@ from synthesis.llm.http_errors import MaxTokensName, attempt_error, error_codes,
 from synthesis.llm.keys import key_for
 from synthesis.llm.litellm_requests import changed_settings, note_request, watch_requests
 from synthesis.llm.prices import listing, price_of
-from synthesis.llm.transport import AttemptError, input_tokens_of, read_tool_calls
+from synthesis.llm.transport import (
+    AttemptError,
+    cache_writes_of,
+    input_tokens_of,
+    read_tool_calls,
+    refusal_in,
+)
 from synthesis.models import Capacity, Completion, Message, ModelSpec
 
 _LITELLM_PREFIXES = re.compile(r"^((litellm\.)?\w+(Error|Exception)(: | - ))+")
@@ -125,20 +131,23 @@ def _completion(response: Any, model: ModelSpec) -> Completion:
     if not response.choices:
         raise AttemptError("server", "the reply had no choices")
     choice, usage = response.choices[0], response.usage
-    refused = getattr(choice.message, "refusal", None)
-    read, cached = input_tokens_of(usage.model_dump())
+    fields = choice.model_dump(warnings=False)
+    refusal = refusal_in(fields)
+    read, cached = input_tokens_of(counts := usage.model_dump())
     counted = bool(read)  # litellm fills in zeros where a server reports nothing
     completion = Completion(
         text=choice.message.content or "",
         served=response.model or None,
-        finish_reason="content_filter" if refused else choice.finish_reason,
+        finish_reason="content_filter" if refusal else choice.finish_reason,
         input_tokens=read or None,
         output_tokens=usage.completion_tokens if counted else None,
         reasoning_tokens=getattr(usage.completion_tokens_details, "reasoning_tokens", None),
         cost_usd=_cost(response, model) if counted else None,
         cached_tokens=cached,
+        cache_write_tokens=cache_writes_of(counts),
+        refusal=refusal,
         tool_calls=read_tool_calls(choice.message.tool_calls),
-        top_logprobs=logprobs_of(choice.model_dump(include={"logprobs"}, warnings=False)),
+        top_logprobs=logprobs_of(fields),
     )
     native = getattr(choice, "provider_specific_fields", None) or {}
     return require_complete(

@@ -196,9 +196,8 @@ class AttemptLog:
             return 0.0
         price, cost = self._model.price, completion.cost_usd
         if price and completion.input_tokens is not None and completion.output_tokens is not None:
-            cost = price.of(
-                completion.input_tokens, completion.output_tokens, completion.cached_tokens
-            )
+            of_the_cache = completion.cached_tokens, completion.cache_write_tokens
+            cost = price.of(completion.input_tokens, completion.output_tokens, *of_the_cache)
         if cost is not None:
             completion = replace(completion, cost_usd=cost * completion.price_factor)
         self._completions.append(completion)
@@ -218,6 +217,8 @@ class AttemptLog:
             finish_reason=done[-1].finish_reason if done else None,
             attempts=self.count,
             input_tokens=known_sum(part.input_tokens for part in done),
+            cached_tokens=sum(part.cached_tokens for part in done) or None,
+            cache_write_tokens=sum(part.cache_write_tokens for part in done) or None,
             output_tokens=known_sum(part.output_tokens for part in done),
             reasoning_tokens=known_sum(part.reasoning_tokens for part in done),
             cost_usd=known_sum(part.cost_usd for part in done),

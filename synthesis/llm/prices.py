@@ -11,11 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from synthesis.aliases import is_alias
-from synthesis.llm.transport import input_tokens_of
+from synthesis.llm.transport import cache_writes_of, input_tokens_of
 from synthesis.models import LOCAL_PREFIX, Message, ModelSpec, Price
 
 CHARS_PER_TOKEN = 4
 BATCH_DISCOUNT = 0.5
+_PRICE_NAMES = {
+    "input": "input_cost_per_token",
+    "output": "output_cost_per_token",
+    "cached_input": "cache_read_input_token_cost",
+    "cache_write": "cache_creation_input_token_cost",
+}
 _ENDS_SOON = timedelta(days=180)
 _LONG_PROMPT = re.compile(r"\binput_cost_per_token_above_(\d+)k_tokens\b")
 
@@ -74,11 +80,8 @@ def price_of(spec: ModelSpec) -> Price | None:
         return Price(input=0, output=0)
     if "input_cost_per_token" not in (listed := listing(spec)):
         return None
-    per_token = listed["input_cost_per_token"], listed.get("output_cost_per_token", 0)
-    cached = listed.get("cache_read_input_token_cost")
-    return Price(
-        input=1e6 * per_token[0], output=1e6 * per_token[1], cached_input=cached and 1e6 * cached
-    )
+    prices = {field: 1e6 * listed[name] for field, name in _PRICE_NAMES.items() if name in listed}
+    return Price.model_validate({"output": 0} | prices)
 
 
 def cost_of(spec: ModelSpec, usage: dict[str, Any], service_tier: object = None) -> float | None:
@@ -86,9 +89,10 @@ def cost_of(spec: ModelSpec, usage: dict[str, Any], service_tier: object = None)
 
     A listed price may depend on the service tier, on the prompt's length, and on cache writes.
     """
-    (read, cached), written = input_tokens_of(usage), int(usage.get("completion_tokens") or 0)
+    (read, cached), stored = input_tokens_of(usage), cache_writes_of(usage)
+    written = int(usage.get("completion_tokens") or 0)
     if read and spec.price:
-        return spec.price.of(read, written, cached)
+        return spec.price.of(read, written, cached, stored)
     if not read or "input_cost_per_token" not in (listed := listing(spec)):
         return None
     sizes = _LONG_PROMPT.findall(" ".join(name for name in listed if "_above_" in name))
@@ -100,10 +104,9 @@ def cost_of(spec: ModelSpec, usage: dict[str, Any], service_tier: object = None)
         names = (name + long + tier, name + long, name + tier, name)
         return next((float(listed[each]) for each in names if each in listed), otherwise)
 
-    details, usual = usage.get("prompt_tokens_details") or {}, rate("input_cost_per_token")
-    stored = int(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0)
+    usual = rate("input_cost_per_token")
     return (
-        max(read - cached - stored, 0) * usual
+        (read - cached - stored) * usual
         + cached * rate("cache_read_input_token_cost", usual)
         + stored * rate("cache_creation_input_token_cost", usual)
         + written * rate("output_cost_per_token")
@@ -112,7 +115,7 @@ def cost_of(spec: ModelSpec, usage: dict[str, Any], service_tier: object = None)
 
 def estimated_tokens(messages: list[Message], tools: Sequence[object] = ()) -> int:
     """Estimate the input tokens of a prompt and of its tools' definitions."""
-    texts = [*(message["content"] for message in messages), *map(str, tools)]
+    texts = [*(str(message["content"]) for message in messages), *map(str, tools)]
     return sum(map(len, texts)) // CHARS_PER_TOKEN
 
 

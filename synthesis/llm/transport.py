@@ -21,9 +21,15 @@ def input_tokens_of(usage: dict[str, Any]) -> tuple[int, int]:
         or usage.get("cache_read_input_tokens")  # gateways to Anthropic
         or 0
     )
-    written = int(usage.get("cache_creation_input_tokens") or 0)
+    stored = cache_writes_of(usage)
     # Some gateways leave the cache's tokens out of the total.
-    return total + cached + written if cached + written > total else total, cached
+    return total + cached + stored if cached + stored > total else total, cached
+
+
+def cache_writes_of(usage: dict[str, Any]) -> int:
+    """Return how many of a reply's input tokens the provider wrote to its prompt cache."""
+    details = usage.get("prompt_tokens_details") or {}
+    return int(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0)
 
 
 class AttemptError(Exception):
@@ -44,6 +50,18 @@ class AttemptError(Exception):
 
     def __reduce__(self) -> tuple[Any, ...]:  # to come back from a Ray worker
         return AttemptError, (self.kind, str(self), self.retry_after_s, self.used)
+
+
+def refusal_in(choice: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the details of a refusal in a choice in OpenAI's format, or None if it holds none.
+
+    litellm, and gateways that are built on it, pass on Anthropic's `stop_details`.
+    """
+    message, reasons = choice["message"], map(choice.get, ("finish_reason", "native_finish_reason"))
+    details = (message.get("provider_specific_fields") or {}).get("stop_details") or {}
+    if message.get("refusal") or "refusal" in (*reasons, details.get("type")):
+        return {"explanation": message.get("refusal"), **details}
+    return None
 
 
 def read_tool_calls(calls: Any) -> list[dict[str, Any]] | None:

@@ -202,3 +202,29 @@ def test_identical_answers_do_not_count_against_the_judges_consistency(project, 
     assert (run.position.consistency, run.position.beats_chance) == (1, True)
     assert run.position.consistency_by_chance == pytest.approx((25 + 15 / 2) / 40)
     assert table.position.consistency_by_chance == run.position.consistency_by_chance
+
+
+@pytest.mark.parametrize("route", ["openai", "hosted_vllm"])
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "Invalid value for 'top_logprobs': must be less than or equal to 5.",
+        "Cannot request more than 5 logprobs.",
+        "Requested sample logprobs of 20, which is greater than max allowed: 5",
+    ],
+)
+def test_a_server_that_lists_five_tokens_and_needs_more_than_one(project, provider, route, refusal):
+    def model(asked):
+        if asked.body["top_logprobs"] > 5:
+            return error(400, refusal)
+        if asked.body["max_tokens"] == 1:
+            return error(400, "Could not finish the message because max_tokens was reached.")
+        return leaning_judge()(asked)
+
+    provider.models["judge"] = model
+    study = project.study(judge={"models": provider.model(**MODE) | {"name": f"{route}/judge"}})
+    [result] = judge.run_study(study, out="run").comparisons
+    assert result.win_rate.estimate == pytest.approx(1 / (1 + math.exp(-1)))
+    assert len(provider.calls_to()) == 16 + 2
+    assert project.records("run", "verdicts")[0]["call"]["sent"]["top_logprobs"] == 5
+    assert judge.run_study(study, out="again").run.usage["judging"].cached == 16

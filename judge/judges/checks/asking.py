@@ -83,7 +83,8 @@ class ModelGrader:
             {"role": "system", "content": f"{PREAMBLE}\n\n{instructions}"},
             {"role": "user", "content": body},
         ]
-        return Request(self.model, "judge", messages, draw)
+        is_shared = not self.spec.checklist  # each task has a checklist of its own
+        return Request(self.model, "judge", messages, draw, shares_instructions=is_shared)
 
 
 def _failed(reply: Reply[Any]) -> Grade:
