@@ -1,4 +1,4 @@
-"""What arms produce, as it is stored."""
+"""The records of what arms produce: notes, answers, and the verifier's findings on an answer."""
 
 from itertools import dropwhile
 from typing import Literal, Self
@@ -17,7 +17,7 @@ DECLINED = "declined"
 
 
 class Outcome(BaseModel):
-    """The part that notes, answers and verdicts share."""
+    """The base of every record in a journal, such as a note, an answer or a verdict."""
 
     failure: str | None = None
     """The kind of failure, or None for a success."""
@@ -28,7 +28,7 @@ class Outcome(BaseModel):
 
     @property
     def key(self) -> tuple[object, ...]:
-        """Of the records with one key, the last one counts."""
+        """What the record is about. A later record with the same key replaces it."""
         raise NotImplementedError
 
     def as_reused(self) -> Self:
@@ -53,7 +53,7 @@ class Claim(BaseModel):
     level: Literal["low", "medium", "high"] | None = None
     """The confidence of a dependency, or the severity of a constraint or risk."""
     computed: bool = False
-    """Not written by a model."""
+    """Whether code worked it out from the evidence, and no model wrote it."""
 
     @property
     def graded_text(self) -> str:
@@ -97,7 +97,7 @@ class Answer(Outcome):
     tool_calls: list[ToolCall] | None = None
     messages: list[Message] | None = None
     cost_usd: float | None = None
-    """As the user's system reports it, like `latency_s` and `tokens`."""
+    """The cost that the user's system reported. It also reports `latency_s` and `tokens`."""
     latency_s: float | None = None
     tokens: int | None = None
     thinking: str | None = None
@@ -120,7 +120,7 @@ class Answer(Outcome):
         return [] if steps == [Message(role="assistant", content=self.answer or "")] else steps
 
     def fill(self, response: Response) -> None:
-        """Take a response's parts, without its thinking. One with nothing in it is a failure."""
+        """Copy a response's parts, with its thinking apart. An empty response is a failure."""
         self.thinking, text = split_thinking(response.answer)
         if not text.strip() and not response.tool_calls:
             self.failure, self.detail = "empty", "the answer has no text"

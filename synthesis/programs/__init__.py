@@ -1,15 +1,14 @@
 """Asks the user's own system: a command, or a Python function."""
 
+from synthesis.programs.calls import ProgramError, task_as_dict
 from synthesis.programs.commands import run_command
 from synthesis.programs.files import file_hashes, files_under, module_file, script_of
-from synthesis.programs.functions import ask_function, call_function, call_user_code
+from synthesis.programs.functions import ask_function, call_user_code
 from synthesis.programs.loading import load_function
-from synthesis.programs.task import ProgramError, task_as_dict
 
 __all__ = [
     "ProgramError",
     "ask_function",
-    "call_function",
     "call_user_code",
     "file_hashes",
     "files_under",

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from synthesis.programs import watchdog
-from synthesis.programs.task import ProgramError, task_as_dict
-from synthesis.programs.working_folder import WORKING_FOLDER
+from synthesis.programs.calls import WORKING_FOLDER, ProgramError, task_as_dict
 from synthesis.prompts import Question
 
 MAX_OUTPUT_BYTES = 10_000_000

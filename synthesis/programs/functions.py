@@ -13,9 +13,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from synthesis.errors import Halt
+from synthesis.programs.calls import WORKING_FOLDER, ProgramError, task_as_dict
 from synthesis.programs.loading import stop_sharing_imports
-from synthesis.programs.task import ProgramError, task_as_dict
-from synthesis.programs.working_folder import WORKING_FOLDER
 from synthesis.prompts import Question
 from synthesis.response import Response
 
@@ -43,11 +42,6 @@ async def ask_function(function: Callable[..., Any], question: Question) -> Resp
     except ValidationError as error:
         faults = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors()[:3])
         raise ProgramError(f"the function's result is no Response: {'; '.join(faults)}") from None
-
-
-async def call_function(function: Callable[..., Any], question: Question) -> str:
-    """Return only the text of what `ask_function` returns."""
-    return (await ask_function(function, question)).answer
 
 
 async def call_user_code(call: Callable[[], Any]) -> Any:

@@ -9,11 +9,11 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from synthesis.hashing import digest
-from synthesis.programs.imports import is_users_code
+from synthesis.programs.loading import is_users_code
 
 _DEEPEST = 20
 _after_a_run: dict[str, str] = {}
-"""By the state that a run left some code in, the fingerprint that it had before."""
+"""The fingerprint that code had before a run, by the hash of the values that it had after."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ class UserObject:
         return cls(value, _after_a_run.get(state, state))
 
     def note_that_it_ran(self) -> None:
-        """Keep what the code did to its own values, such as counting calls, from being an edit."""
+        """Note the values that the code changed itself, so that they do not pass for an edit."""
         if not hasattr(self.value, "fingerprint"):
             _after_a_run[digest(_state(self.value, []))] = self.fingerprint
 
 
 def _state(value: Any, path: list[int]) -> object:
-    """Return a value as plain data. `path` holds the values that lead to it, against circles."""
+    """Return a value as plain data. `path` holds the ids of its containers, to detect cycles."""
     if value is None or isinstance(value, str | bytes | int | float | complex | Path):
         return repr(value)
     if id(value) in path or len(path) > _DEEPEST:

@@ -1,10 +1,23 @@
-"""Puts the working folder back after users' code has changed it."""
+"""What commands and functions share: their task, their error and the working folder."""
 
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+from synthesis.prompts import Question
+
+
+class ProgramError(Exception):
+    """The user's system failed on one task."""
+
+
+def task_as_dict(question: Question) -> dict[str, Any]:
+    """Return the task's columns, id and question. A conversation is a list of messages."""
+    asked = question.text if len(question.messages) == 1 else question.messages
+    return {**question.columns, "id": question.id, "question": asked}
 
 
 class WorkingFolder:
