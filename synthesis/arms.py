@@ -110,7 +110,8 @@ class SystemArm:
         if reply.value:
             answer.fill(response := reply.value.map_text(_tidy))
             if self.version is not None and not answer.failure:
-                client.cache.put(key, _RESPONSE_MARK + response.model_dump_json(), reply.call)
+                text = _RESPONSE_MARK + response.model_dump_json()
+                client.cache.put(key, text, reply.call, task_as_dict(question))
         return answer
 
 

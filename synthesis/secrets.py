@@ -74,6 +74,16 @@ def redacted(value: Value, keep: Collection[object] = ()) -> Value:
     return value
 
 
+def redacted_reply(reply: Value, asked: object, keep: Collection[object] = ()) -> Value:
+    """Return a reply without the secrets of what was asked, which it may repeat with no name.
+
+    If there are any, the reply's own secrets go too.
+    """
+    if not may_need_redaction(to_json(asked, serialize_unknown=True).decode()):
+        return reply
+    return redacted((asked, reply), keep)[1]
+
+
 def redacted_json(text: str, **layout: Any) -> str:
     """Return JSON without secrets. If it held any, `json.dumps` writes it with this `layout`."""
     if not may_need_redaction(text):

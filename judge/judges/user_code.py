@@ -13,7 +13,7 @@ from judge.records.tasks import Task
 from synthesis.llm.client import Client
 from synthesis.models import PROGRAM, Call
 from synthesis.programs import ProgramError, call_user_code
-from synthesis.secrets import redacted
+from synthesis.secrets import redacted, redacted_reply
 
 Assessment = TypeVar("Assessment", Preference, Grade)
 
@@ -46,12 +46,11 @@ async def assess(
         result = kind(failure="unreadable", detail=str(error))
     used = Call(model=PROGRAM, latency_s=round(time.monotonic() - started, 4))
     if result.reasoning or result.detail:
-        # The code may quote a secret of its input without the words that show it to be one.
-        _, result = redacted((key_parts, client.redactor.data(result)))
+        result = redacted_reply(client.redactor.data(result), key_parts)
     detail = result.detail and client.redactor.error(result.detail)
     result = result.model_copy(update={"detail": detail, "call": None})
     if not result.failure:
-        client.cache.put(key, result.model_dump_json(exclude_none=True), used)
+        client.cache.put(key, redacted(result).model_dump_json(exclude_none=True), used)
     return result.model_copy(update={"call": used})
 
 

@@ -18,7 +18,7 @@ from synthesis.llm.client import Client
 from synthesis.models import ModelSpec, Role
 from synthesis.outputs import DECLINE_MARK, DECLINED, Answer
 from synthesis.prompts import answer_prompt
-from synthesis.secrets import has_marks
+from synthesis.secrets import has_marks, redacted_reply
 
 _COPIED_AT_ONCE_FROM = 1000
 """From this many answers in files on, a job and a write for each would be most of a run's time."""
@@ -131,7 +131,7 @@ class Answering:
             answer = answer or await self._arms[arm].answer(client, task.for_arms(), sample)
             if self._is_declined(answer):
                 answer.failure, answer.detail, answer.answer = DECLINED, answer.answer, None
-            return answer
+            return redacted_reply(answer, task, keep=answer.key)
 
         async def write(job: tuple[Task, str, int]) -> Answer:
             answers.append(answer := await get(job))

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from synthesis.errors import Halt
 from synthesis.hashing import digest
 from synthesis.models import Call
-from synthesis.secrets import marks_in, may_need_redaction, redacted, restored
+from synthesis.secrets import marks_in, redacted, redacted_reply, restored
 
 
 class _Entry(BaseModel):
@@ -82,12 +82,11 @@ class ReplyCache:
             return None
         return text, entry.call.model_copy(update={"cached": True})
 
-    def put(self, key: str, text: str, call: Call) -> None:
-        """Store a reply without its secrets."""
+    def put(self, key: str, text: str, call: Call, asked: object = None) -> None:
+        """Store a reply without its secrets, or those of what was `asked`."""
         call = call.model_copy(update={"made_at": round(time.time(), 3)})
-        entry = _Entry(text=text, call=call)
-        if may_need_redaction(text):
-            entry = redacted(entry)
+        entry = _Entry(text=redacted(redacted_reply(text, asked) if asked else text), call=call)
+        if entry.text != text:
             entry.marks = sorted(marks_in(entry.text) - marks_in(text))
         self.put_text(key, entry.model_dump_json(exclude=None if entry.marks else {"marks"}))
 

@@ -254,7 +254,8 @@ class Client:
                         f"{error}; the reply began: {redacted(text)[:200]}",
                     )
                 else:
-                    self.cache.put(key, text, call := attempts.total())
+                    whole = None if request.role == "judge" else request.messages
+                    self.cache.put(key, text, call := attempts.total(), whole)
                     return Reply(value, call)
         return Reply(None, attempts.total(), failure, detail)
 

@@ -115,6 +115,22 @@ def test_secrets_in_prompts_and_in_a_models_replies(project, cli, planted):
     assert planted.found_in(sent_to(project.provider, "writer")) == ["system prompt"]
 
 
+@pytest.mark.parametrize("kind", ["model", "callable"])
+def test_a_tasks_secret_goes_from_an_answer_that_repeats_it_bare(project, cli, planted, kind):
+    question = f"Why does {planted.address('task')} fail?"
+    project.rows("tasks.jsonl", [{"id": f"t{n}", "question": f"{n} {question}"} for n in range(8)])
+    reply = f"quality=2, because {planted['task']} has expired"
+    Path("mine.py").write_text(f"def ask(question): return question[0] + ' {reply}'")
+    project.provider.models["writer"] = lambda asked: f"{asked.text[0]} {reply}"
+    arms = {
+        "model": {"model": project.provider.model("writer")},
+        "callable": {"callable": "mine:ask", "version": 1},
+    }
+    project.arms["new"] = arms[kind]
+    cli("run", project.study(), "--out", "run")
+    assert planted.found_in(everything_in("run", "cache"), sent_to(project.provider)) == []
+
+
 def test_a_stored_study_does_not_run_with_a_mark_for_its_key(project, cli, planted):
     project.provider.models["writer"] = lambda asked: f"{asked.text} quality=2"
     Path("a.txt").write_text(f"Connect to {planted.address('prompt')} and answer.")
