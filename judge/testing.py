@@ -107,9 +107,8 @@ def _assert_not_worse() -> Callable[..., "Report"]:
 
 def _assert(subject: "Subject", claim: "ClaimSpec") -> "Report":
     from judge.analysis.claims import assess
-    from judge.views.blocks import printable
-    from judge.views.grades import failing_line
-    from judge.views.reasons import legend, quoted_reasons, task_line
+    from judge.views.reasons import failing_line, legend, quoted_reasons, task_line
+    from judge.views.render.escaping import printable
 
     __tracebackhide__ = True
     report = _report(subject, judge.grade if claim.checks else judge.analyze)

@@ -8,7 +8,8 @@ from judge.records.folder import DIAGNOSTIC
 from judge.records.journal import write_whole
 from judge.report.model import Report
 from judge.run.aborted import RunAborted
-from judge.views.blocks import Heading, Paragraph, to_markdown
+from judge.views.document import Paragraph
+from judge.views.render.markdown import to_markdown
 from synthesis.errors import Halt
 
 
@@ -18,6 +19,7 @@ def aborting(run: RunFolder, report: Callable[[RunFolder], Report] | None = None
     try:
         yield
     except Halt as halt:
-        blocks = (Heading("Cause"), Paragraph(halt.cause), Heading("Fix"), Paragraph(halt.fix))
-        write_whole(run.path / DIAGNOSTIC, to_markdown("The run was stopped", blocks))
+        cause = Paragraph("Cause", "heading"), Paragraph(halt.cause)
+        fix = Paragraph("Fix", "heading"), Paragraph(halt.fix)
+        write_whole(run.path / DIAGNOSTIC, to_markdown("The run was stopped", [*cause, *fix]))
         raise RunAborted(halt, run.path, report(run) if report else None) from None

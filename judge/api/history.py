@@ -5,7 +5,7 @@ from pathlib import Path
 from judge.readers.text import AnyPath
 from judge.report.history import History
 from judge.run.history import history_of
-from judge.views.page.history_page import save_history
+from judge.views.files import save
 
 
 def history(folder: AnyPath = ".", *, out: AnyPath | None = None) -> History:
@@ -24,6 +24,5 @@ def history(folder: AnyPath = ".", *, out: AnyPath | None = None) -> History:
         InputError: The folder does not exist, or holds no run.
     """
     result = history_of(Path(folder))
-    if out is not None:
-        save_history(result, Path(out))
+    save(result, out)
     return result

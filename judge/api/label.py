@@ -10,7 +10,7 @@ from judge.report.labelling import LabelPage
 from judge.run.first_label_page import FirstPages, first_pages
 from judge.run.label_sample import answers_to_label, pairs_to_label, run_key
 from judge.run.sources import run_folder_of
-from judge.views.page.label_page import label_page
+from judge.views.label_page import label_page
 from synthesis.errors import InputError
 
 

@@ -12,7 +12,7 @@ from judge.cli.options import (
     Sources,
     Verbose,
 )
-from judge.cli.output import page_in, running, say, show_result
+from judge.cli.output import running, say, show_result
 
 app = typer.Typer()
 
@@ -43,7 +43,7 @@ def align(
     as_json: Json = False,
 ) -> None:
     """Fit the judge to your labels, and measure the gain."""
-    from judge.views.alignment import alignment_blocks, cost_line
+    from judge.views.layouts.alignment import cost_line
 
     with running(as_json) as on_progress:
         result = api.align(
@@ -59,11 +59,5 @@ def align(
             on_progress=on_progress,
         )
     which = "fitted" if result.verdict == "improved" else "old"
-    show_result(
-        result,
-        as_json,
-        verbose,
-        page_in(out, "alignment"),
-        blocks=alignment_blocks(result, len(result.disagreements)),
-        also=f"The {which} judge: --judge {result.judge_file}",
-    )
+    also = f"The {which} judge: --judge {result.judge_file}"
+    show_result(result, as_json, verbose, out, also=also)

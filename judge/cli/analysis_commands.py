@@ -23,7 +23,6 @@ from judge.cli.output import (
     clear_errors,
     exit_unless_valid,
     finish_report,
-    page_in,
     running,
     show,
     show_result,
@@ -127,7 +126,7 @@ def audit(
                 raise InputError("--rubric, --fresh and a second --judge need a study file.")
             judge, named = judges[0] if judges else None, parse_authors(authors)
             result = api.audit(sources, labels=labels, judge=judge, tag=tag, authors=named, out=out)
-    show_result(result, as_json, verbose, page_in(out or result.folder, "audit"))
+    show_result(result, as_json, verbose, out or result.folder)
     exit_unless_valid(result.valid)
 
 
@@ -143,7 +142,7 @@ def rank(
     """Put three or more systems in order, from their verdicts."""
     with clear_errors():
         result = api.rank(sources, judge=judge, tag=tag, out=out)
-    show_result(result, as_json, verbose, page_in(out, "ranking"))
+    show_result(result, as_json, verbose, out)
     exit_unless_valid(result.valid)
 
 
@@ -168,8 +167,6 @@ def label(
     as_json: Json = False,
 ) -> None:
     """Write a page for labelling pairs or answers blind."""
-    from judge.views.blocks import Paragraph
-
     with clear_errors():
         page = api.label(
             run,
@@ -184,4 +181,4 @@ def label(
         f"Open {page.file} in a browser, label its {page.pairs} items and export them. "
         f"Then: judge report {run} --labels labels.csv"
     )
-    show(page, [Paragraph(text)], as_json)
+    show(page, text, as_json)

@@ -16,7 +16,6 @@ from judge.cli.options import (
 from judge.cli.output import (
     NOT_PASSED,
     clear_errors,
-    page_in,
     running,
     show_result,
 )
@@ -38,13 +37,9 @@ def collect(
     as_json: Json = False,
 ) -> None:
     """Read a study's repository into an evidence file."""
-    from judge.views.blocks import Bullets, Paragraph
-    from judge.views.run import evidence_lines
-
     with clear_errors():
         result = api.collect(study, out=out, refresh=refresh)
-    blocks = Paragraph(f"Wrote {result.file}."), Bullets(evidence_lines(result))
-    show_result(result, as_json, verbose, blocks=blocks, can_write_a_page=False)
+    show_result(result, as_json, verbose)
 
 
 @app.command()
@@ -52,18 +47,9 @@ def synthesize(
     study: StudyFile, out: RunOut = None, verbose: Verbose = False, as_json: Json = False
 ) -> None:
     """Have the model write its notes on the evidence, and show them."""
-    from judge.views.task import note_blocks
-
     with running(as_json) as on_progress:
         result = api.synthesize(study, out=out, on_progress=on_progress)
-    show_result(
-        result,
-        as_json,
-        verbose,
-        blocks=note_blocks(result.notes),
-        can_write_a_page=False,
-        also=f"Run folder: {result.folder}",
-    )
+    show_result(result, as_json, verbose, also=f"Run folder: {result.folder}")
 
 
 @app.command()
@@ -109,7 +95,7 @@ def retrieval(
             at_most=_thresholds(at_most),
             out=out,
         )
-    show_result(result, as_json, verbose, page_in(out, "retrieval"))
+    show_result(result, as_json, verbose, out)
     if result.claim and result.claim.status != "passed":
         raise typer.Exit(NOT_PASSED)
 

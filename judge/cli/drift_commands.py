@@ -19,7 +19,6 @@ from judge.cli.options import (
 from judge.cli.output import (
     NOT_PASSED,
     clear_errors,
-    page_in,
     running,
     show,
     show_result,
@@ -131,18 +130,16 @@ def compare(
 
 
 def _show_baseline(baseline: "Baseline", folder: Path, as_json: bool) -> None:
-    from judge.views.blocks import Paragraph
-
     who = baseline.judge + (f", grading {baseline.graded_check}," if baseline.graded_check else "")
     text = (
         f"The baseline is {who} on {baseline.anchors} anchors ({baseline.labelled} "
         f"labelled) with {baseline.repeats} repeats. `judge drift check {folder}` makes "
         f"{baseline.calls_per_check} calls."
     )
-    show(baseline, [Paragraph(text)], as_json)
+    show(baseline, text, as_json)
 
 
 def _show_drift(result: "Drift", as_json: bool, verbose: bool, folder: Path | None) -> None:
-    show_result(result, as_json, verbose, page_in(folder, "drift"))
+    show_result(result, as_json, verbose, folder)
     if result.drifted:
         raise typer.Exit(NOT_PASSED)

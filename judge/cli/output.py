@@ -3,10 +3,10 @@
 import errno
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Literal
 
 import typer
 
@@ -16,10 +16,8 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
 
-    from judge.report.figures import Result
     from judge.report.model import Report
     from judge.run.work import OnProgress
-    from judge.views.blocks import Block
 
 NOT_PASSED = 1
 BAD_INPUT = 2
@@ -29,19 +27,24 @@ _WIDTH_IN_A_PIPE = 120
 
 def say(message: str) -> None:
     """Print a message to stderr, with control characters made harmless."""
-    from judge.views.blocks import printable
+    from judge.views.render.escaping import printable
 
     print(printable(message), file=sys.stderr)
 
 
-def show(result: "BaseModel", blocks: "Iterable[Block]", as_json: bool) -> None:
-    """Print a result to stdout: as JSON, or else as these blocks."""
-    from judge.views.blocks import to_terminal
+def show(result: "BaseModel", text: str, as_json: bool) -> None:
+    """Print a result that needs no layout to stdout: as JSON, or else as this text."""
+    from judge.views.document import Paragraph
+    from judge.views.render.terminal import to_terminal
 
     if as_json:
-        print(result.model_dump_json(indent=2, ensure_ascii=True))
+        _print_json(result)
     else:
-        to_terminal(_console(), blocks)
+        to_terminal(_console(), [Paragraph(text)])
+
+
+def _print_json(result: "BaseModel") -> None:
+    print(result.model_dump_json(indent=2, ensure_ascii=True))
 
 
 def _console() -> "Console":
@@ -97,7 +100,7 @@ def running(as_json: bool) -> Iterator["OnProgress"]:
             see = f" See {diagnostic}" if diagnostic.exists() else ""
             say(f"Waiting: {aborted}" if aborted.waiting else f"Stopped: {aborted}{see}")
             if as_json and aborted.report:
-                show(aborted.report, [], as_json)
+                _print_json(aborted.report)
             raise typer.Exit(RUN_FAILED) from None
 
 
@@ -105,31 +108,30 @@ def show_result(
     result: "BaseModel",
     as_json: bool,
     verbose: bool,
-    page: Path | None = None,
+    folder: Path | None = None,
     *,
-    blocks: "Iterable[Block] | None" = None,
-    can_write_a_page: bool = True,
     also: str | None = None,
 ) -> None:
-    """Print a result as JSON, in full, or in its short form, and say where its `page` is.
+    """Print a result as JSON, in full, or in its short form, and say where its page is.
 
-    `blocks` replace the result's own full form. `also` is a line to print before the page's.
+    `folder` is where its files were written, if anywhere. `also` is printed before the page's line.
     """
-    from judge.report.audit import Audit
-    from judge.report.ranking import Ranking
-    from judge.views.blocks import Paragraph
-    from judge.views.layout import blocks_of
-    from judge.views.short.drawing import print_lines
-    from judge.views.short.layout import short_form
-    from judge.views.short.parts import closing_lines
+    from judge.views.layouts import document_of
+    from judge.views.render.full import full_form
+    from judge.views.render.short import short_form
+    from judge.views.render.terminal import to_terminal
 
+    document = document_of(result)
+    page = folder / f"{document.stem}.html" if folder else None
     page = page if page and page.exists() else None
-    if not (as_json or verbose):
-        print_lines(_console(), short_form(result, *closing_lines(page, can_write_a_page, also)))
+    if as_json:
+        _print_json(result)
+    elif verbose:
+        to_terminal(_console(), full_form(document))
+    else:
+        rest = _where_the_rest_is(page, can_write_a_page=bool(document.stem))
+        to_terminal(_console(), short_form(document, [also, rest] if also else [rest]))
         return
-    if not as_json and isinstance(result, Audit | Ranking) and result.part:
-        show(result, [Paragraph(result.title)], as_json)
-    show(result, () if as_json else blocks or blocks_of(cast("Result", result)), as_json)
     if also:
         say(also)
     if page and page.parent == getattr(result, "folder", None):
@@ -138,8 +140,15 @@ def show_result(
         say(f"Page: {page}")
 
 
-def page_in(folder: Path | None, name: str) -> Path | None:
-    return folder / f"{name}.html" if folder else None
+def _where_the_rest_is(page: Path | None, can_write_a_page: bool) -> str:
+    from rich.cells import cell_len
+
+    from judge.views.document import COLUMNS
+
+    if page is None:
+        return f"--verbose prints the rest{', and --out DIR writes a page' * can_write_a_page}."
+    line = f"Page: {page} (--verbose prints the rest)"
+    return line if cell_len(line) <= COLUMNS else f"Page: {page}"
 
 
 def exit_unless_valid(is_valid: bool) -> None:
@@ -152,8 +161,7 @@ def finish_report(report: "Report", as_json: bool, verbose: bool, folder: Path |
 
     `folder` is where this report's own files were written, if anywhere.
     """
-    folder = report.labelled_folder or folder
-    show_result(report, as_json, verbose, page_in(folder, "report"))
+    show_result(report, as_json, verbose, report.labelled_folder or folder)
     exit_unless_valid(report.is_valid)
     if report.blocks_release:
         raise typer.Exit(NOT_PASSED)

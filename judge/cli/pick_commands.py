@@ -31,7 +31,6 @@ from judge.cli.options import (
 from judge.cli.output import (
     clear_errors,
     finish_report,
-    page_in,
     running,
     show_result,
 )
@@ -98,4 +97,4 @@ def history(
     """List the runs under a folder, oldest first."""
     with clear_errors():
         result = api.history(folder, out=out)
-    show_result(result, as_json, verbose, page_in(out, "history"))
+    show_result(result, as_json, verbose, out)

@@ -97,7 +97,7 @@ def init(
 ) -> None:
     """Write a starter study.yaml and its tasks, for you to edit."""
     from judge.readers.tasks import read_tasks
-    from judge.views.blocks import printable
+    from judge.views.render.escaping import printable
 
     with clear_errors():
         study = api.init_study(folder, repo=repo, github=github, max_tasks=max_tasks)
@@ -139,11 +139,9 @@ def run(
             )
         finish_report(result, as_json, verbose, result.folder)
         return
-    from judge.views.task import task_blocks
-
     with running(as_json) as on_progress:
         detail = api.run_task(study, task, out=out, fresh=fresh, on_progress=on_progress)
-    show_result(detail, as_json, verbose, blocks=task_blocks(detail), can_write_a_page=False)
+    show_result(detail, as_json, verbose)
     exit_unless_valid(detail.is_valid)
 
 
@@ -234,15 +232,13 @@ def freeze(
     as_json: Json = False,
 ) -> None:
     """Record a study's design before it runs (pre-register it)."""
-    from judge.views.blocks import Paragraph
-
     with clear_errors():
         frozen = api.freeze(study, replace=replace)
     text = (
         f"Frozen at {frozen.frozen_at}. Commit the .frozen.json file beside the study: "
         "a run that departs from it is marked exploratory."
     )
-    show(frozen, [Paragraph(text)], as_json)
+    show(frozen, text, as_json)
 
 
 @app.command()
@@ -281,7 +277,7 @@ def plan(
             variance=variance,
             power=power,
         )
-    show_result(result, as_json, verbose, can_write_a_page=False)
+    show_result(result, as_json, verbose)
 
 
 @app.command()

@@ -6,52 +6,32 @@ from pathlib import Path
 
 from judge.records.folder import LABELLED
 from judge.records.journal import write_whole
-from judge.report.alignment import Alignment
-from judge.report.audit import Audit
-from judge.report.drift import Drift
+from judge.report.figures import Result
 from judge.report.model import Report
-from judge.report.ranking import Ranking
-from judge.report.retrieval import RetrievalReport
-from judge.views.blocks import to_markdown
-from judge.views.layout import blocks_of, title_of
-from judge.views.markdown import report_markdown
-from judge.views.page.report_page import report_page
-from judge.views.page.summary_pages import summary_page
-from judge.views.spreadsheet import to_csv
-
-_STEMS = {
-    Report: "report",
-    Alignment: "alignment",
-    Audit: "audit",
-    Ranking: "ranking",
-    Drift: "drift",
-    RetrievalReport: "retrieval",
-}
+from judge.views.layouts import document_of
+from judge.views.render.html import page_of
+from judge.views.render.markdown import markdown_of
+from judge.views.render.spreadsheet import to_csv
 
 
-def save(
-    result: Report | Alignment | Audit | Ranking | Drift | RetrievalReport,
-    out: str | PathLike[str] | None,
-) -> None:
+def save(result: Result, out: str | PathLike[str] | None) -> None:
     """Write a result into the folder `out` as JSON, Markdown and HTML. None writes nothing."""
     if out is None:
         return
     Path(out).mkdir(parents=True, exist_ok=True)
-    stem = Path(out, _STEMS[type(result)])
+    document = document_of(result)
+    stem = Path(out, document.stem)
     write_whole(stem.with_suffix(".json"), result.model_dump_json(indent=2) + "\n")
-    if not isinstance(result, Report):
-        write_whole(stem.with_suffix(".md"), to_markdown(title_of(result), blocks_of(result)))
-    else:
-        write_whole(stem.with_suffix(".md"), report_markdown(result))
+    write_whole(stem.with_suffix(".md"), markdown_of(document, isinstance(result, Report)))
+    if isinstance(result, Report):
         write_whole(Path(out, "per_task.csv"), to_csv(result.details.tables))
-    page = report_page(result) if isinstance(result, Report) else summary_page(result)
-    write_whole(stem.with_suffix(".html"), page)
+    write_whole(stem.with_suffix(".html"), page_of(document))
 
 
 def save_in_run(report: Report, run: Path, has_labels: bool) -> Report:
     """Write a report into its run folder, or add a note if that is read-only, and return it.
 
-    One with labels goes into a folder of its own, so the run's stays what its records give.
+    A report with labels goes into a subfolder, so that the run's own follows from its records.
     """
     try:
         save(report, run / LABELLED if has_labels else run)

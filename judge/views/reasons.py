@@ -1,8 +1,12 @@
-"""Quotes the judge's reasons so that A is the baseline, or says plainly where it is not."""
+"""Words a task that went wrong, with the reason that the judge or a check gave.
+
+In a judge's quoted reason A is the baseline, or else the quote says who A is.
+"""
 
 from judge.analysis.reasons import reasons_by_task
 from judge.analysis.wording import percent, shorten, signed
 from judge.report.comparison import Comparison, Regression
+from judge.report.grades import FailingAnswer
 from judge.report.model import Report
 
 _LONGEST_REASON = 400
@@ -25,12 +29,21 @@ def task_line(worse: Regression) -> str:
     return f"{shorten(worse.task, 50)} ({size}){question}"
 
 
-def quoted_reasons(report: Report | None, result: Comparison) -> dict[str, str]:
+def failing_line(failing: FailingAnswer) -> str:
+    """Return a task, its answer and the check's reason as one line."""
+    parts = [shorten(failing.task, 60) + f" (sample {failing.sample})" * (failing.sample > 1) + ":"]
+    parts += [shorten(failing.question, 100)] if failing.question else []
+    parts += [f'Answer: "{shorten(failing.answer, 200)}"'] if failing.answer else []
+    parts += [shorten(failing.reason, 400)] if failing.reason else []
+    return " ".join(parts).removesuffix(":")
+
+
+def quoted_reasons(report: Report, result: Comparison) -> dict[str, str]:
     """Return the judge's reason on each of a comparison's worst tasks that has one.
 
     Without the report's calls, there is only the one reason that the comparison stores.
     """
-    if report is None or not report.has_details:
+    if not report.has_details:
         return {
             each.task: _quoted(each.reasoning, each.shown_first, result)
             for each in result.regressions

@@ -4,7 +4,8 @@ from loopback import fair_judge
 
 import judge
 from judge.api.history import history
-from judge.views.page.history_page import history_charts
+from judge.views.document import Charts
+from judge.views.layouts import document_of
 
 
 def test_only_runs_with_the_same_judge_rubric_and_tasks_are_joined(project, provider, ask, cli):
@@ -31,7 +32,8 @@ def test_only_runs_with_the_same_judge_rubric_and_tasks_are_joined(project, prov
     assert [run["changed"] for run in runs[2:5]] == [["judge"], ["judge"], ["rubric"]]
     assert "broken is left out" in found["notes"][0]
     assert "not comparable" in (project.folder / "charts" / "history.html").read_text()
-    delta, _ = history_charts(history())
+    (charts,) = (each for each in document_of(history()).blocks if isinstance(each, Charts))
+    delta, _ = charts.describe()
     assert runs[4]["verdict"] == "invalid"  # this judge does not know the rubric's criteria
     lines = [[point["x"] for point in line] for line in delta.spec["lines"]]
     assert lines == [[1, 2], [3], [4], [6]]

@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from judge.views.page.markdown import formatted
+from judge.views.render.answer_markdown import formatted
 
 HARMLESS = {"p", "br", "hr", "em", "strong", "s", "u", "small", "code", "pre", "blockquote"}
 HARMLESS |= {"h4", "h5", "h6", "ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td"}

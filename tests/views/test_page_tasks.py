@@ -10,8 +10,8 @@ from loopback import quality, verdict
 from playwright.sync_api import expect
 
 import judge
-from judge.views.page import task_data
-from judge.views.page.render import packed
+from judge.views.render import task_list
+from judge.views.render.html import packed
 
 MARKDOWN = """# Steps
 
@@ -236,7 +236,7 @@ def test_a_race_opens_with_its_one_line_and_the_winners_longest_pair(visit):
 
 def test_past_its_limits_a_page_keeps_the_worst_and_says_what_it_left(visit, monkeypatch):
     for limit, value in {"MOST_TASKS": 3, "MOST_CALLS": 5, "MOST_FORMATTED": 5}.items():
-        monkeypatch.setattr(task_data, limit, value)
+        monkeypatch.setattr(task_list, limit, value)
     pairs = [("**ok**", "**longer**")] * 4 + [("**longer**", "**ok**")] * 2
     page = page_of(visit, pairs, "#task=t5")
     assert listed(page) == ["t4", "t5", "t0"]

@@ -161,7 +161,8 @@ def test_each_comparison_of_a_verdict_file_has_its_link(visit, cli):
     Path("v.csv").write_text("\n".join(["task,first,second,winner", *rows]))
     cli("report", "v.csv", "--out", "out")
     page = visit("out/report.html", "#comparison=1&task=2")
-    expect(page.locator("h1:visible")).to_contain_text("whether c is better")
+    expect(page.locator("h1")).to_contain_text("2 comparisons")
+    expect(page.locator("h2.verdict:visible")).to_contain_text("whether c is better")
     expect(page.locator(".verdicts > li")).to_have_text(re.compile("a wins a shown first"))
     expect(page.locator("[data-comparison='1'] .plot svg").first).to_be_visible()
 

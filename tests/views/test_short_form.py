@@ -20,7 +20,8 @@ from rich.console import Console
 
 import judge
 from judge.cli import output, progress
-from judge.views.blocks import Bullets, Paragraph, to_markdown
+from judge.views.document import Paragraph
+from judge.views.render.markdown import to_markdown
 
 JARGON = re.compile(r"Holm|Scrubs|probe|unknown sum|permutation")
 LONG = "A long text, 长长的文字, that goes on. " * 40
@@ -284,7 +285,7 @@ def test_the_markdown_opens_with_a_summary_that_fits_a_comment(troubled):
     ],
 )
 def test_users_text_is_no_link_mention_or_list_in_markdown(text):
-    source = to_markdown("Title", [Paragraph(text), Bullets([text])])
+    source = to_markdown("Title", [Paragraph(text), Paragraph(text, "item")])
     tokens = [token for token in MarkdownIt().parse(source) if token.type == "inline"][1:]
     assert [[part.type for part in token.children] for token in tokens] == [["text"]] * 2
     shown = tokens[1].children[0].content

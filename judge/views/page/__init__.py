@@ -1,1 +1,0 @@
-"""Results as single HTML files that need no server and no network."""

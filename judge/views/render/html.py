@@ -1,0 +1,90 @@
+"""Draws a document as a page, or for a notebook, by filling the templates in assets/.
+
+Text reaches a page escaped, or as JSON that a script sets as text.
+"""
+
+import json
+import zlib
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from functools import cache
+from hashlib import sha256
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from judge.views.document import Document, Paragraph, TaskList
+from judge.views.render.escaping import printable
+from judge.views.render.full import Piece, full_form, unabridged
+from judge.views.render.task_list import task_list_data
+from judge.views.render.terms import explained
+
+_ASSETS = Path(__file__).parents[1] / "assets"
+
+
+def page_of(document: Document) -> Iterator[str]:
+    """Return a document's page, in pieces."""
+    tasks = (task_list_data(each.report) for each in document.blocks if isinstance(each, TaskList))
+    return render("page.html", title=document.title, document=document, tasks=next(tasks, None))
+
+
+def notebook_html(document: Document) -> str:
+    """Return a document's full form as HTML for a notebook's cell."""
+    return "".join(render("notebook.html", pieces=full_form(document)))
+
+
+def render(template: str, **values: Any) -> Iterator[str]:
+    """Fill a template, and return it in pieces."""
+    return _environment().get_template(template).generate(values)
+
+
+def as_json(value: Any) -> Markup:
+    """Return the value as JSON that cannot close the script element that holds it."""
+    return Markup(_compact_json(value).replace("<", "\\u003c"))
+
+
+def packed(value: Any) -> Markup:
+    """Return the value as compressed JSON in base64, which `unpacked` in assets/unpack.js reads."""
+    data = _compact_json(value).encode(errors="backslashreplace")  # escapes half a surrogate pair
+    return Markup(b64encode(zlib.compress(data, 4)).decode())
+
+
+def _compact_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def _runs(pieces: Iterable[Piece]) -> Iterator[tuple[str, list[Piece]]]:
+    """Yield each run of paragraphs of one style, or of tables, with that style or "table"."""
+    runs = groupby(pieces, lambda each: each.style if isinstance(each, Paragraph) else "table")
+    return ((style, list(run)) for style, run in runs)
+
+
+@cache
+def _asset(name: str) -> Markup:
+    return Markup((_ASSETS / name).read_text("utf-8"))
+
+
+def _script_hashes() -> Markup:
+    """Return the sources that a page's policy allows: each script here, alone in its element."""
+    scripts = (_asset(path.name).encode() for path in sorted(_ASSETS.glob("*.js")))
+    return Markup(" ".join(f"'sha256-{b64encode(sha256(s).digest()).decode()}'" for s in scripts))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.globals |= {"asset": _asset, "script_hashes": _script_hashes()}
+    environment.filters |= {"json": as_json, "packed": packed, "explained": explained}
+    environment.filters |= {"unabridged": unabridged, "runs": _runs}
+    environment.filters |= {"kind": lambda block: type(block).__name__}
+    return environment

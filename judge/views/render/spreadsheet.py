@@ -1,0 +1,26 @@
+"""Writes tables as CSV that a spreadsheet opens safely."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from judge.views.render.escaping import printable
+
+_ROWS_AT_ONCE = 5000
+
+
+def to_csv(tables: Sequence[pd.DataFrame]) -> Iterator[str]:
+    """Yield, piece by piece, one CSV file of tables that have the same columns."""
+    yield "\ufeff"  # the mark makes Excel read it as UTF-8
+    yield ",".join(tables[0].columns) + "\n"
+    for table in tables:
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            part = table[start : start + _ROWS_AT_ONCE].copy()
+            for name in part.select_dtypes(["object", "string"]):
+                part[name] = part[name].map(_as_spreadsheet_text, na_action="ignore")
+            yield part.to_csv(header=False, index=False, float_format="%.6g", lineterminator="\n")
+
+
+def _as_spreadsheet_text(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return printable("'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell)

@@ -1,0 +1,137 @@
+"""Turns a report's tasks into the data that assets/task_list.js and task_dialog.js show."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from judge.report.comparison import Comparison
+from judge.report.details import AnswerInFull, Details, Mark
+from judge.report.model import Report
+from judge.views import reasons
+from judge.views.render.answer_markdown import formatted
+from synthesis.outputs import DECLINED
+
+MOST_TASKS = 20_000
+MOST_CALLS = 200_000
+MOST_FORMATTED = 2_000_000
+"""The characters of Markdown that one page formats, which is the slowest part of writing it."""
+
+MARKS: dict[Mark, str] = {
+    "regression": "Worse",
+    "failing": "Fails a check",
+    "pass_to_fail": "From pass to fail",
+    "label_differs": "Label disagrees",
+    "label_agrees": "Label agrees",
+    "label_note": "Labeller's note",
+    "flips": "Order mattered",
+    "judges_disagree": "Judges disagree",
+    "lost": "Failed call",
+    "ungraded": "No grade",
+    "left_out": "Left out",
+    "not_needed": "Not needed",
+    "cut": "Cut",
+    "scrubbed": "Names hidden",
+    "doubtful": "In doubt",
+}
+"""What the page calls each mark, in the order of its filters."""
+
+_CALL = ["first", "second", "order_known", "judge", "repeat", "sample", "share"]
+_CALL += ["score_first", "score_second", "reasoning", "failure"]
+
+
+def task_list_data(report: Report) -> dict[str, Any]:
+    """Return the tasks of each comparison, or of the one arm that was graded, with their texts."""
+    listings = [_listing(report, [c.baseline, c.candidate], c) for c in report.comparisons]
+    listings = listings or [_listing(report, list(report.grades), None)]
+    listed = dict.fromkeys(row["task"] for listing in listings for row in listing["rows"])
+    return {
+        "marks": MARKS,
+        "listings": listings,
+        "texts": _task_texts(report.details, list(listed)),
+        "calls_left_out": None if _has_room_for_calls(report.details) else MOST_CALLS,
+    }
+
+
+def _listing(report: Report, arms: list[str], result: Comparison | None) -> dict[str, Any]:
+    rows, unlisted = report.details.listing(arms, MOST_TASKS)
+    listing = {"arms": arms, "unlisted": unlisted, "rows": [dict(vars(row)) for row in rows]}
+    if result is None or not report.has_verdicts:
+        return listing
+    lost = [row.task for row in rows if "regression" in row.marks]
+    return listing | {
+        "metric": result.rule.metric,
+        "reasons": list(reasons.reasons_on_lost_tasks(report, result, lost).items()),
+        "legend": reasons.legend(*arms),
+        "otherOrder": reasons.other_order(result.candidate),
+    }
+
+
+def _has_room_for_calls(details: Details) -> bool:
+    """Tell whether a page can hold every single verdict."""
+    return sum(map(len, details.calls)) <= MOST_CALLS
+
+
+def _task_texts(details: Details, tasks: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each task that has any, with its question, answers and calls."""
+    calls, text = _calls_by_task(details, tasks), _Formatter()
+    for key in tasks:
+        task = details.tasks.get(key)
+        found = _present(
+            question=task and text(task.question_text()),
+            reference=task and task.reference,
+            answers=[_answer(each, text) for each in details.answers_to(key)],
+            calls=calls.get(key),
+        )
+        if found:
+            yield key, found
+
+
+class _Formatter:
+    """Pairs each text with its HTML, until the page's allowance is used up."""
+
+    def __init__(self) -> None:
+        self._room = MOST_FORMATTED
+
+    def __call__(self, text: str) -> dict[str, Any]:
+        if self._room <= 0:
+            return {"text": text, "unformatted": True}
+        if html := formatted(text):
+            self._room -= len(text)
+        return _present(text=text, html=html)
+
+
+def _answer(answer: AnswerInFull, text: _Formatter) -> dict[str, Any]:
+    given, missing = answer.given, None
+    if given.failure:
+        why = f"No answer ({given.failure}). {given.detail or ''}"
+        missing = "It declined to answer." if given.failure == DECLINED else why
+    spent = {"dollars": given.cost_usd, "seconds": given.latency_s, "tokens": given.tokens}
+    return _present(
+        arm=given.arm,
+        sample=given.sample,
+        **(text(given.answer) if given.answer else {}),
+        missing=missing,
+        cutOff=given.cut_off,
+        pieces=answer.pieces,
+        passages=answer.passages,
+        contextWasHidden=answer.context_was_hidden,
+        steps=answer.steps,
+        stepsAsSeen=answer.steps_as_seen,
+        thinking=given.thinking,
+        spent=", ".join(f"{n:,g} {unit}" for unit, n in spent.items() if n is not None),
+        grades=answer.grades,
+        note=answer.note,
+    )
+
+
+def _calls_by_task(details: Details, tasks: Sequence[str]) -> dict[str, list[list[Any]]]:
+    found = defaultdict(list)
+    for table in details.calls if _has_room_for_calls(details) else ():
+        made = table.loc[table["called"] & table["task"].isin(tasks), ["task", *_CALL]]
+        for task, *call in made.astype(object).where(made.notna(), None).to_numpy().tolist():
+            found[task].append(call)
+    return found
+
+
+def _present(**parts: Any) -> dict[str, Any]:
+    return {name: part for name, part in parts.items() if part}

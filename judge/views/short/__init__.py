@@ -1,1 +1,0 @@
-"""The short form of each result: what a command prints without --verbose."""
