@@ -1,5 +1,6 @@
 """Fits a judge to human labels."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from judge.alignment.build import OnCost, Spending, build_alignment
@@ -21,6 +22,7 @@ def align(
     labels: Labels,
     out: AnyPath,
     judge: str | None = None,
+    columns: Mapping[str, str] | None = None,
     no_calls: bool = False,
     max_calls: int | None = None,
     max_cost: float | None = None,
@@ -40,6 +42,8 @@ def align(
         out: The folder for the result and for judge.yaml, which holds the fitted judge if it is
             shown to be better, and otherwise the old one.
         judge: Fit this judge alone. Unset: several judges are fitted as one panel.
+        columns: By field, where the tables hold it, as a column or a JMESPath:
+            `{"winner": "result.pick"}`.
         no_calls: Try only the changes that need no model call.
         max_calls: The most requests to send. Unset: the study's cap.
         max_cost: The most dollars to spend. Unset: the study's cap.
@@ -57,7 +61,7 @@ def align(
     """
     if not all(cap is None or cap >= 0 for cap in (max_calls, max_cost)):
         raise InputError("A cap on calls or cost is a number from 0 up.")
-    run, verdicts = load(source, labels=labels)
+    run, verdicts = load(source, labels, columns)
     if verdicts.labels is None:
         raise InputError("Fitting a judge needs human labels: --labels FILE.")
     verdicts, folder = narrow(verdicts, judge, None, None), Path(out)

@@ -9,7 +9,9 @@ from judge.analysis.probe_audit import probe_audit
 from judge.analysis.run_summary import judge_usage
 from judge.analysis.selection import narrow
 from judge.api.aborting import aborting
+from judge.readers.columns import ColumnPaths
 from judge.readers.inputs import check_tasks
+from judge.readers.label_files import read_labels
 from judge.readers.study_files import load_rubric, locate
 from judge.readers.text import AnyPath
 from judge.report.audit import Audit
@@ -94,6 +96,7 @@ def audit(
     judge: str | None = None,
     tag: str | None = None,
     authors: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
 ) -> Audit:
     """Measure each judge's accuracy, consistency and biases from verdicts that already exist.
@@ -106,6 +109,8 @@ def audit(
         judge: Use only this judge's verdicts.
         tag: Use only the tasks with this tag.
         authors: By arm, the model that wrote its answers, for the check on self-judging.
+        columns: By field, where the tables hold it, as a column or a JMESPath:
+            `{"winner": "result.pick"}`.
         out: A folder to write the result to, as JSON, Markdown and HTML.
 
     Returns:
@@ -114,7 +119,8 @@ def audit(
     Raises:
         InputError: The input cannot be read, or an option names something that it lacks.
     """
-    run = run_folder_of(source)
+    run, paths = run_folder_of(source), ColumnPaths(columns)
+    labels = read_labels(labels, paths)
     if run and run.audited_rubrics:
         if any([labels is not None, judge, tag, authors]):
             raise InputError(f"{run.path} holds a live audit, which is always shown whole.")
@@ -128,7 +134,8 @@ def audit(
         }
         result = build_audit(narrow(verdicts, judge, tag, authors), usage if tag is None else {})
     else:
-        verdicts = narrow(verdicts_of(source, run, None, labels), judge, tag, authors)
+        verdicts = narrow(verdicts_of(source, run, None, labels, paths), judge, tag, authors)
         result = build_audit(verdicts, judge_usage(run) if run and tag is None else {})
+    paths.check_all_found()
     save(result, out)
     return result

@@ -1,9 +1,11 @@
 """Watches a judge for drift. These functions are public as `judge.drift.record` and so on."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from judge.drift import monitor, offline
-from judge.readers.label_files import Labels
+from judge.readers.columns import ColumnPaths
+from judge.readers.label_files import Labels, read_labels
 from judge.readers.run_folder import RunFolder
 from judge.readers.text import AnyPath
 from judge.report.drift import Baseline, Drift
@@ -22,6 +24,7 @@ def record(
     labels: Labels | None = None,
     judge: str | None = None,
     check: str | None = None,
+    columns: Mapping[str, str] | None = None,
     on_progress: OnProgress | None = None,
 ) -> Baseline:
     """Freeze pairs of answers from a run, with the judge's verdicts on them as the baseline.
@@ -37,6 +40,8 @@ def record(
         labels: One or several files of human labels, with which checks also measure accuracy.
         judge: The judge to watch, where the run has several.
         check: The check whose grader to watch.
+        columns: By field, where the tables hold it, as a column or a JMESPath:
+            `{"winner": "result.pick"}`.
         on_progress: Called with a `Progress` after each call.
 
     Returns:
@@ -48,6 +53,8 @@ def record(
     """
     if (source := run_folder_of(run)) is None:
         raise InputError(f"{run}: anchors need the answers' text, so give a run folder.")
+    labels = read_labels(labels, paths := ColumnPaths(columns))
+    paths.check_all_found()
     if _is_about_a_grader(source, judge, check):
         return monitor.record_grader(
             source, Path(out), anchors, repeats, labels, check, on_progress
@@ -118,6 +125,7 @@ def compare(
     labels: Labels | None = None,
     judge: str | None = None,
     check: str | None = None,
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
 ) -> Drift:
     """Compare two sets of verdicts on the same pairs, or two runs' grades, with no call.
@@ -128,6 +136,8 @@ def compare(
         labels: One or several files of human labels, to measure the change in accuracy.
         judge: The judge to compare, where there are several.
         check: The check whose grades to compare, in two run folders.
+        columns: By field, where the tables hold it, as a column or a JMESPath:
+            `{"winner": "result.pick"}`.
         out: A folder to write the result to, as JSON, Markdown and HTML.
 
     Returns:
@@ -137,11 +147,13 @@ def compare(
         InputError: The two share no pair that was judged afresh at both times.
     """
     runs = run_folder_of(old), run_folder_of(new)
+    labels = read_labels(labels, paths := ColumnPaths(columns))
     if not _is_about_a_grader(runs[0], judge, check):
-        result = offline.compare_verdicts(old, new, runs, labels, judge)
+        result = offline.compare_verdicts(old, new, runs, labels, judge, paths)
     elif runs[0] and runs[1]:
         result = offline.compare_grades(runs[0], runs[1], labels, check)
     else:
         raise InputError("Grades are compared between two run folders.")
+    paths.check_all_found()
     save(result, out)
     return result

@@ -9,6 +9,7 @@ from judge.analysis.claims import with_claim_assessed
 from judge.analysis.grades.build import report_on_grades
 from judge.analysis.observations.grades import grades_of_file
 from judge.api.run import run_inputs
+from judge.readers.columns import ColumnPaths
 from judge.readers.grade_files import read_grades
 from judge.readers.in_memory import as_table
 from judge.readers.inputs import Inputs
@@ -45,6 +46,7 @@ def grade(
     threshold: float | None = None,
     api_base: str | None = None,
     max_tokens: int | None = None,
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
     fresh: bool = False,
     on_progress: OnProgress | None = None,
@@ -71,6 +73,8 @@ def grade(
         threshold: For recorded scores, the lowest that passes.
         api_base: The address of `model`, and of `judge` too unless that is of another provider.
         max_tokens: The budget of each answer and each grade.
+        columns: By field, where the tables hold it, as a column or a JMESPath:
+            `{"answer": "res.text"}`.
         out: The run folder. Unset: one under `runs/`. For grades that already exist, a folder to
             write the report to.
         fresh: Make an independent rerun, in a new folder, that reuses no cached reply.
@@ -101,11 +105,12 @@ async def grade_async(
     threshold: float | None = None,
     api_base: str | None = None,
     max_tokens: int | None = None,
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
     fresh: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Report:
-    labelled = read_labels(labels)
+    labelled = read_labels(labels, paths := ColumnPaths(columns))
     claim = validated(ClaimSpec, {"min_pass_rate": dict(require)}) if require else None
     if stop_early and (labels is not None or (ask is None and checks is None)):
         raise InputError(
@@ -115,14 +120,15 @@ async def grade_async(
     if ask is None and checks is None:
         if tasks is not None or judge is not None:
             raise InputError("Say what to check, with --ask QUESTION or --checks FILE.")
-        report = _on_recorded_grades(answers, name, threshold, labelled, claim)
+        report = _on_recorded_grades(answers, name, threshold, labelled, claim, paths)
+        paths.check_all_found()
         if labelled and not out and isinstance(answers, str | PathLike) and Path(answers).is_dir():
             return save_in_run(report, Path(answers), has_labels=True)
         save(report, out)
         return report
     if threshold is not None:
         raise InputError("--threshold is for recorded scores. A check has its own `threshold`.")
-    builder = StudyBuilder(tasks, model, max_tokens)
+    builder = StudyBuilder(tasks, model, max_tokens, paths)
     builder.add_graded_arm(answers, name)
     builder.add_checks(checks or {}, ask)
     builder.add_judges([] if judge is None else judge)
@@ -161,6 +167,7 @@ def _on_recorded_grades(
     threshold: float | None,
     labels: LabelFiles | None,
     claim: ClaimSpec | None,
+    paths: ColumnPaths,
 ) -> Report:
     if isinstance(source, str | PathLike) and Path(source).is_dir():
         if not (run := RunFolder(Path(source))).study.checks:
@@ -174,7 +181,7 @@ def _on_recorded_grades(
         return report.model_copy(update={"folder": None})  # its own report stays as it is
     table = as_table(source, "grades", index_is_id=False)
     title = table.stem if isinstance(table, Path) else "system"
-    found = grades_of_file(read_grades(table, name or title, name, threshold))
+    found = grades_of_file(read_grades(table, name or title, name, threshold, paths))
     _check_one_is_bound(claim, found.grades)
     if labels is not None:
         found.add_labels(labels)

@@ -1,5 +1,7 @@
 """Puts three or more arms in order."""
 
+from collections.abc import Mapping
+
 from judge.analysis.ranking import build_ranking
 from judge.analysis.selection import narrow
 from judge.readers.text import AnyPath
@@ -13,6 +15,7 @@ def rank(
     *,
     judge: str | None = None,
     tag: str | None = None,
+    columns: Mapping[str, str] | None = None,
     out: AnyPath | None = None,
 ) -> Ranking:
     """Put arms in order, with win rates and Bradley-Terry ratings.
@@ -22,6 +25,8 @@ def rank(
             list of rows.
         judge: Use only this judge's verdicts.
         tag: Use only the tasks with this tag.
+        columns: By field, where the tables hold it, as a column or a JMESPath:
+            `{"winner": "result.pick"}`.
         out: A folder to write the result to, as JSON, Markdown and HTML.
 
     Returns:
@@ -30,6 +35,6 @@ def rank(
     Raises:
         InputError: The input cannot be read, or an option names something that it lacks.
     """
-    ranking = build_ranking(narrow(load(source)[1], judge, tag, None))
+    ranking = build_ranking(narrow(load(source, columns=columns)[1], judge, tag, None))
     save(ranking, out)
     return ranking

@@ -8,6 +8,7 @@ import judge as api
 from judge.cli.options import (
     ApiBase,
     Checks,
+    Columns,
     Fresh,
     Json,
     Judge,
@@ -18,6 +19,7 @@ from judge.cli.options import (
     Tasks,
     Verbose,
     judge_in_mode,
+    parse_columns,
 )
 from judge.cli.output import finish_report, running
 from synthesis.errors import InputError
@@ -70,6 +72,7 @@ def grade(
     out: RunOut = None,
     probability: Probability = False,
     fresh: Fresh = False,
+    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -95,6 +98,7 @@ def grade(
             out=out,
             fresh=fresh,
             on_progress=on_progress,
+            columns=parse_columns(columns),
         )
     finish_report(result, as_json, verbose, result.folder or out)
 

@@ -118,6 +118,27 @@ Authors = Annotated[
         help="The model that wrote an arm, to detect self-judging. May be repeated.",
     ),
 ]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="NAME=PATH",
+        help="Where a table holds a field, as a column or a JMESPath: answer=res.text. "
+        "May be repeated.",
+    ),
+]
+
+
+def parse_columns(given: list[str] | None) -> dict[str, str]:
+    """Turn NAME=PATH arguments into a mapping."""
+    columns: dict[str, str] = {}
+    for each in given or []:
+        name, _, path = each.partition("=")
+        if not name or not path:
+            raise InputError(f"--column takes NAME=PATH, such as answer=res.text, not '{each}'.")
+        if columns.setdefault(name, path) != path:
+            raise InputError(f"--column gives '{name}' twice. To try both, write 'A || B'.")
+    return columns
 
 
 def parse_authors(given: list[str] | None) -> dict[str, str]:

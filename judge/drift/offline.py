@@ -9,6 +9,7 @@ from judge.drift.answer_anchors import answer_setup, graded_answers, grader_of, 
 from judge.drift.detection import build_drift
 from judge.drift.grade_detection import build_grade_drift
 from judge.judges.showing import prompts_shown
+from judge.readers.columns import ColumnPaths
 from judge.readers.label_files import Labels
 from judge.readers.run_folder import RunFolder
 from judge.readers.text import AnyPath
@@ -27,13 +28,15 @@ def compare_verdicts(
     runs: tuple[RunFolder | None, RunFolder | None],
     labels: Labels | None,
     judge: str | None,
+    paths: ColumnPaths,
 ) -> Drift:
     """Compare the verdicts that both have on the same pairs. `judge` picks one of a panel.
 
     `runs` holds each source as an open run folder, where it is one.
     """
     old_run, new_run = runs
-    before, after = verdicts_of(old, old_run, None, labels), verdicts_of(new, new_run, None, None)
+    before = verdicts_of(old, old_run, None, labels, paths)
+    after = verdicts_of(new, new_run, None, None, paths)
     names = one_judge(before, judge), one_judge(after, judge)
     before, after = narrow(before, names[0], None, None), narrow(after, names[1], None, None)
     changes = []

@@ -57,9 +57,7 @@ def build_plan(inputs: Inputs, options: PlanOptions) -> Plan:
         plan = plan_without_verdicts(inputs, options.power)
     notes = [*notes_on_lifetimes(inputs.study.every_model()), *plan.notes]
     if cached := sum(stage.cached_input_tokens for stage in plan.stages):
-        notes.append(
-            f"{cached:,} input tokens are priced as hits in the provider's prompt cache."
-        )
+        notes.append(f"{cached:,} input tokens are priced as hits in the provider's prompt cache.")
     return plan.model_copy(update={"notes": notes})
 
 

@@ -66,9 +66,7 @@ def estimate_work(inputs: Inputs, output_tokens: Mapping[str, float]) -> Iterato
         shared = round(shared_chars / CHARS_PER_TOKEN)
         # A batch's requests run in any order and far apart, so no hit can be counted on.
         prefix = shared if not in_batch and is_cached(model, shared) else 0
-        writers = min(
-            calls, study.limits.concurrency
-        )  # these start while the cache is empty
+        writers = min(calls, study.limits.concurrency)  # these start while the cache is empty
         cached, price = (calls - writers) * prefix, price_of(model)
         cost = factor * price.of(*tokens, cached, writers * prefix) if price else None
         yield Work(stage, model.name, calls, *tokens, cost, cached)

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from judge.readers import cells
-from judge.readers.answer_files import AnswerFile, another_question, read_answer_file
+from judge.readers.answer_files import AnswerFile, read_answer_file
 from judge.readers.columns import ColumnPaths
 from judge.readers.in_memory import Table
 from judge.readers.logs import Failure, Log, read_log
+from judge.readers.task_matching import another_question
 from judge.readers.tasks import read_tasks
 from judge.records.tasks import Task
 from synthesis.errors import InputError

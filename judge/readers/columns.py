@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher, get_close_matches
@@ -36,7 +36,8 @@ class ColumnPaths:
             raise InputError("columns takes a mapping, such as {'answer': 'res.text'}.")
         self.given: dict[str, str] = {}
         self._searched: dict[str, dict[str, None]] = {}
-        self._found: dict[str, set[str]] = {}
+        self._found: set[str] = set()
+        self._votes_in_labels: dict[str, bool] = {}
         for written, path in (given or {}).items():
             if (name := column_name(str(written))) not in FIELDS:
                 near = get_close_matches(name, FIELDS, n=1)
@@ -46,7 +47,8 @@ class ColumnPaths:
             if not isinstance(path, str) or not path.strip() or name in self.given:
                 raise InputError(f"--column needs one column or JMESPath for '{name}'.")
             self.given[name] = path.strip()
-        if (both := self.given.get("answer")) and both == self.given.get("reference"):
+        both, reference = self.given.get("answer"), self.given.get("reference", "")
+        if both and column_name(both) == column_name(reference):
             raise InputError(
                 f"--column gives '{both}' as both the answer and the reference, "
                 "so the answers would be graded against themselves."
@@ -63,17 +65,21 @@ class ColumnPaths:
             self._searched.setdefault(name, {})[table] = None
             if any(_is_in(row, self.given[name]) for row in rows):
                 found.append(name)
-                if name in ("winner", "passed") and table in self._found.get(name, ()):
-                    self._refuse_as_both(name, table)
-                self._found.setdefault(name, set()).add(table)
+                if name in ("winner", "passed") and LABELS_ONLY + name not in self.given:
+                    self._check_votes(name, table, LABELS_ONLY + name in fields, name in rows[0])
+        self._found.update(found)
         return self.of(found)
 
-    def _refuse_as_both(self, name: str, table: str) -> None:
-        if (for_labels := LABELS_ONLY + name) not in self.given:
-            raise InputError(
-                f"{table}: {option(name, self.given[name])} would give the judge and the labels "
-                f"one column. Name the labels' own with {option(for_labels, 'COLUMN')}."
-            )
+    def _check_votes(self, name: str, table: str, is_labels: bool, has_its_own: bool) -> None:
+        """Refuse to take a judge's own votes for the labels, which are read before the judge's."""
+        if is_labels:
+            self._votes_in_labels[table] = has_its_own
+        for labels, has_two in self._votes_in_labels.items() if not is_labels else ():
+            if has_two or labels == table:
+                raise InputError(
+                    f"{labels}: {option(name, self.given[name])} fits both the judge's table and "
+                    f"the labels. Add {option(LABELS_ONLY + name, 'COLUMN')} for the labels."
+                )
 
     def check_all_found(self) -> None:
         """Raise InputError for a path that has found nothing in any table."""
@@ -122,15 +128,22 @@ class Columns:
 
     def may_fit(self, names: Collection[str]) -> bool:
         """Tell whether these columns are enough, if the paths that start at them find something."""
-        reached = (n for n, path in self.own_paths.items() if not _starts(path).isdisjoint(names))
-        return self.fit({*names, *reached})
+        return self.fit({*names, *self._starting_at(names)})
 
-    def lack(self, row: Mapping[str, Any]) -> str:
-        """Say what a table lacks, given its first row, and how --column could supply it."""
+    def _starting_at(self, names: Collection[str]) -> dict[str, str]:
+        return {
+            n: path for n, path in self.own_paths.items() if not _starts(path).isdisjoint(names)
+        }
+
+    def lack(self, row: Mapping[str, Any], found: Mapping[str, str] | None = None) -> str:
+        """Say what a table lacks, and how --column could supply it.
+
+        `row` is its first row, and `found` the paths that match, if the table has been searched.
+        """
         problem = f"expected {self.wanted}, but found: {', '.join(row)[:200]}"
-        named = {normalized_name(key): cell for key, cell in row.items()}
-        found = {name: path for name, path in self.own_paths.items() if _is_in(named, path)}
-        present = set(remapped(named, found))
+        names = set(map(normalized_name, row))
+        found = self._starting_at(names) if found is None else found
+        present = names_after(names, found)
         missing = [name for name in self.needed if not self.fit({*self.needed} - {name} | present)]
         if failed := [name for name in missing if name in self.own_paths]:
             problem += f". {option(failed[0], self.own_paths[failed[0]])} matches nothing"
@@ -146,7 +159,8 @@ class Columns:
             path = max(spare, key=lambda path: _likeness(name, path), default="COLUMN")
             example.append(option(name, path))
             spare = [other for other in spare if other != path]
-        return problem + f". Say where a field is, as in: {' '.join(example)}" * bool(example)
+        advice = f". Add {' '.join(example)} or the like, to say where each field is"
+        return problem + advice * bool(example)
 
     def check_rivals(self, row: Cells, chosen: Collection[str]) -> None:
         """Raise ValueError where two columns that could be the same field differ."""
@@ -164,10 +178,10 @@ def two_readings(name: str, first: str, other: str) -> str:
     """Say that either of two columns could be a field, and how to choose."""
     problem = (
         f"'{first}' and '{other}' differ, and either could be the {name}. "
-        f"Choose with {option(name, other)} or {option(name, first)}"
+        f"Add {option(name, other)} or {option(name, first)} to choose"
     )
     if name == first == "answer":
-        problem += ". If 'answer' holds the right answers, add --column reference=answer"
+        problem += ". If 'answer' holds the right answers, add --column reference=answer too"
     return problem
 
 
@@ -182,15 +196,24 @@ def remapped(row: Cells, paths: Mapping[str, str], kept: Collection[str] = ()) -
     A column that had the field's name is kept as `original_<name>`. Raises ValueError.
     """
     values = {name: value_at(row, path) for name, path in paths.items()}
-    used = {start for path in paths.values() for start in _starts(path)}.difference(kept)
-    # A path into a transcript takes only a part of it.
-    used -= set(TRANSCRIPT_COLUMNS).difference(map(normalized_name, paths.values()))
+    used = _used_up(paths).difference(kept)
     others = {
         f"original_{name}" if name in values else name: cell
         for name, cell in row.items()
         if name not in used and not (name in values and cell == values[name])
     }
     return values | others
+
+
+def names_after(names: Iterable[str], paths: Mapping[str, str]) -> set[str]:
+    """Return the columns that a row has once these paths are applied."""
+    return set(names) - _used_up(paths) | set(paths)
+
+
+def _used_up(paths: Mapping[str, str]) -> set[str]:
+    """Return the columns that the paths read. A transcript stays if only a part of it is taken."""
+    whole = set(map(normalized_name, paths.values()))
+    return whole.union(*(_starts(path).difference(TRANSCRIPT_COLUMNS) for path in paths.values()))
 
 
 def value_at(row: Cells, path: str) -> Any:

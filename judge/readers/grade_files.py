@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from judge.readers import cells
-from judge.readers.column_names import ID_COLUMNS
+from judge.readers.column_names import GRADE_FIELDS, ID_COLUMNS
+from judge.readers.columns import ColumnPaths
 from judge.readers.formats import check_spelling
 from judge.readers.in_memory import Table, at_row, position_in
 from judge.readers.logs import tau_bench
@@ -28,6 +29,9 @@ _GRADES = Columns(
         or tau_bench.recognises(names)
     ),
     "recorded grades, with 'task' and 'passed' or 'score' (answers need --ask or --checks)",
+    fields=GRADE_FIELDS,
+    needed=("task", "passed"),
+    rivals=[("task", _TASK[1:]), ("arm", _ARM[1:])],
 )
 
 
@@ -102,7 +106,11 @@ def _rows(table: Table, columns: Columns) -> Iterator[_Row]:
 
 
 def read_grades(
-    table: Table, name: str, only: str | None, threshold: float | None
+    table: Table,
+    name: str,
+    only: str | None,
+    threshold: float | None,
+    paths: ColumnPaths | None = None,
 ) -> RecordedGrades:
     """Read a table of grades, MT-Bench's single judgments or tau-bench's rewards.
 
@@ -110,7 +118,7 @@ def read_grades(
     `threshold` on. Rows that repeat a task, and have no `sample`, are its samples. Raises
     InputError.
     """
-    rows = list(_rows(table, _GRADES))
+    rows = list(_rows(table, _GRADES.at(paths)))
     _check_arm_names(table, rows)
     if threshold is not None and not any("score" in row.cells for row in rows):
         raise InputError(f"{table}: it has no 'score' column for --threshold to apply to.")

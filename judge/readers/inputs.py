@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 
 from judge.readers.arm_files import GivenAnswers, StudyFiles, as_conversations
 from judge.readers.check_files import check_columns, resolve_checks
+from judge.readers.column_names import ANSWER_COLUMNS
 from judge.readers.corpus import check_gold, load_corpus, names_in
 from judge.readers.in_memory import Table
 from judge.readers.judge_files import resolve_judges
 from judge.readers.outside_scores import read_ledger
 from judge.readers.prompt_files import check_prompts, resolve_prompts
 from judge.readers.study_files import load_rubric
+from judge.readers.tasks import REFERENCE_COLUMNS
 from judge.readers.yaml_files import validated
 from judge.records.manifest import LedgerEntry
 from judge.records.tasks import Task
@@ -176,6 +178,7 @@ def load_inputs(
     study = _with_an_arm_for_each_system(protocol.study, tables)
     files = _answer_files(study, tables, tasks)
     study = _with_every_sample(study, files)
+    _check_answers_are_not_expected(study, tasks)
     check_columns(study, tasks, files.values())
     contexts = (
         {tuple(file.responses[t.id].context) for file in files.values() if t.id in file.responses}
@@ -264,6 +267,23 @@ def _answer_files(study: Study, tables: StudyFiles, tasks: list[Task]) -> dict[s
             _for_tasks(file.responses, tables.table(arm.answers), tasks)
             files[name] = as_conversations(file, tasks) if study.turns == "all" else file
     return files
+
+
+def _check_answers_are_not_expected(study: Study, tasks: list[Task]) -> None:
+    """Raise InputError where an arm's answers are also the tasks' reference, or a check's."""
+    usual = next((name for name in ANSWER_COLUMNS if name in tasks[0].columns), "")
+    expected = {column_name(spec.column or ""): name for name, spec in study.checks.items()}
+    reference = (study.columns or {}).get("reference")
+    references = [column_name(reference)] if reference else REFERENCE_COLUMNS
+    for arm in (name for name, arm in study.arms.items() if arm.answers == study.tasks):
+        graded = column_name(study.answer_columns(arm).get("answer", usual))
+        is_reference = graded in references and graded not in tasks[0].columns
+        if graded and (is_reference or graded in expected):
+            reader = "The reference" if is_reference else f"The check '{expected[graded]}'"
+            raise InputError(
+                f"{reader} reads the column '{graded}', which holds the very answers that are "
+                "graded. Add --column answer=COLUMN --column reference=COLUMN to tell them apart."
+            )
 
 
 def check_tasks(study: Study, tasks: list[Task], rubric: Rubric, path: Table) -> None:

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 LabelTable: TypeAlias = Union[AnyPath, "pd.DataFrame", Iterable[Mapping[str, Any]]]
 """A file of labels, or its rows as a DataFrame or a list."""
 
-Labels: TypeAlias = LabelTable | Sequence[LabelTable]
+Labels: TypeAlias = Union[LabelTable, Sequence[LabelTable], "LabelFiles"]
 """One table of labels, or a list of them. Test one with `is None`, not `if`."""
 
 _TASK, _ARM = ("task", *ID_COLUMNS), ("arm", "model", "system")
@@ -93,9 +93,7 @@ class LabelFiles:
         return position_in(table, row.line) + f" of {table}" * (len(self.tables) > 1)
 
 
-def read_labels(
-    given: Labels | LabelFiles | None, paths: ColumnPaths | None = None
-) -> LabelFiles | None:
+def read_labels(given: Labels | None, paths: ColumnPaths | None = None) -> LabelFiles | None:
     """Read every table of labels, or return None if none is given. Raises InputError."""
     if given is None or isinstance(given, LabelFiles):
         return given

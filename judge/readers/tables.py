@@ -13,7 +13,7 @@ from typing import Any
 from judge.readers.cells import json_number
 from judge.readers.column_names import ANSWER_COLUMNS, ID_COLUMNS, QUESTION_COLUMNS
 from judge.readers.columns import Cells as Cells
-from judge.readers.columns import ColumnPaths, normalized_name, remapped
+from judge.readers.columns import ColumnPaths, names_after, normalized_name, remapped
 from judge.readers.columns import Columns as Columns
 from judge.readers.in_memory import InMemory, Table, at_row
 from judge.readers.parquet import parquet_rows
@@ -39,6 +39,8 @@ BOOKKEEPING = frozenset(
 _HEADER_WITHIN_ROWS = 30
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")
+_TOTALS = frozenset({"total", "totals", "grand total", "sum", "average", "mean"})
+_NUMBER = re.compile(r"[\d\s.,%$-]+")
 _FENCE = re.compile(r"\s*(?:`{3,}|~{3,}) ?[A-Za-z]*\s*")
 
 
@@ -55,8 +57,8 @@ def read_rows(table: Table, columns: Columns, may_be_empty: bool = False) -> Ite
     if columns.own_paths:
         saved = list(rows)
         found = columns.paths.found_in([row for _, row in saved], columns.fields, str(table))
-        if saved and not columns.fit(remapped(dict.fromkeys(saved[0][1]), found)):
-            raise _lacking(table, saved[0][0], columns, saved[0][1])
+        if saved and not columns.fit(names_after(saved[0][1], found)):
+            raise at_row(table, saved[0][0], columns.lack(saved[0][1], found))
         rows = iter(saved)
     first = next(rows, None)
     if first is None and may_be_empty:
@@ -207,10 +209,18 @@ def _under_header(
                 f"{len(cells)} cells under {width} columns. "
                 "Put text that holds the separator in quotation marks",
             )
+        if cells[0].strip(" :").casefold() in _TOTALS and _holds_only_totals(cells[1:width]):
+            raise at_line(path, line, f"'{cells[0]}' looks like a row of totals. Remove it")
         if cells != header:  # files that were joined repeat it
             row = dict(zip_longest(names, cells[:width], fillvalue=""))
             row.pop("", None)
             yield line, row
+
+
+def _holds_only_totals(cells: Sequence[str]) -> bool:
+    """Tell whether some cells are empty and the others numbers, as under a sheet's last row."""
+    filled = [cell for cell in cells if cell.strip()]
+    return 0 < len(filled) < len(cells) and all(map(_NUMBER.fullmatch, filled))
 
 
 def _inside_fences(

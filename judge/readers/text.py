@@ -9,7 +9,7 @@ from synthesis.errors import InputError
 
 MAX_TABLE_BYTES = 500_000_000
 
-_ENCODINGS = ("utf-8", "cp1252", "utf-16le", "utf-16be", "utf-32le", "utf-32be")
+AnyPath = str | PathLike[str]
 
 
 def check_size(path: Path, max_bytes: int) -> None:
@@ -26,14 +26,9 @@ def read_text(path: Path, max_bytes: int) -> str:
     if not (data := path.read_bytes()):
         return ""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup or ""
-    is_guess = (
-        decoded.original_encoding not in _ENCODINGS or decoded.contains_replacement_characters
-    )
-    # UTF-16 without its mark passes for UTF-8 in which every other character is NUL.
-    if (text and is_guess) or "\0" in text[:2]:
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+    # The library guesses where these fail, and takes UTF-16 without its mark for UTF-8 with NULs.
+    is_known = encoding.startswith(("utf-", "cp1252")) and "\0" not in text[:2]
+    if not is_known or decoded.contains_replacement_characters:
         raise InputError(f"{path}: not text in a known encoding. Save it as UTF-8.")
     return text
-
-
-AnyPath = str | PathLike[str]

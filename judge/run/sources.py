@@ -1,7 +1,7 @@
 """Opens the verdicts that a user gives: a run folder, files, a DataFrame or a list of rows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TypeAlias
 from judge.analysis.corrections import FITTED
 from judge.analysis.run_verdicts import verdict_set
 from judge.analysis.side_by_side import JudgeNames, side_by_side
+from judge.readers.columns import ColumnPaths
 from judge.readers.fitted_files import fitted_tasks
 from judge.readers.in_memory import Table, as_table
 from judge.readers.label_files import LabelFiles, LabelTable, read_labels
@@ -28,11 +29,13 @@ Source: TypeAlias = LabelTable | Sequence[AnyPath]
 
 
 def load(
-    source: Source, scale: tuple[float, float] | None = None, labels: Labels | None = None
+    source: Source, labels: Labels | None = None, columns: Mapping[str, str] | None = None
 ) -> tuple[RunFolder | None, VerdictSet]:
     """Return the source's run folder, if it is one, and its verdicts with any labels attached."""
-    run = run_folder_of(source)
-    return run, verdicts_of(source, run, scale, labels)
+    run, paths = run_folder_of(source), ColumnPaths(columns)
+    verdicts = verdicts_of(source, run, None, read_labels(labels, paths), paths)
+    paths.check_all_found()
+    return run, verdicts
 
 
 def run_folder_of(source: Source) -> RunFolder | None:
@@ -75,14 +78,15 @@ def verdicts_of(
     source: Source,
     run: RunFolder | None,
     scale: tuple[float, float] | None,
-    labels: Labels | LabelFiles | None,
+    labels: Labels | None,
+    paths: ColumnPaths | None = None,
 ) -> VerdictSet:
     """Read the verdicts of a source whose run folder, if it is one, is already open."""
     if scale and not (scale[0] < scale[1] and math.isfinite(scale[1] - scale[0])):
         raise InputError("The scale is two numbers, the lowest score first.")
     if run is None:
         tables = _tables(source)
-        verdicts = read_verdicts(tables, scale)
+        verdicts = read_verdicts(tables, scale, paths)
         if any(map(_is_part_of_a_run, tables)):
             verdicts.notes.append(
                 "This file alone lacks its run's scale and any early stop. Give the folder."

@@ -302,3 +302,9 @@ def test_parquet_errors_name_the_file_and_the_row(saved):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match=r"rows.parquet: not a readable Parquet file"):
         read_tasks(path)
+
+
+def test_a_row_of_totals_is_no_answer(saved):
+    rows = {"id": 1, "answer": "A", "tokens": 9}, {"id": "Total", "answer": "", "tokens": 9}
+    with pytest.raises(InputError, match="line 3: 'Total' looks like a row of totals"):
+        read_answer_file(saved(*rows, name="rows.csv"))
