@@ -7,10 +7,12 @@ import typer
 
 import judge as api
 from judge.cli.options import (
+    Columns,
     Json,
     RequiredLabels,
     Sources,
     Verbose,
+    parse_columns,
 )
 from judge.cli.output import running, say, show_result
 
@@ -39,6 +41,7 @@ def align(
     seed: Annotated[
         int | None, typer.Option(help="Decides which tasks are held out. Default: the study's.")
     ] = None,
+    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -57,6 +60,7 @@ def align(
             seed=seed,
             on_cost=lambda cost: say(cost_line(cost)),
             on_progress=on_progress,
+            columns=parse_columns(columns),
         )
     which = "fitted" if result.verdict == "improved" else "old"
     also = f"The {which} judge: --judge {result.judge_file}"

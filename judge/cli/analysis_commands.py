@@ -8,6 +8,7 @@ import typer
 import judge as api
 from judge.cli.options import (
     Authors,
+    Columns,
     Fresh,
     Json,
     Labels,
@@ -18,6 +19,7 @@ from judge.cli.options import (
     Tag,
     Verbose,
     parse_authors,
+    parse_columns,
 )
 from judge.cli.output import (
     clear_errors,
@@ -52,6 +54,7 @@ def report(
     ] = None,
     authors: Authors = None,
     out: Out = None,
+    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -67,6 +70,7 @@ def report(
             scale=scale,
             authors=parse_authors(authors),
             out=out,
+            columns=parse_columns(columns),
         )
     # Any of these makes it another report than the one that the run folder keeps.
     is_its_own = not any([baseline, candidate, judge, labels, tag, scale, authors])
@@ -95,6 +99,7 @@ def audit(
     ] = 20,
     fresh: Fresh = False,
     out: Out = None,
+    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -107,9 +112,9 @@ def audit(
 
     if is_study(sources[0]):
         with running(as_json) as on_progress:
-            if labels or tag or authors or len(sources) > 1:
+            if labels or tag or authors or columns or len(sources) > 1:
                 raise InputError(
-                    "A live audit takes one study, and no --labels, --tag or --author."
+                    "A live audit takes one study, and no --labels, --tag, --author or --column."
                 )
             result = api.audit_study(
                 sources[0],
@@ -125,7 +130,15 @@ def audit(
             if rubrics or fresh or len(judges or ()) > 1:
                 raise InputError("--rubric, --fresh and a second --judge need a study file.")
             judge, named = judges[0] if judges else None, parse_authors(authors)
-            result = api.audit(sources, labels=labels, judge=judge, tag=tag, authors=named, out=out)
+            result = api.audit(
+                sources,
+                labels=labels,
+                judge=judge,
+                tag=tag,
+                authors=named,
+                out=out,
+                columns=parse_columns(columns),
+            )
     show_result(result, as_json, verbose, out or result.folder)
     exit_unless_valid(result.valid)
 
@@ -136,12 +149,13 @@ def rank(
     judge: OneJudge = None,
     tag: Tag = None,
     out: Out = None,
+    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
     """Put three or more systems in order, from their verdicts."""
     with clear_errors():
-        result = api.rank(sources, judge=judge, tag=tag, out=out)
+        result = api.rank(sources, judge=judge, tag=tag, out=out, columns=parse_columns(columns))
     show_result(result, as_json, verbose, out)
     exit_unless_valid(result.valid)
 

@@ -7,11 +7,13 @@ import typer
 
 import judge as api
 from judge.cli.options import (
+    Columns,
     Json,
     Out,
     RunOut,
     StudyFile,
     Verbose,
+    parse_columns,
 )
 from judge.cli.output import (
     NOT_PASSED,
@@ -80,6 +82,7 @@ def retrieval(
         ),
     ] = None,
     out: Out = None,
+    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -94,6 +97,7 @@ def retrieval(
             at_least=_thresholds(at_least),
             at_most=_thresholds(at_most),
             out=out,
+            columns=parse_columns(columns),
         )
     show_result(result, as_json, verbose, out)
     if result.claim and result.claim.status != "passed":

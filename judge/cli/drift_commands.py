@@ -8,6 +8,7 @@ import typer
 import judge as api
 from judge.cli.options import (
     ApiBase,
+    Columns,
     Json,
     JudgeApiBase,
     Labels,
@@ -15,6 +16,7 @@ from judge.cli.options import (
     Out,
     RunDir,
     Verbose,
+    parse_columns,
 )
 from judge.cli.output import (
     NOT_PASSED,
@@ -58,6 +60,7 @@ def record(
     labels: Labels = None,
     judge: OneJudge = None,
     check: WatchedCheck = None,
+    columns: Columns = None,
     as_json: Json = False,
 ) -> None:
     """Keep pairs or answers from a run (anchors), with today's verdicts."""
@@ -71,6 +74,7 @@ def record(
             judge=judge,
             check=check,
             on_progress=on_progress,
+            columns=parse_columns(columns),
         )
     _show_baseline(baseline, out, as_json)
 
@@ -120,12 +124,21 @@ def compare(
     judge: OneJudge = None,
     check: WatchedCheck = None,
     out: Out = None,
+    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
     """Compare two sets of verdicts or grades, offline. Exits 1 on drift."""
     with clear_errors():
-        result = api.drift.compare(old, new, labels=labels, judge=judge, check=check, out=out)
+        result = api.drift.compare(
+            old,
+            new,
+            labels=labels,
+            judge=judge,
+            check=check,
+            out=out,
+            columns=parse_columns(columns),
+        )
     _show_drift(result, as_json, verbose, out)
 
 

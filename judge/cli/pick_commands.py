@@ -10,6 +10,7 @@ from judge.cli.options import (
     ApiBase,
     Authors,
     Checks,
+    Columns,
     Fresh,
     Json,
     JudgeApiBase,
@@ -27,6 +28,7 @@ from judge.cli.options import (
     Verbose,
     judge_in_mode,
     parse_authors,
+    parse_columns,
 )
 from judge.cli.output import (
     clear_errors,
@@ -59,6 +61,7 @@ def pick(
     out: RunOut = None,
     probability: Probability = False,
     fresh: Fresh = False,
+    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -81,6 +84,7 @@ def pick(
             out=out,
             fresh=fresh,
             on_progress=on_progress,
+            columns=parse_columns(columns),
         )
     finish_report(result, as_json, verbose, result.folder)
 

@@ -12,6 +12,7 @@ from judge.cli.options import (
     ApiBase,
     Authors,
     Checks,
+    Columns,
     Fresh,
     Json,
     Judge,
@@ -29,6 +30,7 @@ from judge.cli.options import (
     Verbose,
     judge_in_mode,
     parse_authors,
+    parse_columns,
 )
 from judge.cli.output import (
     clear_errors,
@@ -188,6 +190,7 @@ def compare(
     ] = None,
     out: RunOut = None,
     fresh: Fresh = False,
+    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -219,6 +222,7 @@ def compare(
             out=out,
             fresh=fresh,
             on_progress=on_progress,
+            columns=parse_columns(columns),
         )
     finish_report(result, as_json, verbose, result.folder)
 

@@ -162,6 +162,25 @@ def verdicts(winner="winner", task="task"):
     ]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "report {}",
+        "rank {}",
+        "audit {} --labels labels.csv",
+        "align {} --labels labels.csv --no-calls --out fitted",
+        "drift compare plain/v.csv {}",
+    ],
+)
+def test_commands_on_verdicts_give_what_the_usual_columns_give(line):
+    Path("plain").mkdir()
+    saved("plain/v.csv", verdicts()), saved("v.csv", verdicts("pick", "case"))
+    saved("labels.csv", verdicts()[::2])
+    usual = command(line.format("plain/v.csv") + " --json")
+    chosen = command(line.format("v.csv") + " --json --column winner=pick --column task=case")
+    assert json.loads(chosen.stdout) == json.loads(usual.stdout)
+
+
 def test_a_judges_votes_are_not_taken_for_the_labels():
     both = saved("both.csv", [row | {"human": "new"} for row in verdicts("pick")])
     with pytest.raises(InputError, match=r"--column labels\.winner=COLUMN"):
