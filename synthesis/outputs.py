@@ -146,14 +146,3 @@ class CheckedClaim(BaseModel):
     text: str
     sources: list[str]
     status: Literal["accepted", "rejected", "uncertain"]
-
-
-class Verification(Outcome):
-    task: str
-    arm: str
-    sample: int = 1
-    claims: list[CheckedClaim] = []
-
-    @property
-    def key(self) -> tuple[str, str, int]:
-        return self.task, self.arm, self.sample

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal
 
 import numpy as np
 
@@ -13,13 +13,13 @@ from judge.alignment.labelled import PAIR, Labelled, with_replies
 from judge.judges.fitted_judge import additions, example_text
 from judge.judges.kinds import Brief, build_judge
 from judge.judges.prompt import fixed_text, instructions
-from judge.judges.showing import Showing, Shown
+from judge.judges.showing import Showing
 from judge.readers.run_folder import RunFolder
 from judge.readers.verdict_table import as_frame
 from judge.records.verdicts import Slot, Verdict
 from judge.report.alignment import AlignmentCost, Trial
+from judge.run.assessments import shown_pair, verdict_on
 from judge.run.connection import load_keys, redactor_for
-from judge.run.judging_loop import ShownPair, judge_pairs
 from judge.run.work import OnProgress, Workers
 from judge.stats.decision import MAX_LOST_SHARE
 from judge.stats.intervals import Floats
@@ -204,16 +204,12 @@ class PromptSearch:
     ) -> LabelledCalls:
         """Have the judge, with these additions, judge each of these prompts once."""
         entry = self._entry.model_copy(update={"fitted": prompt})
-        judges = {self._labelled.judges[0]: build_judge(entry, self._brief, client, {})}
-        verdicts: list[Verdict] = []
+        judge, verdicts = build_judge(entry, self._brief, client, {}), list[Verdict]()
 
-        def show(slot: Slot) -> ShownPair:
-            pair = cast(tuple[Shown, Shown], self._showing.pair(slot))
-            return ShownPair(self._showing.task(slot.task), *pair)
+        async def compare(slot: Slot) -> Verdict:
+            return await verdict_on(slot, judge, shown_pair(self._showing, slot))
 
-        await judge_pairs(
-            stage, self._slots(rows), workers, judges=judges, show=show, record=verdicts.append
-        )
+        await workers.run(stage, self._slots(rows), compare, verdicts.append)
         self._calls += [verdict.call for verdict in verdicts if verdict.call]
         frame = as_frame(verdict.as_row() for verdict in verdicts)
         return with_replies(self._labelled, frame, self._run.rubric.bounds)[rows]

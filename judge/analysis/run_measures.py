@@ -9,6 +9,7 @@ from judge.analysis.user_contexts import ranked_names
 from judge.judges.key_facts import KeyFactGrader
 from judge.readers.outside_scores import RankedList
 from judge.readers.run_folder import RunFolder
+from judge.records.jobs import VERIFIER, Job
 from judge.study.claim import SYSTEM_MEASURES
 from synthesis.models import Call, known_sum
 from synthesis.outputs import DECLINED, Answer
@@ -91,7 +92,8 @@ def _of_answer(run: RunFolder, answer: Answer) -> Iterator[tuple[str, float]]:
     if answer.answer and (task := run.tasks[answer.task]).key_facts:
         grade = KeyFactGrader().grade_now(task, Response(answer=answer.answer))
         yield "key_fact_coverage", grade.score or 0.0
-    if (checked := run.verifications.succeeded(answer.key)) and checked.claims:
+    checked = run.verifications.succeeded(Job.on_answer(answer.key, VERIFIER))
+    if checked and checked.claims:
         counts = Counter(claim.status for claim in checked.claims)
         for status in ("accepted", "rejected", "uncertain"):
             yield f"claims_{status}", counts[status] / len(checked.claims)

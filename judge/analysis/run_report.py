@@ -38,7 +38,7 @@ def run_report(
     ).with_details(PerTaskDetails(matchups, run.tasks, answers, run=run))
 
 
-def report_without_verdicts(run: RunFolder) -> Report:
+def report_without_verdicts(run: RunFolder, counted_slots: Sequence[Slot]) -> Report:
     """Return the report on a run in which no judge compared arms, before its grades are added."""
     study, judge = run.study, run.study.grading_judge
     is_used = any(check.needs_a_model for check in study.checks.values())
@@ -50,7 +50,7 @@ def report_without_verdicts(run: RunFolder) -> Report:
         notes=list(_left_out(run)),
         one_sided=run.manifest.one_sided,
         registration=run.manifest.registration,
-        run=summarize(run),
+        run=summarize(run, counted_slots),
         folder=run.path,
     ).with_details(PerTaskDetails([], run=run))
 

@@ -15,14 +15,14 @@ from synthesis.outputs import Answer, Outcome
 
 
 def summarize(run: RunFolder, counted: Sequence[Slot] = ()) -> RunSummary:
-    """Return what a run took. It is complete if all the `counted` calls are settled."""
+    """Return what a run took. It is complete if all the `counted` jobs are settled."""
     study, stages = run.study, _by_stage(run)
     served: dict[str, set[str]] = {}
     for verdict in run.verdicts.latest.values():
         if verdict.call and verdict.call.served:
             served.setdefault(verdict.judge, set()).add(verdict.call.served)
     return RunSummary(
-        complete=run.stop is None and run.is_graded and all(map(run.is_settled, counted)),
+        complete=run.is_complete(counted),
         stopped=run.stop and Stop(cause=run.stop.detail or "", fix=run.stop.fix or ""),
         rubric=run.rubric.name,
         rubric_is_used=study.is_pairwise

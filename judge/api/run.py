@@ -12,8 +12,9 @@ from judge.readers.yaml_files import validated
 from judge.report.model import Report
 from judge.report.task import TaskDetail
 from judge.run.event_loop import document_as_async, wait_for
+from judge.run.loop import execute
 from judge.run.reporting import report_on_run
-from judge.run.runner import RunOptions, execute, find_task, open_run, prepare
+from judge.run.runner import RunOptions, find_task, open_run, prepare
 from judge.run.work import OnProgress
 from judge.study.spec import Study
 from judge.views.files import save

@@ -6,9 +6,10 @@ from judge.drift.store import ANSWERS_FORMAT, RepeatedGrade, Setup
 from judge.judges.checks.showing import CheckShowing
 from judge.readers.label_files import Labels, read_labels
 from judge.readers.run_folder import RunFolder
+from judge.records.jobs import Job
 from judge.records.migrate import ReasonField
 from judge.records.tasks import Task
-from judge.run.grading import seen_by
+from judge.run.assessments import shown_answer
 from judge.study.checks import CheckSpec
 from judge.study.judges import JudgeEntry
 from synthesis.errors import InputError
@@ -46,7 +47,7 @@ class AnswerSetup(Setup):
 
 def watched_check(run: RunFolder, name: str | None) -> str:
     """Return the named check, or the only one that can drift. Raises InputError."""
-    names = [key for key, spec in run.study.checks.items() if not spec.is_built_in_code]
+    names = run.study.paid_checks
     if not names:
         raise InputError(
             f"{run.path}: neither a model nor your own code grades a check of this run, so no "
@@ -78,11 +79,11 @@ def graded_answers(
     spec, judge = run.study.checks[check], grader_of(run, check).name
     showing = CheckShowing(run, spec)
     distinct: dict[str, tuple[AnswerAnchor, RepeatedGrade]] = {}
-    for key, answer in sorted(run.answers.latest.items()):
-        record = run.grades.latest.get((*key, check))
+    for _, answer in sorted(run.answers.latest.items()):
+        record = run.grades.latest.get(Job.on_answer(answer.key, check))
         if record is None or not (record.call or record.failure):
             continue
-        task, response, _ = seen_by(spec, answer, run, showing)
+        task, response, _ = shown_answer(spec, answer, run, showing)
         grades = found.grades[answer.arm][check]
         labelled = grades.labels.get(grades.row(found.numbers[task.id], answer.sample))
         label = labelled.label.share if labelled else None

@@ -1,6 +1,6 @@
 """A drift folder that watches the grader of one check on single answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import cast
 
@@ -9,18 +9,16 @@ from judge.drift.grade_detection import build_grade_drift
 from judge.drift.store import ANCHORS, ANSWERS_FORMAT, SETUP, DriftFolder, Entry, RepeatedGrade
 from judge.judges.checks.kinds import RepeatableGrader, build_grader
 from judge.readers.inputs import load_code
+from judge.records.jobs import Job
 from judge.records.journal import read_document, read_lines
 from judge.report.drift import Baseline, Drift
+from judge.run.assessments import ShownAnswer, grade_on
 from judge.run.event_loop import wait_for
-from judge.run.work import Workers
 from judge.study.judges import JudgeEntry
 from synthesis.errors import InputError
 from synthesis.hashing import digest
 from synthesis.llm.client import Client
 from synthesis.models import Call, Reply, Request
-
-Key = tuple[str, str, int, int]
-"""A task, an arm, a sample and a repeat."""
 
 
 class AnswerFolder(DriftFolder[RepeatedGrade]):
@@ -34,9 +32,9 @@ class AnswerFolder(DriftFolder[RepeatedGrade]):
         self.setup = read_document(path / SETUP, AnswerSetup, ANSWERS_FORMAT)
         self.anchors = read_lines(path / ANCHORS, AnswerAnchor)[0]
 
-    def keys(self, judge: str) -> list[Key]:
-        repeats = range(1, self.setup.repeats + 1)
-        return [(*anchor.key, repeat) for anchor in self.anchors for repeat in repeats]
+    def jobs(self, judge: str) -> list[Job]:
+        check, repeats = self.setup.check, range(1, self.setup.repeats + 1)
+        return [Job.on_answer(each.key, check, n) for each in self.anchors for n in repeats]
 
     def replaced(self, model: JudgeEntry, name: str | None, api_base: str | None) -> JudgeEntry:
         if model.callable and (name or api_base):
@@ -56,30 +54,17 @@ class AnswerFolder(DriftFolder[RepeatedGrade]):
         spec, field = self.setup.spec, self.setup.reason_field
         return build_grader(spec, model, lambda task: texts[digest(task)], client, code, field)
 
-    async def ask(
-        self,
-        keys: Sequence[Key],
-        model: JudgeEntry,
-        client: Client,
-        workers: Workers,
-        keep: Callable[[RepeatedGrade], None],
-    ) -> None:
+    def assessor(
+        self, model: JudgeEntry, client: Client
+    ) -> Callable[[Job], Awaitable[RepeatedGrade]]:
         grader, anchors = self._grader(model, client), {each.key: each for each in self.anchors}
 
-        async def grade_one(key: Key) -> RepeatedGrade:
-            anchor = anchors[key[:3]]
-            grade = await grader.grade(anchor.given, anchor.response, key)
-            record = RepeatedGrade(
-                **anchor.model_dump(include={"task", "arm", "sample"}),
-                **grade.model_dump(exclude={"claims"}),
-                check=self.setup.check,
-                judge=model.name,
-                repeat=key[3],
-            )
-            keep(record)
-            return record
+        async def grade(job: Job) -> RepeatedGrade:
+            anchor = anchors[job.task, job.first, job.sample]
+            found = await grade_on(job, grader, ShownAnswer(anchor.given, anchor.response), job)
+            return RepeatedGrade(**dict(found), judge=model.name, repeat=job.repeat)
 
-        await workers.run("anchors", keys, grade_one)
+        return grade
 
     def drift(self, baseline: Entry, later: Entry, changes: list[str], check: int) -> Drift:
         if later.prompt != baseline.prompt:

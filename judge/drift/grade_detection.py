@@ -58,7 +58,7 @@ def build_grade_drift(
 def _by_answer(grades: Iterable[RepeatedGrade]) -> dict[tuple[str, str, int], list[RepeatedGrade]]:
     found = defaultdict(list)
     for grade in sorted(grades, key=lambda each: each.repeat):
-        found[grade.key[:3]].append(grade)
+        found[grade.task, grade.arm, grade.sample].append(grade)
     return found
 
 

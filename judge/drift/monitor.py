@@ -79,7 +79,7 @@ def record_judge(
     with locked(out):
         write_anchors(out, pair_setup(run, verdicts, repeats), chosen)
         folder = PairFolder(out)
-        known = filter(None, map(run.verdicts.latest.get, folder.keys(label)))
+        known = filter(None, map(run.verdicts.latest.get, folder.jobs(label)))
         copies = [each.model_copy(update={"judge": model.name}) for each in known]
         return _first_baseline(folder, run, model, copies, on_progress)
 
@@ -169,7 +169,7 @@ def check(
         earlier = sum(each.judge.name == model.name for each in checks)
         result = store.drift(baseline, entry, changes, earlier + 1)
         notes = list(result.notes)
-        if unanswered := len(store.keys(model.name)) - len(store.records(entry.round)):
+        if unanswered := len(store.jobs(model.name)) - len(store.records(entry.round)):
             notes.append(f"Calls that the provider failed are left out: {unanswered:,}.")
         entry.result = Checked(**result.model_dump(include=set(Checked.model_fields)))
         store.history.append(entry)
@@ -212,8 +212,8 @@ def _judge_round(
     for record in known:
         journal.append(record)
     load_keys(folder.path)
-    keys = folder.keys(model.name)
-    pending = shuffled((key for key in keys if key not in journal.latest), number)
+    jobs = folder.jobs(model.name)
+    pending = shuffled((job for job in jobs if job not in journal.latest), number)
 
     def keep(record: Record) -> None:
         if record.failure not in _PROVIDERS_FAULTS:
@@ -228,11 +228,11 @@ def _judge_round(
             NoCache(), meter, redactor, setup.timeout_s, Path(), judge_temperature=rule
         ) as client:
             workers = Workers(meter, setup.concurrency, on_progress)
-            await folder.ask(pending, model, client, workers, keep)
+            await workers.run("anchors", pending, folder.assessor(model, client), keep)
 
     try:
         wait_for(judge_all())
-        planned = len(keys)
+        planned = len(jobs)
         if (unanswered := planned - len(journal.latest)) > _MOST_UNANSWERED * planned:
             cause = f"The provider failed or timed out on {unanswered:,} of {planned:,} calls."
             raise Halt(cause, "Run it again to resume.")

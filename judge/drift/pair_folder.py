@@ -1,6 +1,6 @@
 """A drift folder that watches a judge on pairs of answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from judge.drift.detection import build_drift
@@ -10,12 +10,12 @@ from judge.judges.kinds import Brief, build_judge
 from judge.judges.prompt import instructions
 from judge.judges.showing import Shown
 from judge.readers.verdict_table import VerdictSet, as_frame, on_codes_of
+from judge.records.jobs import Job
 from judge.records.journal import read_document, read_lines
 from judge.records.tasks import Task
 from judge.records.verdicts import Slot, Verdict, VerdictRow
 from judge.report.drift import Baseline, Drift
-from judge.run.judging_loop import ShownPair, judge_pairs
-from judge.run.work import Workers
+from judge.run.assessments import ShownPair, verdict_on
 from judge.study.judges import JudgeEntry
 from synthesis.llm.client import Client
 
@@ -31,7 +31,7 @@ class PairFolder(DriftFolder[Verdict]):
         self.setup = read_document(path / SETUP, PairSetup, PAIRS_FORMAT)
         self.anchors = read_lines(path / ANCHORS, PairAnchor)[0]
 
-    def keys(self, judge: str) -> list[Slot]:
+    def jobs(self, judge: str) -> list[Slot]:
         return list(self._anchors_by_slot(judge))
 
     def _anchors_by_slot(self, judge: str) -> dict[Slot, PairAnchor]:
@@ -42,28 +42,21 @@ class PairFolder(DriftFolder[Verdict]):
             for repeat in range(1, self.setup.repeats + 1)
         }
 
-    async def ask(
-        self,
-        keys: Sequence[Slot],
-        model: JudgeEntry,
-        client: Client,
-        workers: Workers,
-        keep: Callable[[Verdict], None],
-    ) -> None:
+    def assessor(self, model: JudgeEntry, client: Client) -> Callable[[Job], Awaitable[Verdict]]:
         anchors = self._anchors_by_slot(model.name)
         texts = {anchor.task: anchor.task_text for anchor in self.anchors}
         brief = Brief(self.setup.rubric, self.setup.instructions, lambda task: texts[task.id])
+        judge = build_judge(model, brief, client, {})
 
-        def show(slot: Slot) -> ShownPair:
+        async def compare(slot: Slot) -> Verdict:
             anchor = anchors[slot]
             task = anchor.given or Task(
                 id=anchor.task, question=anchor.task_text, group=anchor.group
             )
             first, second = (Shown.plain(anchor.answers[arm]) for arm in (slot.first, slot.second))
-            return ShownPair(task, first, second)
+            return await verdict_on(slot, judge, ShownPair(task, first, second))
 
-        judges = {model.name: build_judge(model, brief, client, {})}
-        await judge_pairs("anchors", keys, workers, judges=judges, show=show, record=keep)
+        return compare
 
     def drift(self, baseline: Entry, later: Entry, changes: list[str], check: int) -> Drift:
         setup = self.setup

@@ -1,17 +1,17 @@
 """The drift folder: anchors, what the judge said in each round, and the history, all as text."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
 from judge.records.grades import GradeRecord
+from judge.records.jobs import Job
 from judge.records.journal import Journal, read_document, read_lines, write_whole
 from judge.records.verdicts import Verdict
 from judge.report.drift import Baseline, Checked, Drift
-from judge.run.work import Workers
 from judge.study.judges import JudgeEntry
 from synthesis.errors import InputError
 from synthesis.llm.client import Client
@@ -57,8 +57,8 @@ class RepeatedGrade(GradeRecord):
     repeat: int
 
     @property
-    def key(self) -> tuple[str, str, int, int]:  # type: ignore[override]
-        return self.task, self.arm, self.sample, self.repeat
+    def key(self) -> Job:
+        return Job.on_answer((self.task, self.arm, self.sample), self.check, self.repeat)
 
 
 Record = TypeVar("Record", Verdict, RepeatedGrade)
@@ -120,19 +120,12 @@ class DriftFolder(ABC, Generic[Record]):
         return None
 
     @abstractmethod
-    def keys(self, judge: str) -> list[Any]:
-        """Return the key of each record that a whole round has."""
+    def jobs(self, judge: str) -> list[Job]:
+        """Return the jobs of a whole round."""
 
     @abstractmethod
-    async def ask(
-        self,
-        keys: Sequence[Any],
-        model: JudgeEntry,
-        client: Client,
-        workers: Workers,
-        keep: Callable[[Record], None],
-    ) -> None:
-        """Make these calls, and hand each record to `keep`."""
+    def assessor(self, model: JudgeEntry, client: Client) -> Callable[[Job], Awaitable[Record]]:
+        """Return the function that asks this judge or grader about one job."""
 
     @abstractmethod
     def drift(self, baseline: Entry, later: Entry, changes: list[str], check: int) -> Drift:

@@ -119,6 +119,6 @@ def prompts_shown(run: RunFolder) -> dict[tuple[str, str, str, int], tuple[str, 
     showing = Showing(run)
     return {
         (slot.task, slot.first, slot.second, slot.sample): prompt
-        for slot in sorted(run.slots)
+        for slot in sorted(run.pair_jobs)
         if slot.repeat == 1 and (prompt := showing.prompt(slot))
     }

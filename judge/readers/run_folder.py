@@ -1,15 +1,18 @@
 """Opens a run folder, which is the only thing that a report needs."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from judge.records.folder import CODE_GRADES, GRADES, MANIFEST, RECORDS, TASKS, Event, read_manifest
-from judge.records.grades import CodeGrades, GradeRecord
+from judge.records.grades import CodeGrades, GradeRecord, Verification
+from judge.records.jobs import BY_CODE, VERIFIER, AnswerKey, Job
 from judge.records.journal import Journal, read_lines, write_whole
 from judge.records.tasks import Task
 from judge.records.verdicts import DamageKind, Slot, Verdict, VerdictRow
@@ -18,7 +21,7 @@ from judge.study.schedule import answer_keys, schedule
 from judge.study.spec import Study
 from synthesis.batch_events import BatchEvent, unfinished
 from synthesis.errors import InputError
-from synthesis.outputs import DECLINED, Answer, Note, Verification
+from synthesis.outputs import DECLINED, Answer, Note
 
 
 class RunFolder:
@@ -51,7 +54,7 @@ class RunFolder:
         self.began = began or round(time.time(), 3)
 
     @cached_property
-    def slots(self) -> list[Slot]:
+    def pair_jobs(self) -> list[Slot]:
         """Every judge call that the study could need, in the order of asking."""
         return schedule(self.study, self.tasks.values()) if self.study.is_pairwise else []
 
@@ -60,22 +63,48 @@ class RunFolder:
         lines = (each.model_dump_json(exclude_defaults=True) + "\n" for each in grades)
         write_whole(self._code_grades_file, lines)
         self.code_grades = grades
+        vars(self).pop("_tried_by_code", None)
+
+    @cached_property
+    def _tried_by_code(self) -> Counter[AnswerKey]:
+        """By answer, the number of built-in code checks that have been tried on it."""
+        return Counter(
+            (task, batch.arm, batch.sample)
+            for batch in self.code_grades
+            for task in (*batch.passed, *batch.failed, *batch.not_applicable, *batch.errors)
+        )
+
+    def journal_of(self, job: Job) -> Journal[Any]:
+        """Return the journal that holds a job's record, under the job as its key."""
+        if job.second:
+            return self.verdicts
+        return self.verifications if job.judge == VERIFIER else self.grades
+
+    def is_complete(self, counted: Iterable[Job]) -> bool:
+        """Return whether the run came to its end, given the jobs that its result rests on."""
+        return self.stop is None and self._is_graded and all(map(self.is_settled, counted))
 
     @property
-    def is_graded(self) -> bool:
-        """Whether every planned answer has been asked for, and every check tried on it."""
+    def _is_graded(self) -> bool:
+        """Whether every check has been tried on each answer that no scheduler decides about."""
         study, answers = self.study, self.answers.latest
-        if not study.checks:
+        if not study.checks or study.stops_on_pass_rates:
             return True
         tried = len(self.grades.latest) + sum(g.settled + len(g.errors) for g in self.code_grades)
         given = sum(answer.failure is None for answer in answers.values())
         planned = len(self.tasks) * sum(map(study.samples_of, study.arms))
         return len(answers) >= planned and tried >= given * len(study.checks)
 
-    def is_settled(self, slot: Slot) -> bool:
-        """Return whether a call was made, or cannot be because one of its answers failed."""
-        answers = (self.answers.latest.get(key) for key in answer_keys(self.study, slot))
-        return slot in self.verdicts.latest or any(answer and answer.failure for answer in answers)
+    def is_settled(self, job: Job) -> bool:
+        """Return whether a job was done, or cannot be because one of its answers failed."""
+        study = self.study
+        if job.judge == BY_CODE:
+            tried = self._tried_by_code[job.task, job.first, job.sample]
+            is_done = tried >= len(study.checks) - len(study.paid_checks)
+        else:
+            is_done = job in self.journal_of(job).latest
+        answers = () if is_done else map(self.answers.latest.get, answer_keys(study, job))
+        return is_done or any(answer and answer.failure for answer in answers)
 
     def row(self, slot: Slot, damage: DamageKind | None = None) -> VerdictRow:
         """Return a planned call as a row of the verdict table, whether or not it was made."""

@@ -1,8 +1,9 @@
-"""The records of what a run's checks said about each answer."""
+"""The records of what a run's checks and its verifier said about each answer."""
 
 from pydantic import BaseModel
 
-from synthesis.outputs import Outcome
+from judge.records.jobs import VERIFIER, Job
+from synthesis.outputs import CheckedClaim, Outcome
 
 
 class GradeRecord(Outcome):
@@ -20,8 +21,21 @@ class GradeRecord(Outcome):
     """How the judge was kept from seeing the whole answer: `cut` or `scrubbed`."""
 
     @property
-    def key(self) -> tuple[str, str, int, str]:
-        return self.task, self.arm, self.sample, self.check
+    def key(self) -> Job:
+        return Job.on_answer((self.task, self.arm, self.sample), self.check)
+
+
+class Verification(Outcome):
+    """What the verifier said about each claim of one answer."""
+
+    task: str
+    arm: str
+    sample: int = 1
+    claims: list[CheckedClaim] = []
+
+    @property
+    def key(self) -> Job:
+        return Job.on_answer((self.task, self.arm, self.sample), VERIFIER)
 
 
 class CodeGrades(BaseModel):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from judge.records.jobs import Job
 from synthesis.outputs import Outcome
 
 Winner = Literal["first", "second", "tie"]
@@ -94,8 +95,8 @@ class Verdict(Outcome):
     """`contradiction` (the winner goes against the scores), `cut_first`, `cut_second`."""
 
     @property
-    def key(self) -> tuple[str, str, str, str, int, int]:
-        return self.task, self.first, self.second, self.judge, self.repeat, self.sample
+    def key(self) -> Job:
+        return Job(self.task, self.first, self.second, self.judge, self.repeat, self.sample)
 
     def as_row(self, damage: DamageKind | None = None) -> VerdictRow:
         share = SHARE_OF_FIRST[self.winner] if self.winner else math.nan
@@ -122,12 +123,4 @@ def contradicts(share_first: float, score_first: float, score_second: float) -> 
     return (share_first - 0.5) * (score_first - score_second) < 0
 
 
-class Slot(NamedTuple):
-    """One judge call. It equals the key of its Verdict."""
-
-    task: str
-    first: str
-    second: str
-    judge: str
-    repeat: int
-    sample: int
+Slot = Job

@@ -25,7 +25,6 @@ from judge.records.folder import (
 from judge.records.journal import locked, write_whole
 from judge.records.manifest import Manifest
 from judge.run.schedulers import counted_slots
-from judge.run.schedulers.pass_rates import PassRateStop
 from judge.study.spec import Study
 from synthesis.errors import InputError
 from synthesis.secrets import has_marks, may_need_redaction, redacted
@@ -77,13 +76,9 @@ def _is_outdated(path: Path, study: Study, manifest: Manifest) -> bool:
 
 def is_finished(run: RunFolder) -> bool:
     """Return whether a run came to its end, as opposed to being stopped or killed on the way."""
-    if run.stop:
-        return False
     if run.audited_rubrics:
-        return (run.path / "audit.json").exists()
-    if run.study.stops_on_pass_rates:
-        return PassRateStop(run).progress().reason is not None
-    return run.is_graded and all(map(run.is_settled, counted_slots(run)))
+        return not run.stop and (run.path / "audit.json").exists()
+    return run.is_complete(counted_slots(run))
 
 
 @contextmanager

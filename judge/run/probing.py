@@ -6,10 +6,11 @@ from judge.judges.prompt import instructions
 from judge.judges.showing import Showing, Shown
 from judge.readers.inputs import Inputs
 from judge.readers.run_folder import RunFolder
-from judge.records.verdicts import Slot
+from judge.records.jobs import Job
+from judge.records.verdicts import Verdict
 from judge.run.answering import Answering
+from judge.run.assessments import ShownPair, verdict_on
 from judge.run.connection import connected
-from judge.run.judging_loop import ShownPair, judge_pairs
 from judge.run.work import OnProgress
 from judge.study.schedule import shuffled
 from synthesis.errors import Halt
@@ -39,13 +40,12 @@ async def run_probes(inputs: Inputs, run: RunFolder, on_progress: OnProgress | N
             for label, (name, rubric) in audited_judges(run).items()
         }
 
-        def show(slot: Slot) -> ShownPair:
+        async def compare(slot: Job) -> Verdict:
             probe = probes[slot]
             texts = {ORIGINAL: probe.original, probe.name: probe.spoiled}
             first, second = (Shown.plain(texts[side]) for side in (slot.first, slot.second))
-            return ShownPair(showing.task(slot.task), first, second)
+            pair = ShownPair(showing.task(slot.task), first, second)
+            return await verdict_on(slot, judges[slot.judge], pair)
 
         pending = [s for s in shuffled(probes, study.seed) if not run.verdicts.succeeded(s)]
-        await judge_pairs(
-            "probes", pending, workers, judges=judges, show=show, record=run.verdicts.append
-        )
+        await workers.run("probes", pending, compare, run.verdicts.append)

@@ -28,7 +28,8 @@ def report_on_run(
     `labels` are of single answers, for its checks. A `claim` takes the place of the study's own.
     """
     if not run.study.is_pairwise:
-        report = _graded(report_without_verdicts(run), run, run.study.pairs(), None, labels)
+        report = report_without_verdicts(run, counted_slots(run))
+        report = _graded(report, run, run.study.pairs(), None, labels)
         report = with_stopping(report, run, with_claim)
         return _claimed(report, run, claim or run.study.claim, with_claim)
     counted = counted_slots(run)

@@ -1,8 +1,8 @@
-"""Takes a study from its files to a folder of records."""
+"""Reads a study's files, and opens the folder that will hold its records."""
 
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -12,31 +12,22 @@ from pathlib import Path
 from judge.readers.arm_files import StudyFiles
 from judge.readers.inputs import Inputs, load_inputs
 from judge.readers.run_folder import RunFolder
-from judge.records.folder import MANIFEST, Event
+from judge.records.folder import MANIFEST
 from judge.records.journal import write_whole
 from judge.records.tasks import Task
-from judge.run.answering import Answering
-from judge.run.connection import connected, load_keys, redactor_for
+from judge.run.connection import load_keys, redactor_for
 from judge.run.describing import describe
-from judge.run.gate import AllAlike
-from judge.run.grading import Grading
-from judge.run.judging import Judging
 from judge.run.opening import choose_folder, open_for_writing
 from judge.run.second_look import first_look
 from judge.run.study_file import as_yaml
-from judge.run.verifying import unverified, verify_answers
-from judge.run.waves import Waves
 from judge.run.work import OnProgress
 from judge.study.rubric import Rubric
 from judge.study.schedule import count_judge_calls
-from judge.study.spec import Gate, Study
+from judge.study.spec import Study
 from synthesis.errors import InputError
 from synthesis.llm.prices import price_of
-from synthesis.models import ModelSpec, Role
 
 _MOST_JUDGE_CALLS = 2_000_000
-# Shares mean nothing on one task, and its failures are what the user asked to see.
-_OPEN_GATE = Gate(max_empty=1, max_cut_off=1, max_uncovered=1, max_uncited=1)
 
 
 @dataclass(frozen=True)
@@ -101,7 +92,7 @@ def _check_size(inputs: Inputs) -> None:
     study = inputs.study
     calls = count_judge_calls(study, inputs.planned) if study.is_pairwise else 0
     answers = len(inputs.planned) * sum(map(study.samples_of, study.arms))
-    calls += answers * sum(not check.is_built_in_code for check in study.checks.values())
+    calls += answers * len(study.paid_checks)
     if calls > _MOST_JUDGE_CALLS:
         raise InputError(
             f"The study has {calls:,} judge calls, and a run can hold {_MOST_JUDGE_CALLS:,}. "
@@ -115,66 +106,3 @@ def find_task(inputs: Inputs, task_id: str) -> Task:
         near = get_close_matches(task_id, tasks, n=3) or list(tasks)[:3]
         raise InputError(f"There is no task '{task_id}'. Some ids: {', '.join(near)}.")
     return tasks[task_id]
-
-
-async def execute(
-    inputs: Inputs, run: RunFolder, on_progress: OnProgress | None, only: Task | None = None
-) -> None:
-    """Do whatever the folder still lacks. A Halt is recorded, then raised."""
-    study = inputs.study
-    tasks: Sequence[Task] = [only] if only else inputs.planned
-    answering = Answering(inputs, tasks, run, _OPEN_GATE if only else study.gate)
-    judging, grading = Judging(inputs, tasks, run), Grading(inputs, tasks, run)
-    waves = Waves(run, only)
-    if study.stops_on_pass_rates:
-        grading.grade_by_code()  # a killed run may have answers that only these grades lack
-    wanted = waves.next()
-    answering.focus(wanted.answers)
-    grading.focus(wanted.graded)
-    has_work = answering.pending or judging.pending(wanted.slots) or unverified(study, tasks, run)
-    if not (has_work or grading.pending()) and (only or not run.stop):
-        grading.grade_by_code()
-        if not run.stop and any(arm.is_program for arm in study.arms.values()):
-            run.events.append(Event(event="start"))  # so that the report counts them as reused
-        return
-    async with connected(inputs, run, on_progress) as (client, workers):
-        # The judge is first, as a local one is the largest model and needs most memory as it loads.
-        if study.is_pairwise:
-            await judging.check_budget(
-                client, [file.responses for file in inputs.answer_files.values()]
-            )
-        await answering.check_before_spending(client)
-        judges = study.judge.model_specs
-        if not study.is_pairwise:
-            judges = judges[: any(check.needs_a_model for check in study.checks.values())]
-        checkers = [*judges, *([study.verifier.model] if study.verifier else [])]
-        others: list[tuple[ModelSpec, Role]] = [(model, "judge") for model in checkers]
-        # The judges of a previous run have shown that they answer, and may not be needed again.
-        client.expect([*answering.models(), *([] if run.previous else others)])
-        if study.decision.is_sequential and not only:
-            workers.at_most = waves.most_jobs()
-        while True:
-            try:
-                await answering.write(client, workers)
-            except AllAlike:
-                # A first wave may be all refusals by chance, so more answers decide.
-                if wanted.answers is None:
-                    raise
-                answering.focus(wanted.answers | waves.wider_sample())
-                await answering.write(client, workers)
-            # A lone judge's first call is its probe.
-            client.expect(others if len(others) > 1 else [])
-            await judging.judge(client, workers, wanted.slots)
-            if study.stops_on_pass_rates:
-                grading.grade_by_code()
-                await grading.grade(client, workers)
-            done, wanted = wanted, waves.next()
-            if wanted == done:
-                break
-            answering.focus(wanted.answers)
-            grading.focus(wanted.graded)
-        grading.grade_by_code()
-        await grading.grade(client, workers)
-        await verify_answers(study, tasks, run, answering.contexts, client, workers)
-    if only:
-        run.events.append(Event(event="trial"))

@@ -37,7 +37,7 @@ def with_stopping(report: Report, run: RunFolder, is_whole: bool) -> Report:
 def _possible_saving(run: RunFolder) -> PossibleSaving | None:
     """Replay a fixed run under the stopping rule. Return None if that would not have stopped."""
     repeats = (run.study.claim and run.study.claim.min_repeats) or 1
-    slots = [slot for slot in run.slots if slot.repeat <= repeats]
+    slots = [slot for slot in run.pair_jobs if slot.repeat <= repeats]
     scheduler = HorizonStop(stopping_rules_of(run), slots, caveats_of(run))
     ends = scheduler.progress(run)
     needed = scheduler.calls_up_to({pair: end.asked for pair, end in ends.items()})
@@ -54,10 +54,10 @@ def _with_its_stop(report: Report, run: RunFolder) -> Report:
     """Return the report on one arm's grades, with where the study stopped and what that saved."""
     scheduler, study = PassRateStop(run), run.study
     end, (arm,) = scheduler.progress(), study.arms
-    if end.reason is None or run.stop or report.run is None:
+    if end.reason is None or run.stop:
         return report
     used, every = len(scheduler.first(end.units)), len(scheduler.first(scheduler.horizon))
-    paid_checks = sum(not check.is_built_in_code for check in study.checks.values())
+    paid_checks = len(study.paid_checks)
     made, most = len(run.grades.latest), len(run.tasks) * study.samples_of(arm) * paid_checks
     figures = EarlyStop(
         stopped=used < every,
@@ -77,8 +77,7 @@ def _with_its_stop(report: Report, run: RunFolder) -> Report:
         note = f"It stopped early, {where} Rely on the interval, which allows for stopping."
     else:
         note = "It used every task. The interval allows for stopping."
-    finished = report.run.model_copy(update={"complete": True})
-    return report.model_copy(update={"early_stop": figures, "run": finished}).with_notes(note)
+    return report.model_copy(update={"early_stop": figures}).with_notes(note)
 
 
 def _saving_of_grades(run: RunFolder) -> PossibleSaving | None:

@@ -12,7 +12,8 @@ from synthesis.llm.batches import Batches, Deferred
 from synthesis.llm.meter import Meter
 from synthesis.outputs import DECLINED, Outcome
 
-Job = TypeVar("Job")
+Item = TypeVar("Item")
+Record = TypeVar("Record", bound=Outcome)
 
 
 @dataclass(frozen=True)
@@ -52,20 +53,36 @@ class Workers:
         """The totals of stages that are run in waves."""
 
     async def run(
-        self, stage: str, jobs: Sequence[Job], do: Callable[[Job], Awaitable[Outcome]]
+        self,
+        stage: str,
+        items: Sequence[Item],
+        do: Callable[[Item], Awaitable[Record]],
+        keep: Callable[[Record], None] = lambda record: None,
     ) -> None:
-        """Do each job. After a Halt none starts, but those in flight are paid for and finish."""
-        total = max(self.at_most.get(stage, 0), self._done[stage] + len(jobs))
-        while jobs:
-            jobs = await self._run_once(stage, jobs, do, total)
-            if jobs and self._batches:
+        """Do each item of work, and hand its record to `keep`. Either may raise Halt.
+
+        After a Halt no item starts, but those in flight are paid for, so they finish.
+        """
+
+        async def do_and_keep(item: Item) -> Outcome:
+            keep(record := await do(item))
+            return record
+
+        total = max(self.at_most.get(stage, 0), self._done[stage] + len(items))
+        while items:
+            items = await self._run_once(stage, items, do_and_keep, total)
+            if items and self._batches:
                 await self._batches.flush()
 
     async def _run_once(
-        self, stage: str, jobs: Sequence[Job], do: Callable[[Job], Awaitable[Outcome]], total: int
-    ) -> list[Job]:
-        """Try each job once, and return those that have joined a batch."""
-        waiting, deferred = enumerate(jobs), []
+        self,
+        stage: str,
+        items: Sequence[Item],
+        do: Callable[[Item], Awaitable[Outcome]],
+        total: int,
+    ) -> list[Item]:
+        """Try each item once, and return those that have joined a batch."""
+        waiting, deferred = enumerate(items), []
         started: dict[int, float] = {}  # in the order of starting
 
         def report() -> None:
@@ -74,14 +91,14 @@ class Workers:
             self._on_progress(Progress(stage, done, total, self._failed[stage], spent, oldest))
 
         async def worker() -> None:
-            for place, job in waiting:
+            for place, item in waiting:
                 if self._meter.halt:
                     return
                 started[place] = time.monotonic()
                 try:
-                    outcome = await do(job)
+                    outcome = await do(item)
                 except Deferred:
-                    deferred.append(job)
+                    deferred.append(item)
                     continue
                 except Halt as halt:
                     self._meter.stop(halt)
@@ -96,7 +113,7 @@ class Workers:
         report()
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(min(self._concurrency, len(jobs))):
+                for _ in range(min(self._concurrency, len(items))):
                     group.create_task(worker())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import product
 from typing import TypeVar
 
+from judge.records.jobs import AnswerKey, Job
 from judge.records.tasks import Task
 from judge.records.units import in_units
 from judge.records.verdicts import Slot
@@ -55,12 +56,15 @@ def shuffled(items: Iterable[Item], seed: int) -> list[Item]:
     return order
 
 
-def answer_keys(study: Study, slot: Slot) -> list[tuple[str, str, int]]:
-    """Return the keys of the two answers that a call shows, the first-shown first.
+def answer_keys(study: Study, job: Job) -> list[AnswerKey]:
+    """Return the keys of the answers that a job shows, the first-shown first.
 
     An arm with fewer samples than its opponent reuses them.
     """
-    return [
-        (slot.task, arm, (slot.sample - 1) % study.samples_of(arm) + 1)
-        for arm in (slot.first, slot.second)
-    ]
+    return [(job.task, arm, (job.sample - 1) % study.samples_of(arm) + 1) for arm in job.arms]
+
+
+def answers_to(study: Study, tasks: Iterable[str]) -> list[AnswerKey]:
+    """Return the key of each sample of each arm's answer to these tasks."""
+    samples = [(arm, n + 1) for arm in study.arms for n in range(study.samples_of(arm))]
+    return [(task, arm, sample) for task in tasks for arm, sample in samples]

@@ -249,6 +249,11 @@ class Study(Settings):
         return self.decision.stop_early and not self.is_pairwise
 
     @property
+    def paid_checks(self) -> list[str]:
+        """The names of the checks that take a call for each answer: of a model, or of your code."""
+        return [name for name, check in self.checks.items() if not check.is_built_in_code]
+
+    @property
     def grading_judge(self) -> JudgeEntry | None:
         """The first judge that is a model, which grades the checks that need one."""
         return next((entry for entry in self.judge.members if not entry.callable), None)

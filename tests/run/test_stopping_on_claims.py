@@ -62,8 +62,8 @@ class Simulated:
 )
 def test_the_scheduler_and_the_report_give_each_unit_one_value(decision, from_logprobs):
     run = Simulated(0, decision, 0.1, 0.15, from_logprobs, repeats=2, models=["j", "k"])
-    matchup, by_unit = run.matchup(run.slots), [[] for _ in range(run.rules.horizon)]
-    for row in run.rows(run.slots):
+    matchup, by_unit = run.matchup(run.pair_jobs), [[] for _ in range(run.rules.horizon)]
+    for row in run.rows(run.pair_jobs):
         by_unit[run.rules.numbers[row.task]].append(row)
     values = [unit_value(rows, "b", run.rules).value for rows in by_unit]
     assert values == pytest.approx(
@@ -76,7 +76,7 @@ def test_the_scheduler_and_the_report_give_each_unit_one_value(decision, from_lo
 def test_waves_end_where_a_replay_does_and_the_interval_agrees(metric, lead, min_effect):
     for seed in range(2):
         run = Simulated(seed, early(metric, min_effect=min_effect), lead, lost=0.02)
-        scheduler = HorizonStop(run.rules, run.slots)
+        scheduler = HorizonStop(run.rules, run.pair_jobs)
         while not run.made >= (wanted := set(scheduler.next(run))):
             run.made |= wanted
         (end,), matchup = scheduler.progress(run).values(), run.matchup(scheduler.counted(run))
@@ -85,8 +85,8 @@ def test_waves_end_where_a_replay_does_and_the_interval_agrees(metric, lead, min
         assert verdict == {1: "better", 0: "inconclusive", -1: "worse"}[np.sign(lead)]
         assert (effect.low > centre + min_effect) == (verdict == "better")
         assert (effect.high < centre - min_effect) == (verdict == "worse")
-        run.made = set(run.slots)
-        assert list(HorizonStop(run.rules, run.slots).progress(run).values()) == [end]
+        run.made = set(run.pair_jobs)
+        assert list(HorizonStop(run.rules, run.pair_jobs).progress(run).values()) == [end]
 
 
 def test_a_group_is_judged_whole_and_counts_once(project):

@@ -1,24 +1,28 @@
-"""The rules that say which judge calls a study makes. A new one is a file here and a line below."""
+"""The rules that say which jobs a study does. A new one is a file here and a line below."""
 
 from judge.analysis.run_verdicts import stopping_rules_of
 from judge.readers.run_folder import RunFolder
 from judge.records.verdicts import Slot
-from judge.run.schedulers.base import Scheduler
+from judge.run.schedulers.base import FixedSchedule, Scheduler
 from judge.run.schedulers.caveats import caveats_of
 from judge.run.schedulers.confidence_sequence import ConfidenceSequenceStop
-from judge.run.schedulers.fixed import FixedSchedule
 from judge.run.schedulers.horizon import HorizonStop
+from judge.run.schedulers.pass_rates import PassRateStop
 from judge.run.schedulers.race import RaceSchedule
 
 
 def scheduler_for(run: RunFolder) -> Scheduler:
     """Return the scheduler that a run was made with."""
+    if run.study.stops_on_pass_rates:
+        return PassRateStop(run)
     if not (run.study.decision.is_sequential and run.study.is_pairwise):
-        return FixedSchedule(run.slots)
+        return FixedSchedule(run.pair_jobs)
     if run.manifest.methods.stopping == "confidence_sequence":
-        return ConfidenceSequenceStop(run.study, run.rubric.bounds, run.tasks.values(), run.slots)
+        return ConfidenceSequenceStop(
+            run.study, run.rubric.bounds, run.tasks.values(), run.pair_jobs
+        )
     kind = RaceSchedule if run.study.decision.goal == "best" else HorizonStop
-    return kind(stopping_rules_of(run), run.slots, caveats_of(run))
+    return kind(stopping_rules_of(run), run.pair_jobs, caveats_of(run))
 
 
 def counted_slots(run: RunFolder) -> list[Slot]:

@@ -1,6 +1,6 @@
-"""The seam for rules that say which judge calls a study makes, and when it stops."""
+"""The seam for rules that say which jobs a study does, and when it stops."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from judge.records.verdicts import Slot, VerdictRow
@@ -17,7 +17,7 @@ class Records(Protocol):
 
 
 class Scheduler(Protocol):
-    """Says which judge calls are made, and which of them the result rests on.
+    """Says which jobs are done, and which of them the result rests on.
 
     It depends on the records alone, so a resumed run goes on exactly as an undisturbed one would,
     and a rule can be replayed on recorded verdicts.
@@ -32,3 +32,16 @@ class Scheduler(Protocol):
 
     def counted(self, done: Records) -> list[Slot]:
         """Return the calls that the result rests on, whether or not `done` has them all yet."""
+
+
+class FixedSchedule:
+    """Wants the same jobs whatever their results are."""
+
+    def __init__(self, jobs: Sequence[Slot]) -> None:
+        self._jobs = list(jobs)
+
+    def next(self, done: Records) -> list[Slot]:
+        return self._jobs
+
+    def counted(self, done: Records) -> list[Slot]:
+        return self._jobs

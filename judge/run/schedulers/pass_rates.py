@@ -1,6 +1,6 @@
 """The scheduler that stops grading one arm once its claimed pass rates are settled."""
 
-from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -12,17 +12,16 @@ from judge.analysis.observations.grades import (
     grades_on,
 )
 from judge.readers.run_folder import RunFolder
+from judge.records.jobs import BY_CODE, Job
 from judge.records.units import in_units
+from judge.run.schedulers.base import Records
 from judge.stats.horizon import Shown, StoppingRule, all_claims, outlook_of
 from judge.stats.horizon_progress import Progress, progress_of_each
-from judge.study.schedule import shuffled
+from judge.study.schedule import answers_to, shuffled
 
 
 class PassRateStop:
-    """Takes the tasks of a study with one arm and `claim.min_pass_rate` in a seeded order.
-
-    It depends on the records alone, as a `Scheduler` does, but asks for tasks and not for pairs.
-    """
+    """Takes the tasks of a study with one arm and `claim.min_pass_rate` in a seeded order."""
 
     def __init__(self, run: RunFolder) -> None:
         study, self._run = run.study, run
@@ -33,7 +32,7 @@ class PassRateStop:
         # Tasks that the arm's file lacks take their turn too, or a stop would overlook them.
         left_out = [[key] for key in run.manifest.one_sided.get(self._arm, ())]
         self._units = shuffled([*units, *left_out], study.seed)
-        self.horizon = len(self._units)
+        self.horizon, self._finished = len(self._units), 0
         self._rules = {
             check: StoppingRule.for_pass_rate(floor, self.horizon, study.decision.alpha)
             for check, floor in study.claim.min_pass_rate.items()
@@ -43,9 +42,23 @@ class PassRateStop:
         """Return the tasks of the first so many groups, or lone tasks."""
         return [key for unit in self._units[:units] for key in unit]
 
-    def next(self) -> list[str]:
-        """Return every task that is wanted by now, those that are done included."""
-        return self.first(self.progress().asked)
+    def next(self, done: Records) -> list[Job]:
+        return self.jobs_on(self.first(self.progress().asked))
+
+    def counted(self, done: Records) -> list[Job]:
+        return self.jobs_on(self.first(self.counted_units()))
+
+    def counted_units(self) -> int:
+        """Return how many units the result rests on: those up to the stop, or all asked for."""
+        now = self.progress()
+        return now.units if now.reason else now.asked
+
+    def jobs_on(self, tasks: Iterable[str]) -> list[Job]:
+        """Return the jobs that grade each answer to these tasks on every check."""
+        study = self._run.study
+        checks = [*study.paid_checks, *[BY_CODE] * (len(study.paid_checks) < len(study.checks))]
+        answers = answers_to(study, (key for key in tasks if key in self._run.tasks))
+        return [Job.on_answer(answer, check) for check in checks for answer in answers]
 
     def grades(self, units: int) -> GradeTable:
         """Return the grades of the first so many units, with the rules behind their intervals."""
@@ -74,25 +87,14 @@ class PassRateStop:
 
     def _finished_units(self) -> int:
         """Return how many of the first units have all their answers, and every check tried."""
-        run, samples = self._run, range(1, self._run.study.samples_of(self._arm) + 1)
-        tried = Counter((grade.task, grade.sample) for grade in run.grades.latest.values())
-        for batch in run.code_grades:
-            keys = (*batch.passed, *batch.failed, *batch.not_applicable, *batch.errors)
-            tried.update((key, batch.sample) for key in keys)
-
-        def is_finished(key: str, sample: int) -> bool:
-            if (answer := run.answers.latest.get((key, self._arm, sample))) is None:
-                return key not in run.tasks
-            return bool(answer.failure) or tried[key, sample] >= len(run.study.checks)
-
-        for place, unit in enumerate(self._units):
-            if not all(is_finished(key, sample) for key in unit for sample in samples):
-                return place
-        return self.horizon
+        for unit in self._units[self._finished :]:  # a unit that is finished stays so
+            if not all(map(self._run.is_settled, self.jobs_on(unit))):
+                break
+            self._finished += 1
+        return self._finished
 
 
 def counted_grades(run: RunFolder) -> GradeTable:
-    """Return the grades that the result rests on: those up to the stop, or else all asked for."""
+    """Return the grades that the result of a study which stops on its pass rates rests on."""
     scheduler = PassRateStop(run)
-    now = scheduler.progress()
-    return scheduler.grades(now.units if now.reason else now.asked)
+    return scheduler.grades(scheduler.counted_units())

@@ -1,0 +1,49 @@
+"""Runs a study's built-in code checks, each on all the answers at once."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from judge.judges.checks.as_given import AsGiven
+from judge.judges.checks.code import Case
+from judge.judges.checks.kinds import build_code_grader
+from judge.readers.run_folder import RunFolder
+from judge.records.grades import CodeGrades
+from judge.run.assessments import whole_response
+from judge.study.spec import Study
+from synthesis.outputs import Answer
+
+
+def grade_by_code(run: RunFolder, study: Study) -> None:
+    """Run each built-in code check on all the answers, unless it has a result for them all."""
+    build = partial(build_code_grader, timeout_s=study.limits.timeout_s)
+    graders = {
+        name: AsGiven(spec, partial(build, spec), list(run.tasks.values()))
+        for name, spec in study.checks.items()
+        if spec.is_built_in_code
+    }
+    columns: dict[tuple[str, int], list[Answer]] = {}
+    for answer in run.answers.latest.values() if graders else ():
+        if not answer.failure:
+            columns.setdefault((answer.arm, answer.sample), []).append(answer)
+    known = {(each.arm, each.sample, each.check): each for each in run.code_grades}
+    found = []
+    for (arm, sample), answers in sorted(columns.items()):
+        cases: list[Case] = []
+        for name, grader in graders.items():
+            if not (batch := known.get((arm, sample, name))) or batch.settled != len(answers):
+                cases = cases or [(run.tasks[each.task], whole_response(each)) for each in answers]
+                batch = _filled(CodeGrades(arm=arm, sample=sample, check=name), grader, cases)
+            found.append(batch)
+    if found != run.code_grades:
+        run.replace_code_grades(found)
+
+
+def _filled(batch: CodeGrades, grader: AsGiven, cases: Sequence[Case]) -> CodeGrades:
+    for (task, _), (passed, reason, failure) in zip(cases, grader.grade_all(cases), strict=True):
+        if failure:
+            batch.errors[task.id] = failure, reason
+        elif passed is False:
+            batch.failed[task.id] = reason
+        else:
+            (batch.passed if passed else batch.not_applicable).append(task.id)
+    return batch

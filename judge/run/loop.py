@@ -1,0 +1,112 @@
+"""The one loop of a run: ask the scheduler for jobs, get their answers, and assess them."""
+
+from collections.abc import Sequence
+
+from judge.readers.inputs import Inputs
+from judge.readers.run_folder import RunFolder
+from judge.records.folder import Event
+from judge.records.jobs import VERIFIER, AnswerKey, Job
+from judge.records.tasks import Task
+from judge.run.answering import Answering
+from judge.run.assessing import Assessing
+from judge.run.connection import connected
+from judge.run.gate import AllAlike
+from judge.run.schedulers import scheduler_for
+from judge.run.schedulers.base import FixedSchedule
+from judge.run.work import OnProgress
+from judge.study.schedule import answer_keys, answers_to, shuffled
+from judge.study.spec import Gate, Study
+from synthesis.llm.client import Client
+from synthesis.models import ModelSpec, Role
+
+# Shares mean nothing on one task, and its failures are what the user asked to see.
+_OPEN_GATE = Gate(max_empty=1, max_cut_off=1, max_uncovered=1, max_uncited=1)
+_TASKS_TO_CALL_ALIKE = 100
+
+
+async def execute(
+    inputs: Inputs, run: RunFolder, on_progress: OnProgress | None, only: Task | None = None
+) -> None:
+    """Do whatever the folder still lacks, for the study or for `only` one of its tasks.
+
+    A Halt is recorded, then raised.
+    """
+    study, tasks = inputs.study, [only] if only else inputs.planned
+    answering = Answering(inputs, tasks, run, _OPEN_GATE if only else study.gate)
+    assessing = Assessing(inputs, run, answering.contexts)
+    scheduler = scheduler_for(run)
+    if only:
+        scheduler = FixedSchedule([job for job in run.pair_jobs if job.task == only.id])
+    stops_grading = study.stops_on_pass_rates and not only
+    # Beside verdicts, checks grade every answer: their intervals would not hold at a judge's stop.
+    answers_in_waves = stops_grading or (
+        study.decision.is_sequential and not study.checks and not only
+    )
+
+    def answers_for(jobs: Sequence[Job]) -> set[AnswerKey] | None:
+        return {k for job in jobs for k in answer_keys(study, job)} if answers_in_waves else None
+
+    def unscheduled() -> list[Job]:
+        """Return the jobs that each answer gets, whatever the scheduler wanted it for."""
+        names = [*([] if stops_grading else study.paid_checks), *[VERIFIER] * bool(study.verifier)]
+        ids, given = {task.id for task in tasks}, run.answers.latest.values()
+        return [Job.on_answer(a.key, name) for name in names for a in given if a.task in ids]
+
+    if stops_grading:
+        assessing.grade_by_code()  # a killed run may have answers that lack only these grades
+    jobs = scheduler.next(run)
+    answering.focus(answers_for(jobs))
+    has_work = answering.pending or assessing.pending([*jobs, *unscheduled()])
+    if not has_work and (only or not run.stop):
+        assessing.grade_by_code()
+        if not run.stop and any(arm.is_program for arm in study.arms.values()):
+            run.events.append(Event(event="start"))  # so that the report counts them as reused
+        return
+    async with connected(inputs, run, on_progress) as (client, workers):
+        # The judge is first, as a local one is the largest model and needs most memory as it loads.
+        await assessing.check_before_spending(client, tasks)
+        await answering.check_before_spending(client)
+        # The judges of a previous run have shown that they answer, and may not be needed again.
+        client.expect([*answering.models(), *([] if run.previous else _assessing_models(study))])
+        if study.decision.is_sequential and not only:
+            workers.at_most = _most_jobs(run)
+        while True:
+            try:
+                await answering.write(client, workers)
+            except AllAlike:
+                # A first wave may be all refusals by chance, so more answers decide.
+                if (wanted := answers_for(jobs)) is None:
+                    raise
+                wider = shuffled(run.tasks, study.seed)[:_TASKS_TO_CALL_ALIKE]
+                answering.focus(wanted.union(answers_to(study, wider)))
+                await answering.write(client, workers)
+            _expect_a_panel(client, study)
+            await assessing.assess(client, workers, jobs)
+            done, jobs = jobs, scheduler.next(run)
+            if jobs == done:
+                break
+            answering.focus(answers_for(jobs))
+        await assessing.assess(client, workers, unscheduled())
+    if only:
+        run.events.append(Event(event="trial"))
+
+
+def _assessing_models(study: Study) -> list[tuple[ModelSpec, Role]]:
+    judges = study.judge.model_specs
+    if not study.is_pairwise:
+        judges = judges[: any(check.needs_a_model for check in study.checks.values())]
+    verifiers = [study.verifier.model] if study.verifier else []
+    return [(model, "judge") for model in (*judges, *verifiers)]
+
+
+def _expect_a_panel(client: Client, study: Study) -> None:
+    """Have several judges tried before any is paid. A lone judge's first call is its own trial."""
+    models = _assessing_models(study)
+    client.expect(models if len(models) > 1 else [])
+
+
+def _most_jobs(run: RunFolder) -> dict[str, int]:
+    """Return, by stage, how much there is to do if the study does not stop early."""
+    answers = len(run.tasks) * sum(map(run.study.samples_of, run.study.arms))
+    grades = answers * len(run.study.paid_checks)
+    return {"answers": answers, "judging": len(run.pair_jobs), "grading": grades}
