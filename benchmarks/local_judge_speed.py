@@ -10,12 +10,12 @@ that the judge is sound: they are too few and too easy to measure its accuracy.
 
 import argparse
 import asyncio
+import json
 import os
 import subprocess
 import time
 from pathlib import Path
-
-import httpx
+from urllib.request import urlopen
 
 from judge.judges.probability_prompt import probability_prompt
 from judge.records.tasks import Task
@@ -60,8 +60,8 @@ def ollama(model, pid, threads):
 
     def ask(messages):
         request = body | {"messages": messages, "options": options}
-        reply = httpx.post(f"{address}/api/chat", json=request, timeout=None).raise_for_status()
-        return {t["token"]: t["logprob"] for t in reply.json()["logprobs"][0]["top_logprobs"]}
+        reply = json.load(urlopen(f"{address}/api/chat", json.dumps(request).encode()))
+        return {t["token"]: t["logprob"] for t in reply["logprobs"][0]["top_logprobs"]}
 
     def processor_time():
         command = ["ps", "-o", "cputimes=", "--pid", pid, "--ppid", pid]

@@ -1,23 +1,10 @@
-"""Runs a coroutine to its end from ordinary code, also in a notebook."""
+"""Helps to offer a function both to ordinary code and to a caller's event loop."""
 
-import asyncio
 import inspect
-from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
-Value = TypeVar("Value")
-
-
-def wait_for(work: Coroutine[Any, Any, Value]) -> Value:
-    """Run a coroutine as asyncio.run does, but also inside a running loop such as a notebook's."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        return _wait_in_a_thread(work)
-    return asyncio.run(work)
+from synthesis.event_loop import wait_for as wait_for
 
 
 def document_as_async(twin: Callable[..., Any], function: Callable[..., Any]) -> None:
@@ -25,19 +12,3 @@ def document_as_async(twin: Callable[..., Any], function: Callable[..., Any]) ->
     rest = (inspect.getdoc(function) or "").partition("Args:")
     opening = f"Do what `{function.__name__}` does, in the caller's event loop."
     twin.__doc__ = f"{opening}\n\n{''.join(rest[1:])}"
-
-
-def _wait_in_a_thread(work: Coroutine[Any, Any, Value]) -> Value:
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(work)
-
-    def drive() -> Value:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            return runner.run(asyncio.wait_for(task, None))
-
-    with ThreadPoolExecutor(max_workers=1) as pool:
-        try:
-            return pool.submit(drive).result()
-        except KeyboardInterrupt:  # or the thread would go on spending
-            loop.call_soon_threadsafe(task.cancel)
-            raise

@@ -6,18 +6,17 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
-from itertools import islice
-from typing import TYPE_CHECKING, Any
-
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+from itertools import count, islice
+from typing import Any
 
 from synthesis.errors import Halt, InputError
+from synthesis.event_loop import wait_for
 from synthesis.evidence.record import Evidence
 from synthesis.llm.cache import ReplyCache
+from synthesis.llm.http_errors import retry_after_s
+from synthesis.llm.http_session import Connection, HttpReply
+from synthesis.llm.transport import AttemptError
 from synthesis.specs import GitHubSpec
-
-if TYPE_CHECKING:
-    import httpx
 
 Issue = Mapping[str, Any]
 _LONGEST_TEXT = 2000
@@ -25,16 +24,9 @@ _LONGEST_WAIT_S = 120
 _SECONDARY_LIMIT_S = 60.0
 _SECONDARY_LIMIT = re.compile(r"secondary rate limit|abuse detection", re.IGNORECASE)
 _ATTEMPTS = 5
+_TIMEOUT_S = 60
 FIRST_BACKOFF_S = 1.0
 _KEPT = ("number", "title", "body", "created_at", "comments", "path", "id")
-
-
-class _TemporaryError(Exception):
-    """A request that may succeed later. The message completes a sentence that begins "GitHub"."""
-
-    def __init__(self, problem: str, wait_s: float, doubles: bool = True) -> None:
-        super().__init__(problem)
-        self.wait_s, self.doubles = wait_s, doubles
 
 
 def records_of(issue: Issue, clean: Callable[[str], str]) -> Iterator[Evidence]:
@@ -111,44 +103,28 @@ class GitHub:
         token = next(filter(None, (os.environ.get(name, "").strip() for name in names)), None)
         headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
         headers |= {"Authorization": f"Bearer {token}"} if token else {}
-        retrying = Retrying(
-            retry=retry_if_exception_type(_TemporaryError),
-            wait=_wait_s,
-            stop=lambda state: (
-                stop_after_attempt(_ATTEMPTS)(state) or state.upcoming_sleep > _LONGEST_WAIT_S
-            ),
-            reraise=True,
-        )
-        try:
-            return retrying(self._page, url, headers, names[0])
-        except _TemporaryError as error:
-            hint = "." if token else f"; {names[0]} gives a higher limit."
-            raise Halt(f"GitHub {error}.", f"Run it again to resume{hint}") from None
-
-    def _page(
-        self, url: str, headers: dict[str, str], token_name: str
-    ) -> tuple[list[Issue], str | None]:
-        """Make one request, and return its items and the address of the next page."""
-        import httpx
-
-        try:
-            reply = httpx.get(url, headers=headers, timeout=60, follow_redirects=True)
-            if reply.status_code == 410 or (reply.is_success and not reply.content.strip()):
-                return [], None  # 410: issues are turned off
-            if reply.is_success:
-                items = [self._trimmed(item) for item in _objects(reply.json())]
-                return items, reply.links.get("next", {}).get("url")
-        except (httpx.HTTPError, ValueError, RecursionError) as error:
-            problem = f"cannot be read ({type(error).__name__})"
-            raise _TemporaryError(problem, FIRST_BACKOFF_S) from None
-        if limit := _rate_limit(reply):
-            raise limit
-        problem = f"answered {reply.status_code}"
-        if reply.status_code >= 500:
-            raise _TemporaryError(problem, FIRST_BACKOFF_S)
-        raise InputError(
-            f"GitHub {problem} for {self._spec.repo}. Check the name, and {token_name}."
-        )
+        for failures in count():
+            try:
+                reply = wait_for(_get(url, headers))
+                if reply.status == 410 or (reply.status < 300 and not reply.content.strip()):
+                    return [], None  # 410: issues are turned off
+                if reply.status < 300:
+                    items = _objects(json.loads(reply.content))
+                    return [self._trimmed(item) for item in items], reply.next_page
+            except (AttemptError, ValueError, RecursionError) as error:
+                problem, wait_s = f"cannot be read: {error}", FIRST_BACKOFF_S * 2**failures
+            else:
+                problem, wait_s = f"answered {reply.status}", FIRST_BACKOFF_S * 2**failures
+                if (limit_s := _rate_limit_s(reply, failures)) is not None:
+                    problem, wait_s = f"still limits its rate, for {limit_s:.0f} s", limit_s
+                elif reply.status < 500:
+                    fix = f"Check the name, and {names[0]}."
+                    raise InputError(f"GitHub {problem} for {spec.repo}. {fix}")
+            if failures + 1 == _ATTEMPTS or wait_s > _LONGEST_WAIT_S:
+                break
+            time.sleep(wait_s)
+        hint = "." if token else f"; {names[0]} gives a higher limit."
+        raise Halt(f"GitHub {problem}.", f"Run it again to resume{hint}")
 
     def _trimmed(self, item: Issue) -> Issue:
         kept = {key: item[key] for key in _KEPT if item.get(key) is not None}
@@ -157,28 +133,23 @@ class GitHub:
         return kept | ({"pull_request": True} if item.get("pull_request") is not None else {})
 
 
-def _wait_s(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    if not isinstance(error, _TemporaryError):
-        return 0.0
-    return error.wait_s * (2.0 ** (state.attempt_number - 1) if error.doubles else 1.0)
+async def _get(url: str, headers: dict[str, str]) -> HttpReply:
+    async with Connection(url, headers, follows_elsewhere=True) as connection:
+        return await connection.request("GET", url, _TIMEOUT_S)
 
 
-def _rate_limit(reply: "httpx.Response") -> _TemporaryError | None:
-    """Return the rate limit that a reply reports, or None if it reports none.
+def _rate_limit_s(reply: HttpReply, earlier_failures: int) -> float | None:
+    """Return the wait that a reply's rate limit asks for, or None if it reports no limit.
 
     A secondary limit may be a 403 that only its message tells from a refusal. Where GitHub gives
     no time, it asks for a minute, and for longer after each further refusal.
     """
-    if reply.status_code not in (403, 429):
+    if reply.status not in (403, 429):
         return None
-    headers, reset = reply.headers, reply.headers.get("x-ratelimit-reset", "")
-    if headers.get("retry-after", "").isdecimal():
-        wait_s = float(headers["retry-after"])
-    elif headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-        wait_s = max(0.0, int(reset) - time.time()) + FIRST_BACKOFF_S
-    elif reply.status_code == 429 or _SECONDARY_LIMIT.search(reply.text):
-        return _TemporaryError("still limits its rate", _SECONDARY_LIMIT_S)
-    else:
-        return None
-    return _TemporaryError(f"limits its rate for another {wait_s:.0f} s", wait_s, doubles=False)
+    if (stated := retry_after_s(reply.headers)) is not None:
+        return max(0.0, stated)
+    reset = reply.headers.get("x-ratelimit-reset", "")
+    if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(0.0, int(reset) - time.time()) + FIRST_BACKOFF_S
+    is_secondary = reply.status == 429 or _SECONDARY_LIMIT.search(reply.text)
+    return _SECONDARY_LIMIT_S * 2.0**earlier_failures if is_secondary else None

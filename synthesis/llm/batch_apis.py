@@ -2,20 +2,21 @@
 
 import json
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from datetime import datetime
+from io import BytesIO
 from typing import Any, Protocol
-
-import httpx
 
 from synthesis.errors import Halt
 from synthesis.llm.call_params import sorted_params, split_params
-from synthesis.llm.direct import describe_error, read_completion
+from synthesis.llm.direct import describe_error, openai_connection, problem_in, read_completion
 from synthesis.llm.hosted import import_litellm
 from synthesis.llm.http_errors import attempt_error
-from synthesis.llm.keys import OPENAI_ADDRESS, address_from_environment, key_for
+from synthesis.llm.http_session import Connection
+from synthesis.llm.keys import OPENAI_ADDRESS, address_from_environment, named_key
 from synthesis.llm.prices import price_of
 from synthesis.llm.transport import AttemptError, read_tool_calls
 from synthesis.models import Completion, Message, ModelSpec
@@ -26,6 +27,8 @@ _CLOCKS_DIFFER_S = 60
 _RECENT_BATCHES = 100
 _STRUCTURED_REPLY_TOOL = "json_tool_call"  # litellm's name for it
 _CHAT_PATH = "/v1/chat/completions"
+_BETAS = "anthropic-beta"
+_TAG = "blind_judge"
 Results = dict[str, Completion | AttemptError]
 _ANTHROPIC_STATUS = {
     "invalid_request_error": 400,
@@ -69,12 +72,11 @@ def batch_api(model: ModelSpec) -> BatchApi | None:
     return _Anthropic(model) if provider == "anthropic" else None
 
 
-class _Provider:
+class _Provider(ABC):
     def __init__(self, model: ModelSpec, address: str) -> None:
         self._model = model
         self._provider, _, self._name = model.name.partition("/")
         self._base = (model.api_base or address_from_environment(model) or address).rstrip("/")
-        self._headers: dict[str, str] = {}
 
     def _translated(self, settings: dict[str, Any]) -> dict[str, Any]:
         """Return the settings as litellm would send them to this model in a live call."""
@@ -83,17 +85,28 @@ class _Provider:
             translate(model=self._name, custom_llm_provider=self._provider, **deepcopy(settings))
         )
 
-    def _key(self) -> str:
-        usual = os.environ.get(f"{self._provider.upper()}_API_KEY", "")
-        return key_for(self._model, import_litellm()) or usual
+    @abstractmethod
+    def _connection(self) -> Connection:
+        """Return a new connection that sends the provider's key and headers."""
+
+    async def _request(self, method: str, path: str, **parts: Any) -> bytes:
+        """Make one request, with no retry: a submission that got no reply may still be paid for."""
+        async with self._connection() as connection:
+            reply = await connection.request(method, self._base + path, _TIMEOUT_S, **parts)
+        if reply.status >= 300:
+            raise ValueError(f"{reply.status} {problem_in(reply.content)}")
+        return reply.content
+
+    async def _json(self, method: str, path: str, **parts: Any) -> Any:
+        return json.loads(await self._request(method, path, **parts))
 
     @contextmanager
-    def _halting_on(self, library_error: type[Exception]) -> Iterator[None]:
+    def _halting(self) -> Iterator[None]:
         """Turn a failed request, or a reply in an unexpected form, into a Halt."""
         malformed = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
         try:
             yield
-        except (library_error, AttemptError, *malformed) as error:
+        except (AttemptError, *malformed) as error:
             problem = Redactor(self._model.secret_variables).error(str(error)).rstrip(".")
             cause = f"The batch API of {self._model.name} failed: {problem}."
             raise Halt(cause, "Run the same command again to resume.") from None
@@ -117,31 +130,30 @@ class _OpenAI(_Provider):
         )
 
     async def submit(self, bodies: Mapping[str, dict[str, Any]], tag: str) -> str:
+        from aiohttp import FormData
+
         lines = (
             {"custom_id": key, "method": "POST", "url": _CHAT_PATH, "body": body}
             for key, body in bodies.items()
         )
         content = "".join(json.dumps(line) + "\n" for line in lines).encode()
-        async with self._connection() as openai:
-            upload = await openai.files.create(file=("requests.jsonl", content), purpose="batch")
-            batch = await openai.batches.create(
-                input_file_id=upload.id,
-                endpoint=_CHAT_PATH,
-                completion_window="24h",
-                metadata={"blind_judge": tag},
-            )
-            if not batch.id:
+        form = FormData({"purpose": "batch"})
+        form.add_field("file", BytesIO(content), filename="requests.jsonl")
+        order = {"endpoint": _CHAT_PATH, "completion_window": "24h", "metadata": {_TAG: tag}}
+        with self._halting():
+            order["input_file_id"] = (await self._json("POST", "/files", data=form))["id"]
+            if not (batch := (await self._json("POST", "/batches", json=order)).get("id")):
                 raise ValueError("its reply names no batch")
-            return str(batch.id)
+            return str(batch)
 
     async def find(self, tag: str, size: int, sent_at: float) -> list[str]:
-        async with self._connection() as openai:
-            recent = await openai.batches.list(limit=_RECENT_BATCHES)
-            return [each.id for each in recent.data if each.metadata == {"blind_judge": tag}]
+        with self._halting():
+            recent = await self._json("GET", f"/batches?limit={_RECENT_BATCHES}")
+            return [each["id"] for each in recent["data"] if each.get("metadata") == {_TAG: tag}]
 
     async def results(self, batch: str) -> Results | None:
-        async with self._connection() as openai:
-            state = (await openai.batches.retrieve(batch)).to_dict(warnings=False)
+        with self._halting():
+            state = await self._json("GET", f"/batches/{batch}")
             if state["status"] == "failed":  # the file as a whole, before any request ran
                 errors = (state.get("errors") or {}).get("data") or [None]
                 return {"": AttemptError("rejected", describe_error(errors[0]))}
@@ -149,26 +161,16 @@ class _OpenAI(_Provider):
                 return None
             results: Results = {}
             for file in filter(None, (state.get("output_file_id"), state.get("error_file_id"))):
-                lines = _json_lines((await openai.files.content(file)).content)
+                lines = _json_lines(await self._request("GET", f"/files/{file}/content"))
                 results |= {line["custom_id"]: self._read(line) for line in lines}
             return results
 
-    @asynccontextmanager
-    async def _connection(self) -> AsyncIterator[Any]:
-        from openai import AsyncOpenAI, OpenAIError
+    def _connection(self) -> Connection:
+        return openai_connection(self._model, self._base)
 
-        with self._halting_on(OpenAIError):
-            params = sorted_params(self._model.params)
-            # The SDK must not retry: a submission that got no reply may still be paid for.
-            async with AsyncOpenAI(
-                api_key=self._key(),
-                base_url=self._base,
-                timeout=_TIMEOUT_S,
-                max_retries=0,
-                default_headers=params.headers,
-                default_query=params.query,
-            ) as openai:
-                yield openai
+    async def _request(self, method: str, path: str, **parts: Any) -> bytes:
+        own = sorted_params(self._model.params)
+        return await super()._request(method, path, headers=own.headers, params=own.query, **parts)
 
     def _read(self, line: dict[str, Any]) -> Completion | AttemptError:
         if not (reply := line.get("response")):  # it expired, or was cancelled
@@ -200,8 +202,8 @@ class _Anthropic(_Provider):
 
     async def submit(self, bodies: Mapping[str, dict[str, Any]], tag: str) -> str:
         requests = [{"custom_id": key, "params": body} for key, body in bodies.items()]
-        async with self._connection() as http:
-            return str((await http.post(self._base, json={"requests": requests})).json()["id"])
+        with self._halting():
+            return str((await self._json("POST", "", json={"requests": requests}))["id"])
 
     async def find(self, tag: str, size: int, sent_at: float) -> list[str]:
         """Match batches by their size and time, since Anthropic's take no tag.
@@ -209,40 +211,28 @@ class _Anthropic(_Provider):
         A wrong match holds none of our request ids, so it costs only a wait and one submission.
         """
         earliest, latest = sent_at - _CLOCKS_DIFFER_S, sent_at + _TIMEOUT_S
-        async with self._connection() as http:
-            recent = await http.get(self._base, params={"limit": _RECENT_BATCHES})
+        with self._halting():
+            recent = await self._json("GET", f"?limit={_RECENT_BATCHES}")
             return [
                 each["id"]
-                for each in recent.json()["data"]
+                for each in recent["data"]
                 if sum(each["request_counts"].values()) == size
                 and earliest <= datetime.fromisoformat(each["created_at"]).timestamp() <= latest
             ]
 
     async def results(self, batch: str) -> Results | None:
-        async with self._connection() as http:
-            if (await http.get(f"{self._base}/{batch}")).json()["processing_status"] != "ended":
+        with self._halting():
+            if (await self._json("GET", f"/{batch}"))["processing_status"] != "ended":
                 return None
-            lines = _json_lines((await http.get(f"{self._base}/{batch}/results")).content)
+            lines = _json_lines(await self._request("GET", f"/{batch}/results"))
             return {line["custom_id"]: self._read(line["result"]) for line in lines}
 
-    @asynccontextmanager
-    async def _connection(self) -> AsyncIterator[httpx.AsyncClient]:
-        async def check(reply: httpx.Response) -> None:
-            if reply.is_error:
-                problem = (await reply.aread()).decode(errors="replace")
-                raise ValueError(f"{reply.status_code} {problem}")
-
-        with self._halting_on(httpx.HTTPError):
-            headers = httpx.Headers(self._headers | {"x-api-key": self._key()})
-            for name, value in sorted_params(self._model.params).headers.items():
-                is_a_list = name.lower() == "anthropic-beta" and name in headers
-                headers[name] = f"{headers[name]},{value}" if is_a_list else value
-            async with httpx.AsyncClient(
-                headers=headers,
-                timeout=_TIMEOUT_S,
-                event_hooks={"response": [check]},
-            ) as http:
-                yield http
+    def _connection(self) -> Connection:
+        key = named_key(self._model) or os.environ.get("ANTHROPIC_API_KEY", "").strip()
+        own = {name.lower(): v for name, v in sorted_params(self._model.params).headers.items()}
+        if betas := [each[_BETAS] for each in (self._headers, own) if _BETAS in each]:
+            own[_BETAS] = ",".join(betas)
+        return Connection(self._base, self._headers | {"x-api-key": key} | own)
 
     def _read(self, result: dict[str, Any]) -> Completion | AttemptError:
         if result["type"] == "errored":

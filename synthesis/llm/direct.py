@@ -3,24 +3,19 @@
 litellm and the OpenAI SDK each take more time for a call, and to import, than all the rest.
 """
 
-import asyncio
 import json
 import os
-import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from synthesis.llm.call_params import split_params
 from synthesis.llm.http_errors import MaxTokensName, attempt_error, error_codes, require_complete
-from synthesis.llm.http_session import open_session
+from synthesis.llm.http_session import Connection
 from synthesis.llm.keys import OPENAI_ADDRESS, address_from_environment, openai_key
 from synthesis.llm.prices import cost_of, listing
 from synthesis.llm.transport import AttemptError, input_tokens_of, read_tool_calls
 from synthesis.logprobs import first_token_logprobs
 from synthesis.models import Capacity, Completion, Message, ModelSpec
-
-if TYPE_CHECKING:
-    from aiohttp import ClientSession
 
 
 class DirectTransport:
@@ -32,20 +27,16 @@ class DirectTransport:
         self._spec, self._listed = spec, listing(spec)
         address = spec.api_base or address_from_environment(spec) or OPENAI_ADDRESS
         self.url = f"{address.strip().rstrip('/')}/chat/completions"
-        self._session: ClientSession | None = None
+        self._connection: Connection | None = None
         self._max_tokens_name = MaxTokensName()
 
     async def prepare(self) -> bool:
         self._connected()
         return False
 
-    def _connected(self) -> "ClientSession":
-        if self._session is None:
-            headers = _headers(self._spec)
-            self._session = open_session(self.url)
-            for name, value in headers:
-                self._session.headers[name] = value
-        return self._session
+    def _connected(self) -> Connection:
+        self._connection = self._connection or openai_connection(self._spec, self.url)
+        return self._connection
 
     def capacity(self) -> Capacity:
         return Capacity(self._listed.get("max_input_tokens"), self._listed.get("max_output_tokens"))
@@ -53,28 +44,18 @@ class DirectTransport:
     async def send(
         self, messages: list[Message], settings: dict[str, Any], timeout_s: float
     ) -> Completion:
-        from aiohttp import ClientError
-
         body = {"model": self._spec.name.removeprefix("openai/"), "messages": messages}
         settings, params = split_params(settings)
         body |= self._max_tokens_name.applied(settings) | params.fields | params.extra_body
-        request = self._connected().post(
-            self.url, data=json.dumps(body).encode(), headers=params.headers, params=params.query
+        reply = await self._connected().request(
+            "POST", self.url, timeout_s, json=body, headers=params.headers, params=params.query
         )
-        try:
-            async with asyncio.timeout(timeout_s), request as reply:
-                content = await reply.read()
-        except TimeoutError:
-            raise AttemptError("timeout", f"no reply within {timeout_s:g} s") from None
-        except (ClientError, OSError, ValueError) as error:
-            problem = re.sub(r"://[^/\s]*@", "://", str(error))  # it may quote a proxy's password
-            raise AttemptError("server", f"the connection failed: {problem}") from None
         if reply.status >= 300:
-            problem = _problem_in(content)
+            problem = problem_in(reply.content)
             self._max_tokens_name.learn(problem, body)
             raise attempt_error(reply.status, problem, reply.headers)
         try:
-            return self._read(json.loads(content), reply.headers)
+            return self._read(json.loads(reply.content), reply.headers)
         except (ValueError, RecursionError):
             raise AttemptError("server", "the reply was not JSON") from None
 
@@ -82,32 +63,28 @@ class DirectTransport:
         return read_completion(reply, self._spec)
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        if self._connection:
+            await self._connection.close()
 
 
-def _headers(spec: ModelSpec) -> list[tuple[str, str]]:
-    """Return the headers of every request, with those that OpenAI's own variables ask for."""
+def openai_connection(spec: ModelSpec, url: str) -> Connection:
+    """Return a connection that sends the key, and the headers that OpenAI's variables ask for."""
     variable = os.environ.get
     # OPENAI_ORGANIZATION is litellm's own name, which does not apply to an `api_base`.
     organization = None if spec.api_base else variable("OPENAI_ORGANIZATION")
     custom = (line.partition(":") for line in variable("OPENAI_CUSTOM_HEADERS", "").splitlines())
     given = [
         ("Accept", "application/json"),
-        ("Content-Type", "application/json"),
         ("Authorization", f"Bearer {openai_key(spec)}"),
         ("OpenAI-Organization", organization or variable("OPENAI_ORG_ID")),
         ("OpenAI-Project", variable("OPENAI_PROJECT_ID")),
         *((name, value) for name, _, value in custom),
     ]
-    headers = [(name.strip(), value.strip()) for name, value in given if value]
-    for name, value in headers:
-        if not ((name + value).isascii() and (name + value).isprintable()):
-            raise AttemptError("key", f"the value for the header {name} is not one line of ASCII")
-    return headers
+    headers = {name.strip(): value.strip() for name, value in given if value}
+    return Connection(url, headers, follows_elsewhere=True)
 
 
-def _problem_in(content: bytes) -> str:
+def problem_in(content: bytes) -> str:
     """Return what the body of a failed request says, whether or not it is JSON."""
     try:
         body = json.loads(content)

@@ -4,17 +4,16 @@ By default Ollama drops the start of a prompt that exceeds its window, and still
 cannot turn that off, so these calls do not go through it.
 """
 
-import asyncio
 import json
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import httpx
-
 from synthesis.llm.call_params import CallParams, split_params
-from synthesis.llm.direct import describe_error
+from synthesis.llm.direct import problem_in
 from synthesis.llm.http_errors import attempt_error
+from synthesis.llm.http_session import Connection
 from synthesis.llm.keys import address_from_environment, named_key
 from synthesis.llm.transport import AttemptError, read_tool_calls
 from synthesis.logprobs import first_token_logprobs
@@ -49,22 +48,19 @@ class OllamaTransport:
         self._spec, self._name = spec, spec.name.partition("/")[2]
         address = spec.api_base or address_from_environment(spec) or _USUAL_ADDRESS
         self._address = address.rstrip("/").removesuffix("/api/chat").removesuffix("/api/generate")
-        self._http: httpx.AsyncClient | None = None
+        self._http: Connection | None = None
         self._model_length: int | None = None
         self._window = _SMALLEST_WINDOW
 
     async def prepare(self) -> bool:
         key = named_key(self._spec) or os.environ.get("OLLAMA_API_KEY", "").strip()
-        self._http = self._http or httpx.AsyncClient(
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=None,
-            limits=httpx.Limits(max_connections=None),
-        )
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._http = self._http or Connection(self._address, headers)
         return False
 
     async def close(self) -> None:
         if self._http:
-            await self._http.aclose()
+            await self._http.close()
 
     def capacity(self) -> Capacity:
         """Report no limit, since the server says of each prompt whether it fits."""
@@ -169,25 +165,12 @@ class OllamaTransport:
         self, path: str, body: dict[str, Any], headers: dict[str, str], timeout_s: float
     ) -> Any:
         assert self._http, "prepare() comes first"
-        try:
-            async with asyncio.timeout(timeout_s):
-                reply = await self._http.post(
-                    f"{self._address}/api/{path}",
-                    content=json.dumps(body),
-                    headers={"Content-Type": "application/json", **headers},
-                )
-        except TimeoutError:
-            raise AttemptError("timeout", f"no reply within {timeout_s:g} s") from None
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise AttemptError("server", f"{self._address} did not reply ({error!r})") from None
-        try:
-            content = reply.json()
-        except (ValueError, RecursionError):
-            content = {"error": reply.text[:200] or "the reply was not JSON"}
-        problem = content.get("error") if isinstance(content, dict) else None
-        if problem or reply.is_error:
-            raise attempt_error(reply.status_code, describe_error(problem), reply.headers)
-        return content
+        url = f"{self._address}/api/{path}"
+        reply = await self._http.request("POST", url, timeout_s, json=body, headers=headers)
+        with suppress(AttributeError, RecursionError, ValueError):
+            if reply.status < 300 and not (content := json.loads(reply.content)).get("error"):
+                return content
+        raise attempt_error(reply.status, problem_in(reply.content), reply.headers)
 
 
 def _translated_params(params: CallParams) -> dict[str, Any]:

@@ -4,10 +4,10 @@ import json
 import re
 from typing import Any
 
-import httpx2
 import jmespath
 from pydantic import ValidationError
 
+from synthesis.llm.http_session import HttpReply
 from synthesis.llm.transport import AttemptError
 from synthesis.response import Response
 from synthesis.secrets import Redactor
@@ -41,7 +41,7 @@ class ReplyReader:
         self._redactor = redactor
         self._sends_end_mark = False
 
-    def read(self, reply: httpx2.Response) -> Response:
+    def read(self, reply: HttpReply) -> Response:
         """Return the response in a reply, without secrets.
 
         Raises AttemptError if another attempt may do better, and ValueError if it would not.
@@ -59,7 +59,7 @@ class ReplyReader:
             place = "".join(f"{step}: " for step in problem["loc"][:1])
             raise ValueError(place + problem["msg"].removeprefix("Value error, ")) from None
 
-    def _events(self, reply: httpx2.Response) -> list[Any]:
+    def _events(self, reply: HttpReply) -> list[Any]:
         """Return the events of a stream, or a list of the one value that another reply holds."""
         kind = reply.headers.get("content-type", "").lower()
         if not (text := reply.text.removeprefix("\ufeff")).strip():

@@ -2,23 +2,37 @@
 
 import time
 from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from synthesis.errors import Halt, InputError
 from synthesis.headers import filled, variables_in
 from synthesis.llm import endpoint
 from synthesis.llm.client import Client
+from synthesis.llm.http_errors import retry_after_s
+from synthesis.llm.http_session import Connection, HttpReply, UnreachableError
 from synthesis.llm.prices import estimated_tokens
 from synthesis.llm.retries import Retrier
-from synthesis.llm.transport import AttemptError
+from synthesis.llm.transport import AttemptError, ErrorKind
 from synthesis.models import PROGRAM, Call, Reply
-from synthesis.prompts import Question
+from synthesis.prompts import Question, as_text
+from synthesis.quoting import storable
 from synthesis.response import Response
 from synthesis.secrets import Redactor
-from synthesis.services.connection import Connection, UnreachableError
 from synthesis.services.replies import ReplyReader
 from synthesis.services.settings import URL_HOLDS_A_KEY, Body, Headers, Method, ReplyPaths, body_for
 
+MAX_REPLY_BYTES = 10_000_000
+# Only the status counts, unlike a provider's error: a service may pass on its own model's words.
+_KINDS: dict[int, ErrorKind] = {
+    **dict.fromkeys([401, 403], "key"),
+    **dict.fromkeys([404, 405], "model"),
+    402: "quota",
+    408: "timeout",
+    409: "server",
+    413: "too_long",
+    429: "rate_limit",
+}
 _FIXES = {
     "key": "Check the arm's headers, and the environment variables that they name.",
     "model": "Check the arm's url and method.",
@@ -78,7 +92,7 @@ class Service:
         async def attempt() -> Response | str:
             started = time.monotonic()
             try:
-                reply = await session.connection.send(body, client.timeout_s)
+                reply = await self._send(session.connection, body, client.timeout_s)
             except ValueError as error:
                 return str(error)
             finally:
@@ -108,11 +122,26 @@ class Service:
             result = result.model_copy(update={"latency_s": round(durations[-1], 4)})
         return Reply(result, call)
 
+    async def _send(self, connection: Connection, body: Any, timeout_s: float) -> HttpReply:
+        """Make one attempt. Raises AttemptError, or ValueError for a reply that is too large."""
+        parts = {"json": body}
+        if self.method == "GET":
+            parts = {"params": {name: storable(as_text(value)) for name, value in body.items()}}
+        reply = await connection.request(self.method, self.url, timeout_s, MAX_REPLY_BYTES, **parts)
+        if (status := reply.status) >= 300:
+            kind = _KINDS.get(status, "server" if status >= 500 else "rejected")
+            problem = f"it answered {status} {reply.text}"
+            raise AttemptError(kind, problem, retry_after_s(reply.headers))
+        return reply
+
     def _session(self, client: Client) -> _Session:
         if client not in self._sessions:
             self.check_environment()
             redactor = client.redactor.including(self.secret_variables)
-            connection = Connection(self.url, self.method, filled(self.headers))
+            try:
+                connection = Connection(self.url, filled(self.headers))
+            except AttemptError as error:
+                raise InputError(f"The service at {self.url} cannot be asked: {error}.") from None
             client.on_close(connection.close)
             retrier = Retrier(client.meter, endpoint.FIRST_BACKOFF_S, trusts_earlier_replies=True)
             reader = ReplyReader(self.reply, redactor)

@@ -1,14 +1,15 @@
 """A real server and a real model. Run: make test-ollama"""
 
 import asyncio
+import json
 import os
 import shutil
 import socket
 import subprocess
 import time
 from pathlib import Path
+from urllib.request import urlopen
 
-import httpx
 import pytest
 from huggingface_hub import snapshot_download
 from real_model import HUB_ID
@@ -44,7 +45,7 @@ def ollama(tmp_path_factory):
                 assert server.poll() is None, (home / "log").read_text()
                 time.sleep(0.2)
             subprocess.run(["ollama", "create", "small"], cwd=home, env=private, check=True)
-            assert httpx.get(f"{address}/api/tags").json()["models"][0]["name"] == "small:latest"
+            assert json.load(urlopen(f"{address}/api/tags"))["models"][0]["name"] == "small:latest"
             yield address
         finally:
             server.terminate()
