@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,7 +13,6 @@ from uuid import uuid4
 from synthesis.batch_events import BatchEvent
 from synthesis.errors import Halt
 from synthesis.llm.batch_apis import BatchApi, batch_api
-from synthesis.llm.batch_limits import Bodies, full_queue, in_parts, input_tokens
 from synthesis.llm.meter import AttemptLog, Meter, as_recorded
 from synthesis.llm.prices import BATCH_DISCOUNT
 from synthesis.llm.transport import AttemptError, ErrorKind, without_secrets
@@ -23,6 +23,13 @@ POLL_EVERY_S = 30.0
 _SUBMISSIONS = 3
 _ID_LENGTH = 48  # Anthropic allows 64 characters
 _WORTH_RESUBMITTING = ("server", "rate_limit", "timeout")
+_MOST_REQUESTS = 50_000  # OpenAI's limits, which are the lower of the two providers'
+_MOST_BYTES = 190_000_000
+_BYTES_PER_TOKEN = 3
+_QUEUE_IS_FULL = re.compile(r"enqueued token limit|token_limit_exceeded", re.IGNORECASE)
+_STATED_LIMIT = re.compile(r"Limit: (\d[\d,]*)")
+
+Bodies = dict[str, dict[str, Any]]
 
 
 class Deferred(Exception):
@@ -125,7 +132,7 @@ class Batches:
         """
         if not (api := batch_api(model)):
             return
-        tokens = input_tokens(body := api.body(messages, settings))
+        tokens = _input_tokens(body := api.body(messages, settings))
         queued, room = self._queued_tokens[model.name], self._room.get(model.name)
         if queued and room is not None and queued + tokens > room:
             return
@@ -139,7 +146,7 @@ class Batches:
         try:
             await self._find_unconfirmed()
             for (model, _), queue in self._queues.items():
-                for bodies in in_parts(queue.bodies):
+                for bodies in _in_parts(queue.bodies):
                     await self._submit(model, queue, bodies)
             self._queues.clear()
             self._queued_tokens.clear()
@@ -168,7 +175,7 @@ class Batches:
 
     async def _submit(self, model: ModelSpec, queue: _Queue, bodies: Bodies) -> None:
         sent = as_recorded(queue.sent)
-        tag, tokens = uuid4().hex, sum(map(input_tokens, bodies.values()))
+        tag, tokens = uuid4().hex, sum(map(_input_tokens, bodies.values()))
         order = {"model": model, "requests": [*bodies], "sent": sent, "tokens": tokens}
         submitting = self._record(event="submitting", id=tag, **order)
         try:
@@ -179,7 +186,7 @@ class Batches:
 
     def _was_refused_as_queue_is_full(self, batch: BatchEvent, refusal: str) -> bool:
         """If too many enqueued tokens caused this refusal, note how many to submit next."""
-        full, size = full_queue(refusal, batch.tokens or 0), len(batch.requests or ())
+        full, size = _full_queue(refusal, batch.tokens or 0), len(batch.requests or ())
         if full is None or (full.was_too_large and size == 1):
             return False
         self._record(event="ended", id=batch.id, model=batch.model, tokens=full.room)
@@ -259,3 +266,44 @@ class Batches:
                 self._results.setdefault(event.id[:_ID_LENGTH], {})[event.id] = event
             case "given_up":
                 self._results.pop(event.id, None)
+
+
+@dataclass(frozen=True)
+class _FullQueue:
+    """What OpenAI's refusal of a batch, for too many enqueued tokens, means for the next one."""
+
+    room: int
+    """The most tokens to submit at once from here on."""
+    was_too_large: bool
+    """True if the batch alone exceeded the limit. Otherwise other batches may fill the queue."""
+
+
+def _full_queue(refusal: str, tokens: int) -> _FullQueue | None:
+    """Read the refusal of a batch of about `tokens`. Return None if it has another cause."""
+    if not _QUEUE_IS_FULL.search(refusal):
+        return None
+    if not (stated := _STATED_LIMIT.search(refusal)):
+        return _FullQueue(tokens // 2, False)
+    limit = int(stated[1].replace(",", ""))
+    if tokens > limit:
+        return _FullQueue(limit * 9 // 10, True)
+    # Our count may be too low, though hardly by more than four times.
+    return _FullQueue(max(tokens // 2, limit // 4), False)
+
+
+def _input_tokens(body: dict[str, Any]) -> int:
+    """Estimate a request's input tokens, on the high side."""
+    return len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) // _BYTES_PER_TOKEN
+
+
+def _in_parts(bodies: Bodies) -> list[Bodies]:
+    """Split requests into batches that are within the limits on their number and size."""
+    parts: list[Bodies] = []
+    room = 0
+    for request, body in bodies.items():
+        size = len(json.dumps(body)) + 200
+        if size > room or len(parts[-1]) == _MOST_REQUESTS:
+            parts.append({})
+            room = _MOST_BYTES
+        parts[-1][request], room = body, room - size
+    return parts

@@ -7,12 +7,11 @@ from typing import Any
 
 from synthesis.llm.hosted import HostedTransport
 from synthesis.llm.local import ENGINE_THREAD
-from synthesis.llm.local_files import download, model_folder
+from synthesis.llm.local_files import EMBEDDER_FILES, ONNX_FILES, download, model_folder
 from synthesis.llm.transport import AttemptError
 from synthesis.models import LOCAL_PREFIX, Capacity, Completion, Message, ModelSpec
 
 _MOST_TOKENS = 256  # what the default model was trained on
-_FILES = ("onnx/model.onnx", "model.onnx")
 
 
 class HostedEmbedder(HostedTransport):
@@ -95,12 +94,10 @@ def _load(source: Path | str) -> tuple[Any, Any]:
 
     onnxruntime.disable_telemetry_events()
     try:
-        folder = (
-            source if isinstance(source, Path) else download(source, [*_FILES, "tokenizer.json"])
-        )
-        weights = next((folder / name for name in _FILES if (folder / name).is_file()), None)
+        folder = source if isinstance(source, Path) else download(source, EMBEDDER_FILES)
+        weights = next((folder / name for name in ONNX_FILES if (folder / name).is_file()), None)
         if weights is None:
-            raise ValueError(f"it has no {_FILES[0]}")
+            raise ValueError(f"it has no {ONNX_FILES[0]}")
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
     except Exception as error:
