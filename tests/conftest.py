@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from judge.cli.main import app
 from judge.readers.corpus import load_corpus
 from synthesis import secrets
-from synthesis.llm import endpoint
+from synthesis.llm import retries
 from synthesis.secrets import Redactor
 from synthesis.specs import EvidenceSpec
 
@@ -36,7 +36,7 @@ def isolated(request, tmp_path, monkeypatch):
     monkeypatch.setattr(secrets, "_known", [])
     monkeypatch.setattr(secrets, "_by_mark", {})
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(endpoint, "FIRST_BACKOFF_S", 0.001)
+    monkeypatch.setattr(retries, "FIRST_BACKOFF_S", 0.001)
     if not request.node.get_closest_marker("real_model"):
         look_up = socket.getaddrinfo
 

@@ -7,8 +7,6 @@ from pathlib import Path
 from judge.readers.inputs import Inputs
 from synthesis import programs
 from synthesis.arms import Arm, FileArm, ModelArm, SystemArm, ask_program
-from synthesis.llm.client import Client
-from synthesis.models import Reply
 from synthesis.prompts import Question
 from synthesis.response import Response
 from synthesis.retrieval import Context
@@ -34,7 +32,7 @@ def build_arm(name: str, inputs: Inputs, context_for: Callable[[str], Context | 
     if spec.url:
         service = Service(spec.url, spec.method, spec.headers, spec.body, spec.reply)
         service.check_environment()
-        return SystemArm(name, partial(_ask_service, spec, service), version)
+        return SystemArm(name, service.ask, version)
     given = inputs.code.get(target := spec.callable or "")
     files = [folder / path for path in watched]
     function = given.value if given else programs.load_function(target, folder, files)
@@ -49,17 +47,6 @@ def _version(spec: ArmSpec, folder: Path, watched: dict[str, str]) -> list[objec
         exclude_defaults=True,
     )
     return [str(folder), spec.command, spec.input, spec.callable, watched, *later.items()]
-
-
-async def _ask_service(
-    spec: ArmSpec, service: Service, client: Client, question: Question
-) -> Reply[Response]:
-    """Ask a service. A latency that we measured goes with the call, as it is not the system's."""
-    reply = await service.ask(client, question)
-    if reply.value is None or (spec.reply and spec.reply.latency_s):
-        return reply
-    call = reply.call.model_copy(update={"latency_s": reply.value.latency_s})
-    return Reply(reply.value.model_copy(update={"latency_s": None}), call)
 
 
 async def _ask_command(

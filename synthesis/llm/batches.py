@@ -13,6 +13,7 @@ from uuid import uuid4
 from synthesis.batch_events import BatchEvent
 from synthesis.errors import Halt
 from synthesis.llm.batch_apis import BatchApi, batch_api
+from synthesis.llm.call_params import as_sent, changed_settings
 from synthesis.llm.meter import AttemptLog, Meter, as_recorded
 from synthesis.llm.prices import BATCH_DISCOUNT
 from synthesis.llm.transport import AttemptError, ErrorKind, without_secrets
@@ -137,7 +138,8 @@ class Batches:
         if queued and room is not None and queued + tokens > room:
             return
         if self._meter.reserve_now(model, messages, settings, BATCH_DISCOUNT):
-            queue = self._queues.setdefault((model, json.dumps(settings)), _Queue(api, settings))
+            sent = as_sent(settings, changed_settings(settings, body))
+            queue = self._queues.setdefault((model, json.dumps(settings)), _Queue(api, sent))
             queue.bodies[request] = body
             self._queued_tokens[model.name] += tokens
 

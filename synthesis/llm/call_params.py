@@ -1,11 +1,32 @@
-"""Sorts the `params` in an attempt's settings by where they go in an HTTP request."""
+"""Sorts an attempt's settings into a request, and finds those that were not sent as given.
 
-from collections.abc import Mapping
+litellm leaves out or changes settings for some models even with `drop_params` off, and only the
+request's body shows it.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
 from synthesis.headers import filled
 from synthesis.llm.transport import AttemptError
+
+# For each setting that shapes a reply, the endings of the names under which providers take it.
+_NAMES = {
+    "temperature": ("temperature",),
+    "reasoning_effort": ("effort", "reasoning", "thinking", "thinkingconfig", "think", "kwargs"),
+    "top_p": ("topp", "_p"),
+    "top_k": ("topk", "_k"),
+    "min_p": ("minp",),
+    "seed": ("seed",),
+    "stop": ("stop", "stopsequences"),
+    "frequency_penalty": ("frequencypenalty", "repetitionpenalty", "repeatpenalty"),
+    "presence_penalty": ("presencepenalty",),
+    "logit_bias": ("logitbias",),
+}
+_bodies: ContextVar[list[dict[str, Any]]] = ContextVar("bodies")
 
 
 @dataclass(frozen=True)
@@ -40,3 +61,48 @@ def split_params(settings: Mapping[str, Any]) -> tuple[dict[str, Any], CallParam
     """Return an attempt's own settings, and the user's params. Raises AttemptError."""
     own = dict(settings)
     return own, sorted_params(own.pop("params", None))
+
+
+def as_sent(settings: dict[str, Any], changes: dict[str, Any] | None) -> dict[str, Any]:
+    """Return the settings, and the params among them, with the changes that a route made."""
+    if not changes:
+        return settings
+    sent = {name: changes.get(name, value) for name, value in settings.items()}
+    if params := sent.get("params"):
+        sent["params"] = as_sent(params, changes) or None
+    return {name: value for name, value in sent.items() if value is not None}
+
+
+def watch_requests() -> list[dict[str, Any]]:
+    """Return a list that gets the body of each request that litellm makes for the current task."""
+    bodies: list[dict[str, Any]] = []
+    _bodies.set(bodies)
+    return bodies
+
+
+def note_request(details: dict[str, Any]) -> None:
+    """Keep a request's body. litellm calls this just before it sends one."""
+    body = details.get("additional_args", {}).get("complete_input_dict")
+    if isinstance(body := json.loads(body) if isinstance(body, str) else body, dict) and body:
+        _bodies.get([]).append(body)
+
+
+def changed_settings(settings: dict[str, Any], body: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the settings that a body does not hold as given: None, or the value that it has."""
+    given, fields = settings | settings.get("params", {}), dict(_fields(body))
+    changes: dict[str, Any] = {}
+    for name in _NAMES.keys() & given.keys():
+        sent = [value for field, value in fields.items() if field.endswith(_NAMES[name])]
+        if not sent and given[name] != "none":  # no reasoning is asked for by saying nothing
+            changes[name] = None
+        elif name == "temperature" and given[name] not in sent:
+            changes[name] = sent[0]
+    return changes or None
+
+
+def _fields(body: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield the fields of nested objects, with `top_p` and `topP` both named `_topp`."""
+    for name, value in body.items():
+        if value is not None and name != "properties":  # which are those of a reply's schema
+            yield "_" + str(name).replace("_", "").lower(), value
+            yield from _fields(value) if isinstance(value, dict) else ()

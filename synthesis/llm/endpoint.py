@@ -25,7 +25,6 @@ from synthesis.models import (
 from synthesis.secrets import Redactor
 from synthesis.tools import openai_tools
 
-FIRST_BACKOFF_S = 0.25
 _FAILURES_BEFORE_A_TEST = 3
 
 _FIXES = {
@@ -68,7 +67,7 @@ class Endpoint:
         self._timeout_s = timeout_s
         self._redactor = redactor
         self._judge_temperature = judge_temperature
-        self._retrier = Retrier(meter, FIRST_BACKOFF_S, one_at_a_time=transport.one_at_a_time)
+        self._retrier = Retrier(meter, one_at_a_time=transport.one_at_a_time)
         self._prepared = False
         self._needs_no_probe = False
         self._answered: set[tuple[ModelSpec, Role]] = set()

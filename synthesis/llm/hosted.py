@@ -9,11 +9,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from synthesis.llm.call_params import split_params
+from synthesis.llm.call_params import changed_settings, note_request, split_params, watch_requests
 from synthesis.llm.direct import logprobs_of
 from synthesis.llm.http_errors import MaxTokensName, attempt_error, error_codes, require_complete
 from synthesis.llm.keys import key_for
-from synthesis.llm.litellm_requests import changed_settings, note_request, watch_requests
 from synthesis.llm.prices import listing, price_of
 from synthesis.llm.transport import (
     AttemptError,

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from synthesis.errors import Halt
+from synthesis.llm.call_params import as_sent
 from synthesis.llm.prices import estimated_tokens, price_of
 from synthesis.models import Call, Completion, Message, ModelSpec, known_sum
 
@@ -132,16 +133,6 @@ def _is_counted(sent: dict[str, Any]) -> bool:
     return bool(sent.keys() - {"params"})
 
 
-def _as_sent(settings: dict[str, Any], changes: dict[str, Any] | None) -> dict[str, Any]:
-    """Return the settings, and the params among them, with the changes that a route made."""
-    if not changes:
-        return settings
-    sent = {name: changes.get(name, value) for name, value in settings.items()}
-    if params := sent.get("params"):
-        sent["params"] = _as_sent(params, changes) or None
-    return {name: value for name, value in sent.items() if value is not None}
-
-
 def as_recorded(settings: dict[str, Any]) -> dict[str, Any]:
     """Return an attempt's settings as a record shows them, each as one number or text."""
     sent = dict(settings)
@@ -191,7 +182,7 @@ class AttemptLog:
         self.count += 1
         self._seconds += seconds
         changes = completion.sent_instead if completion else None
-        self._sent = as_recorded(_as_sent(settings, changes))
+        self._sent = as_recorded(as_sent(settings, changes))
         if completion is None:
             return 0.0
         price, cost = self._model.price, completion.cost_usd

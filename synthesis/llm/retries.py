@@ -12,6 +12,7 @@ from synthesis.llm.meter import Meter, RateLimiter
 from synthesis.llm.transport import AttemptError
 from synthesis.models import Value
 
+FIRST_BACKOFF_S = 0.25
 # A rate limit costs nothing and always clears. A call that timed out may still be billed.
 _MAX_ATTEMPTS = {"rate_limit": 20, "server": 8, "timeout": 3}
 _MAX_WHILE_FLAKY = {"rate_limit": 40, "server": 14, "timeout": 8}
@@ -30,7 +31,6 @@ class Retrier:
     def __init__(
         self,
         meter: Meter,
-        first_backoff_s: float,
         *,
         one_at_a_time: bool = False,
         trusts_earlier_replies: bool = False,
@@ -42,7 +42,6 @@ class Retrier:
         """
         self.rate_limiter = RateLimiter(meter.caps)
         self.replies = 0
-        self._first_backoff_s = first_backoff_s
         self._meter, self._one_at_a_time = meter, one_at_a_time
         self._trusts_earlier_replies = trusts_earlier_replies
         self._turn, self._resume_at = asyncio.Lock(), 0.0
@@ -82,7 +81,7 @@ class Retrier:
             if error.retry_after_s:  # it applies to every call to this server
                 self._resume_at = max(self._resume_at, time.monotonic() + error.retry_after_s)
             doublings = min(errors.total() - 1, _BACKOFF_DOUBLINGS)
-            await self._meter.pause(self._first_backoff_s * 2**doublings * random.uniform(0.5, 1))
+            await self._meter.pause(FIRST_BACKOFF_S * 2**doublings * random.uniform(0.5, 1))
 
     async def _wait_for_turn(self, held: AsyncExitStack, tokens: int) -> None:
         """Wait until an attempt may start.

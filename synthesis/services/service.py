@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 
 from synthesis.errors import Halt, InputError
 from synthesis.headers import filled, variables_in
-from synthesis.llm import endpoint
 from synthesis.llm.client import Client
 from synthesis.llm.http_errors import retry_after_s
 from synthesis.llm.http_session import Connection, HttpReply, UnreachableError
@@ -118,9 +117,12 @@ class Service:
         if isinstance(result, str):
             return Reply(None, call, failure, session.redactor.error(result))
         session.retrier.rate_limiter.add((result.tokens or tokens) - tokens)
-        if result.latency_s is None:
-            result = result.model_copy(update={"latency_s": round(durations[-1], 4)})
-        return Reply(result, call)
+        if self.reply and self.reply.latency_s:
+            return Reply(result, call)
+        # Any other latency goes with the call, and leaves out the attempts that failed.
+        latency_s = round(durations[-1], 4) if result.latency_s is None else result.latency_s
+        call = call.model_copy(update={"latency_s": latency_s})
+        return Reply(result.model_copy(update={"latency_s": None}), call)
 
     async def _send(self, connection: Connection, body: Any, timeout_s: float) -> HttpReply:
         """Make one attempt. Raises AttemptError, or ValueError for a reply that is too large."""
@@ -143,7 +145,7 @@ class Service:
             except AttemptError as error:
                 raise InputError(f"The service at {self.url} cannot be asked: {error}.") from None
             client.on_close(connection.close)
-            retrier = Retrier(client.meter, endpoint.FIRST_BACKOFF_S, trusts_earlier_replies=True)
+            retrier = Retrier(client.meter, trusts_earlier_replies=True)
             reader = ReplyReader(self.reply, redactor)
             self._sessions[client] = _Session(connection, retrier, reader, redactor)
         return self._sessions[client]

@@ -236,9 +236,9 @@ def test_retry_after_is_obeyed_and_latency_is_that_of_the_successful_attempt(ser
         time.sleep(0.2)
         return Http(503, "", {"Retry-After": "0.3"})
 
-    reply = serve(slow_to_fail)
+    reply, finished = serve(slow_to_fail), time.monotonic()
     assert arrivals[1] - arrivals[0] >= 0.5
-    assert 0 < reply.value.latency_s <= reply.call.latency_s - 0.19
+    assert 0 < reply.call.latency_s <= finished - arrivals[0] - 0.49
 
 
 @pytest.mark.parametrize(
