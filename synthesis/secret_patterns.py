@@ -179,7 +179,10 @@ def _names_in(folded: str) -> list[re.Match[str]]:
 
 
 def _named_values(text: str, folded: str) -> Iterator[Span]:
-    for found in _names_in(folded):
+    passed = 0
+    for found in sorted(_names_in(folded), key=re.Match.start):
+        if found.start() < passed:
+            continue
         before = text[max(found.start() - 40, 0) : found.end("word")]
         lead = before.rstrip(_NAME_CHARACTERS)
         name = before[len(lead) :]
@@ -199,6 +202,8 @@ def _named_values(text: str, folded: str) -> Iterator[Span]:
         elif given := _VALUE.match(text, found.end()):
             value = given["quoted"] or given["bare"].rstrip(".,;:)]}*")
             start = given.start("quoted" if given["quote"] else "bare")
+            if given["bare"] and len(value) > 500:  # or each name inside it would read it again
+                passed = given.end()
             if found["flag"] and value.startswith("-"):  # it is the next flag
                 continue
             # In `password=password` the value may be a variable. In `PASSWORD=abc` it is not.

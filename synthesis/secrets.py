@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from copy import copy
 from dataclasses import is_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from tempfile import NamedTemporaryFile
 from typing import Any, Self, TypeVar, cast
 from urllib.parse import quote
@@ -36,11 +36,15 @@ MARK = re.compile(r"\[secret:[0-9a-f]{10}\]")
 _SHORTEST_SECRET = 6
 _SHORTEST_KEY_IN_ANY_TEXT = 16
 """A key's variable may hold a shorter placeholder that is also a word, such as `ollama`."""
+_MOST_SOUGHT_AGAIN = 1000
+"""Each secret of a value is sought in all its strings, which would be slow for a dump of keys."""
 
 _known: list[str] = []
 """The secrets that are replaced wherever they occur, longest first."""
 _by_mark: dict[str, str] = {}
 """The secret behind each mark that this process has made. It is never stored."""
+# Each prompt repeats the rubric, and each record the names of its fields.
+_may_be_secret = lru_cache(maxsize=64)(may_hold_a_secret)
 
 
 def redacted(value: Value, keep: Collection[object] = ()) -> Value:
@@ -49,12 +53,15 @@ def redacted(value: Value, keep: Collection[object] = ()) -> Value:
     A secret that is recognised in one string also goes from the value's other strings. The strings
     in `keep`, such as ids, stay as they are. A value with no secret is returned itself.
     """
+    _read_environment_once()
     found: set[str] = set()
 
     def mark_secrets(text: str, context: str) -> str:
-        if text in keep or not (context or may_need_redaction(text)):
+        if text in keep:
             return text
         text = _with_marks(text, _known)
+        if not (_may_be_secret(context) or _may_be_secret(text)):
+            return text
         framed = f'{context}"{text}"' if context else text
         shift = len(context) + 1 if context else 0
         pieces, position = [], 0
@@ -67,7 +74,7 @@ def redacted(value: Value, keep: Collection[object] = ()) -> Value:
         return "".join([*pieces, text[position:]])
 
     value = _rewritten(value, mark_secrets)
-    if others := _longest_first(filter(is_distinctive, found)):
+    if others := _longest_first(filter(is_distinctive, found))[:_MOST_SOUGHT_AGAIN]:
         return _rewritten(
             value, lambda text, _: text if text in keep else _with_marks(text, others)
         )
