@@ -17,6 +17,7 @@ _FLAGS = {
     **dict.fromkeys(["true", "yes", "y", "1", "correct", "pass"], True),
     **dict.fromkeys(["false", "no", "n", "0", "incorrect", "wrong", "fail"], False),
 }
+_BRACKET = re.compile(r"[\[{(]")
 _WHOLE_AS_DECIMAL = re.compile(r"(\d+)[.,]0+")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,. \u00a0\u202f']\d{3})+")
 
@@ -82,7 +83,7 @@ def structured(cell: Any, as_text: bool = False) -> Any:
     A printout that was shortened raises ShortenedError. With `as_text`, it is text like any other,
     since a question or an answer may quote one.
     """
-    if not isinstance(cell, str) or not (written := cell.strip()):
+    if not isinstance(cell, str) or not _BRACKET.search(written := cell.strip(), 0, 50):
         return cell
     try:
         value = _json_or_printed(written)

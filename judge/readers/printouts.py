@@ -6,11 +6,12 @@ import warnings
 from typing import Any
 
 _START = re.compile(r"""[\[{]|\(['"]|(?:np\.|numpy\.)?array\(\[|[A-Z]\w+\(\w+=""")
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_STRING = r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?"""  # one left open is scanned only once
 # numpy writes only spaces between items, where Python would join two strings into one.
-_ITEM_END = re.compile(rf"""(?:{_STRING}|[\w.\])}}])(?P<gap>\s+(?=['"\w.\[({{]|-[\d.]))?""", re.S)
+_ITEM_END = re.compile(rf"""(?:{_STRING}|[\w.]++|[\])}}])(\s++(?=['"\w.\[({{]|-[\d.]))?""", re.S)
 _BARE_ELLIPSIS = re.compile(r"(?:^\[|, |\d\s+)\.\.\.(?:\]$|,? )")
 _PANDAS_FOOTER = re.compile(r"\n(?:Name: .*, |Length: \d+, )*dtype: \w+(?:\[.*\])?\Z")
+_PANDAS_START = re.compile(r"\d+ {2,}\S|<\w+Array>")
 _WRAPPERS = re.compile(r"array|list|str_|bool_?|u?int\d+|float\d+")
 
 
@@ -19,7 +20,7 @@ class ShortenedError(ValueError):
 
     def __init__(self, written: str) -> None:
         super().__init__(
-            f"the cell {written[:60]!r} is a printout that was shortened with '...', or by pandas, "
+            f"the cell {written[:60]!r} is a printout that numpy or pandas may have shortened, "
             "so text may be missing. Save the table as JSON Lines or Parquet, or call .tolist() "
             "on such cells before saving"
         )
@@ -32,11 +33,11 @@ def printed_value(written: str) -> Any:
     ShortenedError.
     """
     is_left_open = written.count("[") > written.count("]") and written.endswith("...")
-    if (is_left_open and written[0] == "[") or _PANDAS_FOOTER.search(written[-200:]):
+    if is_left_open and written[0] == "[":
         raise ShortenedError(written)
     if not _START.match(written):
         return None
-    source = _ITEM_END.sub(lambda end: end[0] + "," if end["gap"] else end[0], written)
+    source = _ITEM_END.sub(lambda end: end[0] + "," if end[1] else end[0], written)
     try:
         with warnings.catch_warnings(action="ignore"):  # about escapes such as \d
             tree = ast.parse(source, mode="eval").body
@@ -51,8 +52,9 @@ def printed_value(written: str) -> Any:
 
 
 def check_list_is_whole(written: str) -> None:
-    """Raise ShortenedError for a list such as `[a, b, ...]`, in a cell that must hold a list."""
-    if written[:1] + written[-1:] == "[]" and _BARE_ELLIPSIS.search(written):
+    """Raise ShortenedError for `[a, b, ...]` or a printed Series, where a list is expected."""
+    is_series = _PANDAS_START.match(written) and _PANDAS_FOOTER.search(written[-200:])
+    if is_series or (written[:1] + written[-1:] == "[]" and _BARE_ELLIPSIS.search(written)):
         raise ShortenedError(written)
 
 

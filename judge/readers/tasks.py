@@ -28,6 +28,7 @@ _REFERENCE_OR_VARIABLE = (
 REFERENCE_COLUMNS = _REFERENCE + _REFERENCE_OR_VARIABLE
 # Beside a `reference`, these may well be what a check expects, such as a label or a tool call.
 _NOT_ALWAYS_THE_ANSWER = ("expected", "expected_output", "target")
+_LIST_COLUMNS = frozenset({"references", "ground_truths", *CONTEXT_COLUMNS})
 _RIVALS = (
     ("question", ("prompt", "instruction", "query")),
     ("question", ("prompt", "input", "query")),  # an `input` completes an `instruction`
@@ -119,9 +120,10 @@ def _task(key: str, row: Cells, variables: frozenset[str] = frozenset()) -> Task
     take(*ID_COLUMNS)
     question = take(*QUESTION_COLUMNS, "messages")
     reference = take(*_reference_columns(variables))
-    cells.structured(reference)  # a printout that was shortened is refused, here and below
-    for name in others.keys() & CONTEXT_COLUMNS:
-        cells.listed(others[name])
+    # These stay text until they are used, so a shortened printout is refused here.
+    cells.structured(reference)
+    for name in row.keys() & _LIST_COLUMNS:
+        cells.listed(row[name])
     later = turns_in(cells.structured(take("later_turns"))) if "later_turns" in others else []
     kept = cells.structured(take("later_references"))
     later_references = turns_in(kept) if kept else []

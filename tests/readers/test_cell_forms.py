@@ -7,6 +7,8 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from judge.readers import cells, parquet
 from judge.readers.answer_files import read_answer_file
@@ -105,7 +107,7 @@ MANY = [f"passage {number}" for number in range(1001)]
 def test_a_shortened_printout_is_refused(saved, column, cell):
     path = saved({"question": "Q", "answer": "A", column: cell}, name="rows.csv")
     for read in [read_tasks, read_answer_file][: 1 + (column == "contexts")]:
-        with pytest.raises(InputError, match=r"rows.csv, line 2: .* shortened .*tolist"):
+        with pytest.raises(InputError, match=r"rows.csv, line 2: .* shortened, .*tolist"):
             read(path)
 
 
@@ -113,6 +115,20 @@ def test_an_answer_or_a_question_may_quote_a_shortened_printout(saved):
     cell = str(np.array(MANY))
     path = saved({"id": 1, "question": cell, "answer": cell}, name="rows.csv")
     assert read_answer_file(path, read_tasks(path)).responses["1"].answer == cell
+
+
+def test_a_passage_or_a_reference_may_show_a_series(saved):
+    series = str(pd.Series([1, 2]))
+    row = {"question": "Q", "answer": "A", "reference": series, "context": f"It prints:\n{series}"}
+    path = saved(row)
+    assert read_tasks(path)[0].reference == series
+    assert read_answer_file(path).responses["Q"].context == [row["context"]]
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.text("a1 .,'\"\\\n[]é-", max_size=60), min_size=1, max_size=5))
+def test_any_texts_survive_being_printed(texts):
+    assert [cells.structured(printed(texts)) for printed in PRINTERS.values()] == [texts] * 7
 
 
 PART = {"type": "text", "text": "Oslo"}
@@ -268,10 +284,10 @@ def test_parquet_gives_what_json_lines_give(saved):
         {"id": n, "question": [user(f"Café {n}?")], "answer": "A", "tags": ["x", "y"]}
         | {
             "contexts": [{"id": "d", "text": "P"}],
-            "tool_calls": [{"name": "f", "args": given}],
+            "tool_calls": [{"name": "f", "args": args}],
         }
         | {"task": n, "first": "a", "second": "b", "winner": "first", "score_first": 0.7}
-        for n, given in enumerate([{"city": "Oslo"}, {"days": 2}])
+        for n, args in enumerate([{"city": "Oslo"}, {"days": 2}])
     ]
     packed, lines = saved(*rows, name="rows[1].parquet"), saved(*rows)
     saved({"question": "The file that rows[1] would match as a pattern"}, name="rows1.parquet")
