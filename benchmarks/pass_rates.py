@@ -1,6 +1,7 @@
 """Measures the coverage of pass-rate intervals, and the time that a million code checks take.
 
-Usage: python benchmarks/pass_rates.py coverage | labels FOLDER_OF_NQ301 | speed [ANSWERS [CHECKS]]
+Usage: python benchmarks/pass_rates.py coverage | speed [ANSWERS [CHECKS]]
+       python benchmarks/pass_rates.py labels | rules FOLDER_OF_NQ301
 """
 
 import csv
@@ -9,12 +10,13 @@ import os
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import binom
 
-from judge.judges.checks.text import Equals
+from judge.judges.checks.kinds import build_code_grader
 from judge.readers.tasks import read_tasks
 from judge.stats.pass_rates import corrected_pass_rate, pass_rate
 from judge.study.checks import CheckSpec
@@ -41,8 +43,8 @@ def clustered_coverage(tasks: int, rate: float, correlation: float, draws: int) 
     return float(np.mean([not pass_rate(each).excludes(rate) for each in shares]))
 
 
-def corrected_on_nq301(folder: Path, system: str, draws: int = 200) -> tuple[float, float, float]:
-    """Return exact match's rate, people's, and how often a third of the labels recovers theirs."""
+def graded_nq301(folder: Path, system: str, **check: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return a check's grade and people's label for each answer. A missing label is NaN."""
 
     def rows(name: str) -> list[dict[str, str]]:
         return list(csv.DictReader((folder / name).read_text("utf-8").splitlines()))
@@ -50,11 +52,30 @@ def corrected_on_nq301(folder: Path, system: str, draws: int = 200) -> tuple[flo
     tasks = read_tasks(folder / "tasks.csv")
     answers = {row["id"]: Response(answer=row["answer"]) for row in rows(f"answers_{system}.csv")}
     labels = {r["task"]: float(r["passed"]) for r in rows("human.csv") if r["arm"] == system}
-    findings = Equals(CheckSpec(equals="reference")).grade_all([(t, answers[t.id]) for t in tasks])
+    grader = build_code_grader(CheckSpec(**check), tasks)
+    findings = grader.grade_all([(task, answers[task.id]) for task in tasks])
     graded = np.array([each.passed for each in findings], dtype=float)
-    human, held = np.array([labels.get(task.id, np.nan) for task in tasks]), 0
+    return graded, np.array([labels.get(task.id, np.nan) for task in tasks])
+
+
+def compare_rules(folder: Path) -> None:
+    """Print how often `equals` and `contains` pass under each rule, and agree with people."""
+    for kind, rule in product(("equals", "contains"), (None, "squad")):
+        each = [graded_nq301(folder, s, **{kind: "reference"}, normalize=rule) for s in SYSTEMS]
+        graded, human = map(np.concatenate, zip(*each, strict=True))
+        print(
+            f"{kind}, {rule or 'default'}: passes {[int(grades.sum()) for grades, _ in each]}, "
+            f"agrees on {np.sum(graded == human)} of {np.sum(~np.isnan(human))}, "
+            f"passes {np.sum(graded > human)} that people refused"
+        )
+
+
+def corrected_on_nq301(folder: Path, system: str, draws: int = 200) -> tuple[float, float, float]:
+    """Return exact match's rate, people's, and how often a third of the labels recovers theirs."""
+    graded, human = graded_nq301(folder, system, equals="reference", normalize="squad")
+    held = 0
     for seed in range(draws):
-        is_drawn = np.random.default_rng(seed).permutation(len(tasks)) < len(tasks) // 3
+        is_drawn = np.random.default_rng(seed).permutation(len(graded)) < len(graded) // 3
         has = is_drawn & ~np.isnan(human)
         interval = corrected_pass_rate(human[has], graded[has], graded[~has])
         held += not interval.excludes(float(np.nanmean(human)))
@@ -92,6 +113,8 @@ if __name__ == "__main__":
             for name in SYSTEMS:
                 exact, people, coverage = corrected_on_nq301(Path(data), name)
                 print(f"{name}: exact {exact:.3f}, people {people:.3f}, coverage {coverage:.3f}")
+        case ["rules", data]:
+            compare_rules(Path(data))
         case ["speed", *sizes]:
             print(f"{seconds_to_grade(*map(int, sizes)):.1f} CPU-seconds")
         case _:

@@ -1,7 +1,7 @@
 """Reads the files that a study's checks name, and refuses a check that could not run."""
 
-import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,10 @@ from judge.readers.yaml_files import read_yaml, validated
 from judge.records.tasks import Task
 from judge.study.checks import CheckName, CheckSpec
 from judge.study.spec import Study
-from synthesis.errors import InputError, at_line
-from synthesis.nesting import TOO_DEEP, check_depth
+from synthesis.errors import InputError
 from synthesis.prompts import column_name
 
-_MAX_SCHEMA_BYTES = 1_000_000
-_CELL_READERS: dict[str, Callable[[Any], object]] = {
-    "checklist": expected.checklist_items,
-    "number": expected.expected_number,
-    "tool_calls": expected.expected_calls,
-}
+_MAX_FILE_BYTES = 1_000_000
 
 
 class _ChecksFile(RootModel[dict[CheckName, CheckSpec]]):
@@ -78,8 +72,10 @@ def check_columns(study: Study, tasks: Sequence[Task], files: Collection[AnswerF
 def _with_its_file(name: str, spec: CheckSpec, folder: Path) -> CheckSpec:
     if spec.ask and (ask := text_or_file(spec.ask, folder, f"The check '{name}'")) != spec.ask:
         return validated(CheckSpec, dict(spec) | {"ask": ask})
-    if spec.json_schema:
-        return spec.model_copy(update={"json_schema": _schema_text(name, spec.json_schema, folder)})
+    if check := spec.code_check:
+        with _refusing(name):
+            whole = check.with_files(lambda file: read_text(folder / file, _MAX_FILE_BYTES))
+        return spec.model_copy(update=dict(whole))
     if isinstance(spec.rubric, str):
         return spec.model_copy(update={"rubric": load_rubric(spec.rubric, folder)})
     return spec
@@ -93,69 +89,31 @@ def _check_against_tasks(name: str, spec: CheckSpec, tasks: Sequence[Task]) -> N
         lacking = (task.id for task in tasks if not (task.reference or task.key_facts))
         if spec.rubric.needs_reference and (key := next(lacking, None)):
             raise InputError(f"Task '{key}': the rubric of check '{name}' needs a 'reference'.")
-    if spec.column is None or spec.contains:
+    if check := spec.code_check:
+        with _refusing(name):
+            check = expected.adapted_to_tasks(check, tasks)
+    if (column := check.column if check else spec.column) is None:
         return
-    column = column_name(spec.column)
-    if all(expected.cell_of(task, column) is None for task in tasks):
+    standard, is_filled = column_name(column), False
+    for task in tasks:
+        try:
+            if cell := expected.read_cell(task, standard):
+                is_filled = True
+                check.expected(cell) if check else expected.checklist_items(cell.value)
+        except ValueError as error:
+            raise InputError(f"Task '{task.id}', for the check '{name}': {error}.") from None
+    if not is_filled:
         known = ", ".join(["reference"] * bool(tasks[0].reference) + list(tasks[0].columns))
         raise InputError(
-            f"The check '{name}' reads the column '{spec.column}', which no task fills. "
+            f"The check '{name}' reads the column '{column}', which no task fills. "
             f"The tasks' columns are: {known or 'only the question'}."
         )
-    if read := _CELL_READERS.get(spec.kind):
-        for task in tasks:
-            try:
-                if (cell := expected.cell_of(task, column)) is not None:
-                    read(cell)
-            except ValueError as error:
-                raise InputError(f"Task '{task.id}', for the check '{name}': {error}.") from None
 
 
-def _schema_text(name: str, given: str, folder: Path) -> str:
-    is_inline = given.lstrip().startswith("{")
-    where = f"The schema of the check '{name}'" if is_inline else folder / given
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    """Turn a ValueError into an InputError that names the check."""
     try:
-        schema = json.loads(given if is_inline else read_text(folder / given, _MAX_SCHEMA_BYTES))
-        check_depth(schema)
-        _check_schema(schema)
-    except json.JSONDecodeError as error:
-        raise at_line(Path(where), error.lineno, f"not valid JSON ({error.msg})") from None
-    except RecursionError:
-        raise InputError(f"{where}: {TOO_DEEP}.") from None
+        yield
     except ValueError as error:
-        raise InputError(f"{where}: {error}.") from None
-    return json.dumps(schema)
-
-
-def _check_schema(schema: Any) -> None:
-    """Raise ValueError unless the schema is valid, and every `$ref` points inside it."""
-    from jsonschema import Draft202012Validator, SchemaError
-    from jsonschema.validators import validator_for
-    from referencing import Registry, Resource
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
-
-    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
-        raise ValueError("a schema is a JSON object, whose $schema is text")
-    kind = validator_for(schema, Draft202012Validator)
-    try:
-        kind.check_schema(schema)
-    except SchemaError as error:
-        raise ValueError(f"not a valid schema at {error.json_path} ({error.message})") from None
-    # Such as OpenAI's {"name": ..., "schema": ...}, which as a schema would accept everything.
-    if not schema.keys() & kind.VALIDATORS.keys() and any(key[:1] != "$" for key in schema):
-        raise ValueError("it has no keyword such as 'type', so any JSON would pass")
-    root = Resource.from_contents(schema, default_specification=DRAFT202012)
-    registry: Registry[Any] = Registry()  # it is empty, and cannot fetch
-    waiting = [(root, registry.resolver_with_root(root))]
-    while waiting:
-        part, resolver = waiting.pop()
-        if isinstance(part.contents, dict) and isinstance(ref := part.contents.get("$ref"), str):
-            try:
-                resolver.lookup(ref)
-            except Unresolvable:
-                raise ValueError(
-                    f"the $ref '{ref}' is not in the schema, and nothing is fetched. "
-                    "Put what it names under $defs"
-                ) from None
-        waiting += [(sub, resolver.in_subresource(sub)) for sub in part.subresources()]
+        raise InputError(f"The check '{name}': {error}.") from None

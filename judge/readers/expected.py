@@ -1,12 +1,14 @@
 """Reads what a check expects of an answer from the task's columns."""
 
 import math
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from judge.readers import cells
 from judge.readers.tasks import REFERENCE_COLUMNS
 from judge.records.tasks import Task
-from synthesis.transcripts import neutral_calls
+from judge.study.code_checks.base import Cell, CodeCheck
+from synthesis.prompts import column_name
 
 
 class ChecklistItem(NamedTuple):
@@ -14,13 +16,6 @@ class ChecklistItem(NamedTuple):
 
     text: str
     weight: float
-
-
-class ExpectedCall(NamedTuple):
-    """A tool call that an answer must make. Without `arguments`, any will do."""
-
-    name: str
-    arguments: Any = None
 
 
 def cell_of(task: Task, column: str) -> Any:
@@ -32,24 +27,27 @@ def cell_of(task: Task, column: str) -> Any:
     return list(task.key_facts) or None if column == "key_facts" else None
 
 
-def accepted_texts(cell: Any) -> list[str]:
-    """Return the texts that a cell accepts: the items of a list, or the parts between `|`."""
-    if isinstance(cell, str) and "|" not in cell and cell[:1] not in "[{":
-        return [cell]  # the usual cell, of which a run may have millions
-    listed = cells.structured(cell)
-    parts = listed if isinstance(listed, list) else cells.text(cell).split("|")
-    whole = [cell] if isinstance(cell, str) and (listed is not cell or len(parts) > 1) else []
-    return [text for text in map(cells.text, [*parts, *whole]) if text]
+def adapted_to_tasks(check: CodeCheck, tasks: Collection[Task]) -> CodeCheck:
+    """Return a check as it applies to these tasks. Raises ValueError if it does not fit them."""
+    if check.column is None:
+        return check
+    names = {"question", "reference", "key_facts"}.union(*(task.columns for task in tasks))
+    column = column_name(check.column)
+    return check.adapted_to(names, filter(None, (read_cell(task, column) for task in tasks)))
 
 
-def expected_number(cell: Any) -> float:
-    """Read a cell as a number that may have a sign and marked thousands. Raises ValueError."""
-    if (written := cells.text(cell).replace("\u2212", "-")).isdecimal():
-        return float(written)
-    size = cells.amount(written.removeprefix("-"), "the expected value")
-    if size is None:
-        raise ValueError(f"the expected value must be a number, not '{written[:40]}'")
-    return -size if written.startswith("-") else size
+def read_cell(task: Task, column: str) -> Cell | None:
+    """Return a task's cell as a check by code reads it, or None if it is empty or absent."""
+    if (given := cell_of(task, column)) is None:
+        return None
+    if isinstance(given, str) and given.isascii() and given.isalnum():
+        return Cell(given, given, [given])  # the usual cell, of which a run may have millions
+    text, value = cells.text(given), cells.structured(given)
+    if isinstance(value, list):
+        return Cell(text, value, [item for item in map(cells.text, value) if item])
+    is_listed = "|" in text and not (text[0] == text[-1] == "|")  # |x| is an absolute value
+    parts = [part.strip() for part in text.split("|") if part.strip()] if is_listed else [text]
+    return Cell(text, value, parts)
 
 
 def checklist_items(cell: Any) -> list[ChecklistItem]:
@@ -69,18 +67,3 @@ def checklist_items(cell: Any) -> list[ChecklistItem]:
             raise ValueError("a checklist's item needs a 'text', and a 'weight' other than 0")
         items.append(ChecklistItem(text, weight or 1.0))
     return items
-
-
-def expected_calls(cell: Any) -> list[ExpectedCall]:
-    """Read a list of tools' names or of calls in any vendor's form. Raises ValueError."""
-    listed = cells.structured(cell)
-    if isinstance(listed, str):
-        listed = [name.strip() for name in listed.replace("|", ",").split(",") if name.strip()]
-    calls = []
-    for entry in listed if isinstance(listed, list) else [listed]:
-        if isinstance(entry, str):
-            calls.append(ExpectedCall(entry))
-            continue
-        for call in neutral_calls([entry]):
-            calls.append(ExpectedCall(call["name"], call.get("arguments") or None))
-    return calls

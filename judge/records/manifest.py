@@ -24,6 +24,8 @@ RUN_FORMAT = 1
 
 # The first release recorded none of these, so its folders cannot differ in them.
 _LATER_PARTS = ("cut", "answer_details")
+# The kinds of check that `Methods.code_checks` makes a difference to.
+_REVISED_CHECKS = {"equals", "contains", "number", "json_schema", "tool_calls"}
 
 
 class Methods(BaseModel):
@@ -41,6 +43,8 @@ class Methods(BaseModel):
     """The rule by which a study stops early. `horizon` bets with the number of tasks in mind."""
     synthesis: Literal["notes_only", "notes_and_evidence"] = "notes_only"
     """Whether a synthesis arm's context also holds retrieved evidence, in the same budget."""
+    code_checks: Literal["words_only", "words_and_signs"] = "words_only"
+    """The rules of the checks by code. Only `words_and_signs` can still be applied."""
 
 
 CURRENT_METHODS = Methods(
@@ -50,6 +54,7 @@ CURRENT_METHODS = Methods(
     judge_temperature="advised",
     stopping="horizon",
     synthesis="notes_and_evidence",
+    code_checks="words_and_signs",
 )
 
 
@@ -102,11 +107,21 @@ class Manifest(BaseModel):
         decision = self.study.get("decision", {})
         return bool(decision.get("stop_early")) or decision.get("goal") == "best"
 
+    @property
+    def has_outdated_checks(self) -> bool:
+        """Whether one of its checks by code followed rules that today's grading does not."""
+        kinds = {key for check in self.study.get("checks", {}).values() for key in check}
+        is_current = self.methods.code_checks == CURRENT_METHODS.code_checks
+        return not is_current and not kinds.isdisjoint(_REVISED_CHECKS)
+
     def changes_from(self, earlier: "Manifest") -> list[str]:
         """Return the parts of the study in which two runs differ."""
         unknown = _LATER_PARTS if Methods() in (self.methods, earlier.methods) else ()
         parts = (part for part in earlier.hashes | self.hashes if part not in unknown)
         changed = [part for part in parts if earlier.hashes.get(part) != self.hashes.get(part)]
+        # This is in no hash, so that a frozen study stays frozen.
+        if self.has_outdated_checks != earlier.has_outdated_checks and "checks" not in changed:
+            changed.append("the rules of its checks by code, in this version of blind-judge")
         # Unset repeats hash as 3 does, but the horizon rule takes them as 1.
         if not changed and self.methods.stopping == earlier.methods.stopping == "horizon":
             ours, theirs = (each.study["judge"].get("repeats") for each in (self, earlier))

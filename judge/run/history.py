@@ -59,10 +59,11 @@ def _summarize(run: RunFolder) -> _Summary:
     began = next((event.at for event in run.events.records if event.at), None)
     judges = [entry.model_dump(exclude=_NOT_THE_JUDGE) for entry in run.study.judge.models]
     served, hashes = report.run and report.run.served, run.manifest.hashes
+    checks = hashes.get("checks"), run.manifest.has_outdated_checks
     # The manifest's own hashes also cover the arms, which are meant to change from run to run.
     conditions = {
         "judge": [judges, served, run.study.judge.show, hashes.get("judge_kinds")],
-        "rubric": [hashes.get("rubric"), run.manifest.instructions, hashes.get("checks")],
+        "rubric": [hashes.get("rubric"), run.manifest.instructions, checks],
         "tasks": [(k, t.for_arms().text, t.reference) for k, t in sorted(run.tasks.items())],
     }
     shared = {"cost_usd": report.run and report.run.spent_usd, "pass_rates": _pass_rates(report)}

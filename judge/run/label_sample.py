@@ -170,9 +170,9 @@ def _guidance(spec: CheckSpec, task: Task) -> Iterator[str]:
         yield from (f"{item.weight:+g}: {item.text}" for item in checklist_items(cell))
     elif cell is not None and cell != task.reference:
         yield f"{spec.column}: {cell if isinstance(cell, str) else to_json(cell).decode()}"
-    elif spec.length:
-        yield from (f"{name}: {limit}" for name, limit in spec.length if limit is not None)
-    elif cell is None and (wanted := spec.regex or spec.json_schema or spec.contains):
-        yield f"{spec.kind}: {wanted}"
+    elif cell is None and spec.is_built_in_code:
+        wanted = spec.model_dump(exclude_none=True)[spec.kind]
+        settings = wanted if isinstance(wanted, dict) else {spec.kind: wanted}
+        yield from (f"{name}: {value}" for name, value in settings.items())
     if spec.threshold is not None:
         yield f"A score of {spec.threshold:g} passes."

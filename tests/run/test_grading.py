@@ -34,7 +34,7 @@ def without_a_judge(project, **settings):
 )
 def test_exact_match_on_nq301(ask, public_data, system, matches):
     data = public_data / "nq301"
-    Path("checks.yaml").write_text("checks:\n  exact: {equals: reference}")
+    Path("checks.yaml").write_text("checks:\n  exact: {equals: reference, normalize: squad}")
     report = ask(
         *("grade", data / f"answers_{system}.csv", "--tasks", data / "tasks.csv"),
         *("--checks", "checks.yaml", "--labels", data / "human.csv", "--name", system),

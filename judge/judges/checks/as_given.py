@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from judge.judges.base import Grade
-from judge.judges.checks.code import Case, CodeGrader, Finding
+from judge.judges.checks.code import Case, CodeGrader
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
+from judge.study.code_checks.base import Finding
 from synthesis.secrets import has_marks, restored
 
 SECRET_IS_GONE = Grade(

@@ -1,63 +1,37 @@
-"""The base of the graders that are plain code, which grade many answers in one call."""
+"""Runs a check by code on many answers in one call."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from judge.judges.base import Grade
-from judge.readers.expected import cell_of
+from judge.readers.expected import read_cell
 from judge.records.tasks import Task
-from judge.study.checks import CheckSpec
-from synthesis.hashing import digest
+from judge.study.code_checks.base import NOT_APPLICABLE, CodeCheck, Finding
 from synthesis.prompts import column_name
 from synthesis.response import Response
 
-
-class Finding(NamedTuple):
-    """A `Grade` that is cheap enough to make a million times."""
-
-    passed: bool | None
-    reason: str = ""
-    failure: str | None = None
-
-
-PASSED, NOT_APPLICABLE = Finding(True), Finding(None)
 Case = tuple[Task, Response]
 
 
 class CodeGrader:
     """A grader that needs no model, cache or job for each answer."""
 
-    def __init__(self, spec: CheckSpec) -> None:
-        self.spec, self.fingerprint = spec, digest(spec)
+    def __init__(self, check: CodeCheck, timeout_s: float | None) -> None:
+        self._check, self._timeout_s = check, timeout_s
 
     def grade_all(self, cases: Sequence[Case]) -> Iterator[Finding]:
-        """Yield a finding on each answer, in order."""
-        raise NotImplementedError
-
-    async def grade(self, task: Task, response: Response) -> Grade:
-        """Return the grade of one answer."""
-        (found,) = self.grade_all([(task, response)])
-        if found.failure:
-            return Grade(failure=found.failure, detail=found.reason)
-        return Grade(passed=found.passed, reasoning=found.reason or None)
-
-
-class ColumnGrader(CodeGrader):
-    """Holds each answer to a cell of its task. It does not apply where that cell is empty."""
-
-    def fault(self, cell: Any, response: Response) -> str | None:
-        """Return why the answer does not pass, or None if it does."""
-        raise NotImplementedError
-
-    def grade_all(self, cases: Sequence[Case]) -> Iterator[Finding]:
-        column = column_name(self.spec.column or "")
-        for task, response in cases:
-            if (cell := cell_of(task, column)) is None:
-                yield NOT_APPLICABLE
-                continue
+        """Yield a finding on each answer in order. A task whose cell is empty gets no grade."""
+        check, column = self._check, column_name(self._check.column or "")
+        asked: list[tuple[Response, Any]] = []
+        skipped: dict[int, Finding] = {}
+        for place, (task, response) in enumerate(cases):
             try:
-                fault = self.fault(cell, response)
+                if not column:
+                    asked.append((response, None))
+                elif cell := read_cell(task, column):
+                    asked.append((response, check.expected(cell)))
+                else:
+                    skipped[place] = NOT_APPLICABLE
             except ValueError as error:
-                yield Finding(None, str(error), "unreadable")
-            else:
-                yield Finding(False, fault) if fault else PASSED
+                skipped[place] = Finding(None, str(error), "unreadable")
+        findings = check.findings(asked, self._timeout_s)
+        return (skipped.get(place) or next(findings) for place in range(len(cases)))

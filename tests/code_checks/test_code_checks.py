@@ -1,26 +1,14 @@
 """The checks that code grades, one answer at a time."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from judge import InputError, Response, Task
+from judge import InputError
 from judge.judges.checks.asking import checklist_score
-from judge.judges.checks.kinds import build_code_grader
-from judge.readers.check_files import resolve_checks
 from judge.readers.expected import checklist_items
-from judge.readers.yaml_files import validated
-from judge.study.checks import CheckSpec
 
 SEARCH, BOOK = {"name": "search", "arguments": {"q": "x", "n": 1}}, {"name": "book"}
-
-
-def findings(settings, cell, *answers, timeout_s=None):
-    task = Task(id="1", question="?", columns={"want": cell})
-    spec = resolve_checks({"c": validated(CheckSpec, settings)}, Path(), [task])["c"]
-    cases = [(task, Response.model_validate(answer)) for answer in answers]
-    return list(build_code_grader(spec, [task], timeout_s).grade_all(cases))
 
 
 def calls(*made):
@@ -41,8 +29,21 @@ def calls(*made):
         (
             {"json_schema": '{"type": ["object", "number"], "required": ["a"]}'},
             "",
-            ['{"a": 1}'],
-            ["{}", "NaN", '```json\n{"a": 1}\n```'],
+            [
+                '{"a": 1}',
+                '```json\n{"a": 1}\n```\n',
+                '```{"a": "```"}```',
+                "~~~\r\n5\r\n~~~",
+                "```5```",
+            ],
+            [
+                "{}",
+                "NaN",
+                "```json\n{}\n```",
+                "So:\n```\n5\n```",
+                "```\n5\n```\n```\n5\n```",
+                "```\n5",
+            ],
         ),
         (
             {"tool_calls": "want"},
@@ -63,18 +64,48 @@ def calls(*made):
             [calls(SEARCH, BOOK), calls()],
         ),
         ({"tool_calls": "want", "order": "any"}, "[]", [calls()], [calls(BOOK)]),
+        (
+            {"tool_calls": "want"},
+            '[{"name": "set", "kwargs": {"on": true, "to": [1, {"n": 0}]}}]',
+            [calls({"name": "set", "input": {"on": True, "to": [1.0, {"n": 0}], "more": 1}})],
+            [
+                calls({"name": "set", "input": {"on": 1, "to": [1, {"n": 0}]}}),
+                calls({"name": "set", "input": {"on": True, "to": [1, {"n": False}]}}),
+                calls({"name": "set", "input": {"on": True, "to": ["1", {"n": 0}]}}),
+                calls({"name": "set", "input": {"on": True}}),
+            ],
+        ),
     ],
 )
-def test_what_passes(settings, cell, passing, failing):
-    found = findings(settings, cell, *passing, *failing)
-    assert [each.passed for each in found] == [True] * len(passing) + [False] * len(failing)
-    assert all(each.reason for each in found[len(passing) :])
+def test_what_passes(assert_grades, settings, cell, passing, failing):
+    assert_grades(settings, cell, passing, failing)
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        (
+            [{"name": "ship", "with": {"kg": 2}}],
+            "Task '1'.* the call of 'ship' has the unknown key",
+        ),
+        ([{"name": "ship", "args": "{'kg': 2"}], "not valid JSON"),
+        ("ship(kg=2)", "neither names of tools nor a list of calls"),
+        ('[{"name": "ship"', "neither names of tools nor a list of calls"),
+    ],
+)
+def test_an_expected_call_that_is_not_understood_is_refused(findings, cell, message):
+    with pytest.raises(InputError, match=message):
+        findings({"tool_calls": "want"}, cell)
+
+
+def test_a_check_does_not_apply_where_its_cell_is_empty(findings):
+    assert findings({"equals": "want"}, "", "x", beside=["x"]) == [(None, "", None)]
 
 
 @pytest.mark.parametrize(
     "settings", [{"regex": '^"(a+)+"$'}, {"json_schema": json.dumps({"pattern": "^(a+)+$"})}]
 )
-def test_a_match_that_hangs_is_a_failure_and_the_rest_are_graded(settings):
+def test_a_match_that_hangs_is_a_failure_and_the_rest_are_graded(findings, settings):
     found = findings(settings, "", '"a"', f'"{"a" * 60}!"', '"b"', timeout_s=1)
     assert [(f.passed, f.failure) for f in found] == [
         (True, None),
@@ -91,12 +122,17 @@ def test_a_match_that_hangs_is_a_failure_and_the_rest_are_graded(settings):
         ({"json_schema": '{"items": {"$ref": "other.json"}}'}, "nothing is fetched"),
         ({"json_schema": '{"name": "reply", "schema": {}}'}, "any JSON would pass"),
         ({"equals": "wnat"}, "which no task fills"),
+        ({"contains": "refernce"}, "close to 'reference'.*`literal: true`"),
+        ({"contains": "Wants"}, "close to 'want'"),
+        ({"contains": "reference"}, "no task fills the column"),
+        ({"regex": "a", "normalize": "squad"}, "'normalize' does not apply"),
+        ({"json_schema": "{\n]"}, "line 2: not valid JSON"),
         ({"number": "want"}, "must be a number"),
         ({"equals": "want", "regex": "a"}, "exactly one"),
         ({"rubric": "helpfulness", "threshold": 0}, "threshold above 0"),
     ],
 )
-def test_a_check_that_could_not_run_is_refused(settings, message):
+def test_a_check_that_could_not_run_is_refused(findings, settings, message):
     with pytest.raises(InputError, match=message):
         findings(settings, "text")
 

@@ -14,6 +14,9 @@ from collections.abc import Callable
 from typing import NoReturn
 
 Fault = Callable[[str], str | None]
+_FENCED = re.compile(
+    r"(```+(?!`)|~~~+(?!~))(?:[^\n`~{\[]*\n|json)?(.*)\1", re.DOTALL | re.IGNORECASE
+)
 
 
 def _pattern_fault(pattern: str) -> Fault:
@@ -35,8 +38,9 @@ def _schema_fault(schema_text: str) -> Fault:
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
 
     def fault(text: str) -> str | None:
+        fenced = _FENCED.fullmatch(text.strip())
         try:
-            value = decode(text)
+            value = decode(fenced[2] if fenced else text)
         except ValueError as error:
             return f"It is not JSON: {error}."
         found = next(validator.iter_errors(value), None)
@@ -46,8 +50,10 @@ def _schema_fault(schema_text: str) -> Fault:
 
 
 def _main() -> None:
-    pattern, schema, timeout_s, texts = json.load(sys.stdin.buffer)
-    fault = _pattern_fault(pattern) if pattern else _schema_fault(schema)
+    check, timeout_s, texts = json.load(sys.stdin.buffer)
+    fault = (
+        _pattern_fault(check["regex"]) if "regex" in check else _schema_fault(check["json_schema"])
+    )
     slack_s, renew_at = timeout_s / 10, 0.0
     for text in texts:
         if (now := time.monotonic()) >= renew_at:  # renewing it for each answer would be slow

@@ -1,0 +1,56 @@
+"""A run that was graded under the rules of commit 4467bac never mixes them with today's."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import judge
+from judge.records.folder import read_manifest
+
+STORED = Path(__file__).parents[1] / "released_4467bac"
+YES = {"reasoning": "-", "explanation": "-", "result": "yes"}
+
+
+@pytest.fixture(autouse=True)
+def stored(tmp_path, provider, monkeypatch):
+    provider.models = {"simulated-judge": lambda _: json.dumps(YES)}
+    shutil.copytree(STORED / "graded", tmp_path / "graded")
+    for name in ("graded.yaml", "answers.jsonl"):
+        shutil.copy(STORED / name, tmp_path)
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+
+
+def failing(report):
+    return {each.task for each in report.grades["bot"]["mentions"].failing}
+
+
+@pytest.mark.parametrize("is_half_graded", [False, True])
+def test_its_folder_is_not_resumed(is_half_graded):
+    grades = Path("graded/code_grades.jsonl")
+    if is_half_graded:
+        grades.write_text(json.dumps(json.loads(grades.read_text()) | {"passed": ["t0"]}) + "\n")
+    before = grades.read_bytes()
+    with pytest.raises(judge.InputError, match=r"the rules of its checks by code.*another --out"):
+        judge.run_study("graded.yaml", out="graded")
+    assert grades.read_bytes() == before
+
+
+def test_running_its_study_again_grades_anew_beside_it(ask):
+    judge.run_study("graded.yaml")
+    (old,) = Path("runs").iterdir()
+    manifest = json.loads((old / "manifest.json").read_text())
+    del manifest["methods"]["code_checks"]
+    (old / "manifest.json").write_text(json.dumps(manifest))
+    shutil.copy("graded/code_grades.jsonl", old)
+    # t0 says "vitamin C" for "vitamin A", and t2 is right, in Chinese.
+    assert failing(judge.run_study("graded.yaml")) & {"t0", "t2"} == {"t0"}
+    assert failing(judge.analyze(old)) & {"t0", "t2"} == {"t2"}
+    assert {run["series"] for run in ask("history", "runs")["runs"]} == {1, 2}
+
+
+def test_its_checks_keep_their_hash_so_that_a_frozen_study_stays_frozen():
+    judge.run_study("graded.yaml", out="again")
+    then, now = (read_manifest(Path(name)).hashes["checks"] for name in ("graded", "again"))
+    assert now == then
