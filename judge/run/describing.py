@@ -21,8 +21,8 @@ from synthesis.models import ModelSpec
 
 _PACKAGES = ("blind-judge", "litellm", "instructor", "mistralrs", "pydantic", "numpy", "scipy")
 # These change neither a reply nor the verdict, so a run can resume with other values.
-# Files, and the columns that are chosen from them, count by the content that is read.
-_OPERATIONAL = {"api_key_env", "price", "answers", "ledger", "columns"}
+# Files count by the content that is read.
+_OPERATIONAL = {"api_key_env", "price", "answers", "ledger"}
 
 
 _FIRST_RELEASE_CUT = 12_000
@@ -87,7 +87,8 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         "evidence": [_chosen(item) for item in inputs.corpus.records],
         "models": [_chosen(model) for model in study.every_model()],
         "arms": [
-            [(name, _chosen(arm, "model", "system", "prompt")) for name, arm in arms.items()],
+            # The columns that are chosen from an arm's file count by their content too.
+            [(n, _chosen(arm, "model", "system", "prompt", "columns")) for n, arm in arms.items()],
             [study.samples, study.skip_unanswered],
             [_chosen(study.context, "embedder"), _chosen(study.synthesis, "model")],
             study.verifier and _chosen(study.verifier, "model"),

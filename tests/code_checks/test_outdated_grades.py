@@ -50,7 +50,18 @@ def test_running_its_study_again_grades_anew_beside_it(ask):
     assert {run["series"] for run in ask("history", "runs")["runs"]} == {1, 2}
 
 
-def test_its_checks_keep_their_hash_so_that_a_frozen_study_stays_frozen():
+def test_its_study_keeps_its_hashes_so_that_a_frozen_study_stays_frozen():
     judge.run_study("graded.yaml", out="again")
-    then, now = (read_manifest(Path(name)).hashes["checks"] for name in ("graded", "again"))
+    then, now = (read_manifest(Path(name)).hashes for name in ("graded", "again"))
     assert now == then
+
+
+def test_a_changed_expected_column_is_another_study():
+    def grade(want):
+        tasks, checks = [{"question": "Which?", "want": want}], {"c": {"equals": "want"}}
+        judge.grade("given.csv", tasks=tasks, checks=checks, out="run")
+
+    Path("given.csv").write_text("id,answer\n1,this\n")
+    grade("this")
+    with pytest.raises(judge.InputError, match="changed: tasks"):
+        grade("that")
