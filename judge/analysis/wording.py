@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from os.path import commonprefix
 
 from judge.report.figures import Estimate
+from synthesis.secrets import redacted
 
 UNKNOWN = "unknown"
 
@@ -59,7 +60,8 @@ def duration(seconds: float) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    line = " ".join(text.split())
+    """Return a text as one short line. Secrets go first, since half of one is not recognised."""
+    line = " ".join(redacted(text).split())
     return line if len(line) <= most else line[: most - 3] + "..."
 
 

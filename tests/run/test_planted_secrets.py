@@ -215,12 +215,13 @@ def test_an_id_that_holds_a_secret_is_refused(project, cli, planted):
 
 CHECKS = {
     "leaks": {"regex": r"sk-\w{20}"},
+    "this_key": {"regex": f"sk-{made_up('a')}4Xy2"},
     "same": {"equals": "reference"},
     "has_brackets": {"regex": r"\["},
     "calls": {"tool_calls": "expected"},
     "own": {"callable": "mine:check"},
 }
-RIGHT_RATES = {"leaks": 1, "same": 0.5, "has_brackets": 0, "calls": 0.5, "own": 1}
+RIGHT_RATES = {"leaks": 1, "this_key": 0.5, "same": 0.5, "has_brackets": 0, "calls": 0.5, "own": 1}
 
 
 def graded_study(project, arm):
