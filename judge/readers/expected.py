@@ -8,6 +8,7 @@ from judge.readers import cells
 from judge.readers.tasks import REFERENCE_COLUMNS
 from judge.records.tasks import Task
 from judge.study.code_checks.base import Cell, CodeCheck
+from judge.study.code_checks.choices import multiple_choice
 from synthesis.prompts import column_name
 
 
@@ -47,7 +48,7 @@ def read_cell(task: Task, column: str) -> Cell | None:
         return Cell(text, value, [item for item in map(cells.text, value) if item])
     is_listed = "|" in text and not (text[0] == text[-1] == "|")  # |x| is an absolute value
     parts = [part.strip() for part in text.split("|") if part.strip()] if is_listed else [text]
-    return Cell(text, value, parts)
+    return Cell(text, value, parts, multiple_choice(task.question_text(), text))
 
 
 def checklist_items(cell: Any) -> list[ChecklistItem]:

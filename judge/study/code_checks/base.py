@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
 
+from judge.study.code_checks.choices import MultipleChoice
 from synthesis.response import Response
 from synthesis.settings import Settings
 
@@ -20,6 +21,8 @@ class Cell(NamedTuple):
     """The list or object that the cell holds, or else the cell as it is."""
     alternatives: list[str]
     """The items of a list, the parts between `|`, or else the text alone."""
+    choices: MultipleChoice | None = None
+    """The question's lettered choices, where the cell names the right ones."""
 
 
 class Finding(NamedTuple):

@@ -35,6 +35,8 @@ class Equals(CodeCheck):
     reads_a_column = True
 
     def fault(self, response: Response, expected: Cell) -> str | None:
+        if expected.choices:
+            return expected.choices.fault(response.answer)
         matches = _equals_for_squad if self.normalize else _equals
         if any(matches(response.answer, text) for text in _accepted(expected)):
             return None
@@ -72,6 +74,8 @@ class Contains(CodeCheck):
         return self.model_copy(update={"literal": True})
 
     def fault(self, response: Response, expected: Cell | None) -> str | None:
+        if expected and expected.choices:
+            return expected.choices.fault(response.answer)
         matches = _contains_for_squad if self.normalize else _contains
         if expected:
             if any(matches(response.answer, text) for text in _accepted(expected)):
