@@ -97,7 +97,7 @@ def redacted_json(text: str, **layout: Any) -> str:
         return text
     given = json.loads(text)
     clean = redacted(given, keep=[given.get("id")] if isinstance(given, dict) else ())
-    return text if clean is given else json.dumps(clean, ensure_ascii=False, **layout)
+    return text if clean is given else json.dumps(clean, **{"ensure_ascii": False} | layout)
 
 
 def may_need_redaction(text: str) -> bool:

@@ -44,7 +44,10 @@ def show(result: "BaseModel", text: str, as_json: bool) -> None:
 
 
 def _print_json(result: "BaseModel") -> None:
-    print(result.model_dump_json(indent=2, ensure_ascii=True))
+    from synthesis.secrets import redacted_json
+
+    text = result.model_dump_json(indent=2, ensure_ascii=True)
+    print(redacted_json(text, indent=2, ensure_ascii=True))
 
 
 def _console() -> "Console":

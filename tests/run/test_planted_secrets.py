@@ -71,6 +71,8 @@ def test_secrets_in_files_of_tasks_and_answers(project, cli, planted, monkeypatc
     study = project.study(judge=judge, checks={"same": {"equals": "reference"}})
     printed = [
         cli("run", study, "--out", "out/run", "--verbose").output,
+        cli("run", study, "--out", "out/run", "--task", "t0", "--json").output,
+        cli("run", study, "--out", "out/run", "--task", "t0").output,
         cli("report", "out/run", "--json").output,
         cli("label", "out/run").output,
         cli("drift", "record", "out/run", "--out", "out/drift").output,
@@ -187,6 +189,13 @@ def test_secrets_in_batches(project, cli, planted):
     cli("run", project.study(executor={"kind": "batch", "wait": True}), "--out", "run")
     assert "db.internal" in Path("run/batches.jsonl").read_text()
     assert planted.found_in(everything_in("run", "cache"), json.dumps(server.batches)) == []
+
+
+def test_a_secret_in_a_message_about_bad_input(project, cli, planted):
+    project.arms["new"] = {"command": f"API_KEY={planted['error message']} ./app"}
+    printed = cli("run", project.study(), code=2).output
+    assert "was not found" in printed
+    assert planted.found_in(printed) == []
 
 
 @pytest.mark.parametrize("place", ["userinfo", "query", "header", "body", "params"])

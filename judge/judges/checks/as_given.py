@@ -8,7 +8,7 @@ from judge.judges.checks.code import Case, CodeGrader
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
 from judge.study.code_checks.base import Finding
-from synthesis.secrets import has_marks, restored
+from synthesis.secrets import has_marks, redacted, restored
 
 SECRET_IS_GONE = Grade(
     failure="redacted",
@@ -26,6 +26,7 @@ class AsGiven:
     ) -> None:
         self._reads_calls, self._grader = spec.kind == "tool_calls", build(tasks)
         self._grader_of_secrets = cache(lambda: build(restored(tasks)))
+        self._quotes_a_secret = redacted(spec) is not spec
 
     def grade_all(self, cases: Sequence[Case]) -> list[Finding]:
         """Return a finding on each answer, in order."""
@@ -40,7 +41,7 @@ class AsGiven:
                 # Its own reason may quote a part of the secret, which nothing would recognise.
                 reason = "" if found.passed else "it turns on a secret, which is shown as a mark"
                 findings[n] = Finding(found.passed, reason, found.failure)
-        return findings
+        return redacted(findings) if self._quotes_a_secret else findings
 
     def _read_of(self, case: Case) -> object:
         """Return the parts of a task and a response that the check may read."""

@@ -2,6 +2,8 @@
 
 import re
 
+from synthesis.secrets import redacted
+
 # Terminal escapes, and the marks that reverse the direction of text.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN = re.compile(
@@ -18,8 +20,8 @@ _LINKED_BY_GITHUB = re.compile(
 
 
 def printable(text: str) -> str:
-    """Return a text with each control character written as its escape."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """Return a text with marks for its secrets, and each control character written as its escape."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), redacted(text))
 
 
 def one_line(value: object) -> str:
