@@ -20,7 +20,7 @@ _LINKED_BY_GITHUB = re.compile(
 
 
 def printable(text: str) -> str:
-    """Return a text with marks for its secrets, and each control character written as its escape."""
+    """Return a text with marks for its secrets, and escapes for its control characters."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), redacted(text))
 
 
