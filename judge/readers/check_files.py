@@ -12,6 +12,7 @@ from judge.readers.answer_files import AnswerFile
 from judge.readers.column_names import ANSWER_COLUMNS, CONTEXT_COLUMNS
 from judge.readers.prompt_files import text_or_file
 from judge.readers.study_files import load_rubric
+from judge.readers.tasks import reference_advice
 from judge.readers.text import read_text
 from judge.readers.yaml_files import read_yaml, validated
 from judge.records.tasks import Task
@@ -50,14 +51,9 @@ def resolve_checks(
 
 
 def check_columns(study: Study, tasks: Sequence[Task], files: Collection[AnswerFile]) -> None:
-    """Raise InputError for a check that shows an unknown column, or expects the answer itself."""
+    """Raise InputError for a check that shows an unknown column."""
     graded = next((name for name in ANSWER_COLUMNS if name in tasks[0].columns), None)
     for name, spec in study.checks.items():
-        if study.tasks_come_from_answers and spec.column and column_name(spec.column) == graded:
-            raise InputError(
-                f"The check '{name}' reads the column '{graded}', which holds the very answers "
-                "that are graded. If it holds the right ones, rename it to 'reference'."
-            )
         if spec.show:
             rows = [task.columns for task in tasks]
             rows += [row for file in files for row in file.unused.values()]
@@ -88,7 +84,10 @@ def _check_against_tasks(name: str, spec: CheckSpec, tasks: Sequence[Task]) -> N
             raise InputError(f"The check '{name}' needs a threshold above {low}, up to {high}.")
         lacking = (task.id for task in tasks if not (task.reference or task.key_facts))
         if spec.rubric.needs_reference and (key := next(lacking, None)):
-            raise InputError(f"Task '{key}': the rubric of check '{name}' needs a 'reference'.")
+            raise InputError(
+                f"Task '{key}': the rubric of check '{name}' needs a 'reference'."
+                + reference_advice(tasks[0])
+            )
     if check := spec.code_check:
         with _refusing(name):
             check = expected.adapted_to_tasks(check, tasks)
@@ -107,6 +106,8 @@ def _check_against_tasks(name: str, spec: CheckSpec, tasks: Sequence[Task]) -> N
         raise InputError(
             f"The check '{name}' reads the column '{column}', which no task fills. "
             f"The tasks' columns are: {known or 'only the question'}."
+            + reference_advice(tasks[0])
+            * (standard == "reference")
         )
 
 

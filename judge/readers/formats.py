@@ -76,11 +76,11 @@ def objects_in(fields: Cells, name: str) -> list[Cells]:
     return value
 
 
-def check_spelling(arm: str, spelt: dict[str, str]) -> None:
-    """Add an arm to those met so far. Raises ValueError if a slip of the pen made it a new one."""
-    usual = spelt.setdefault(normalize("NFKC", arm).casefold().rstrip("."), arm)
-    if usual != arm:
-        raise ValueError(f"the arm '{arm}' is also spelt '{usual}'")
+def check_spelling(name: str, spelt: dict[str, str], kind: str = "arm") -> None:
+    """Add a name to those met so far. Raises ValueError if a slip of the pen made it a new one."""
+    usual = spelt.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+    if usual != name:
+        raise ValueError(f"the {kind} '{name}' is also spelt '{usual}'")
 
 
 def listed(names: Collection[str]) -> str:

@@ -119,7 +119,7 @@ def read_grades(
     InputError.
     """
     rows = list(_rows(table, _GRADES.at(paths)))
-    _check_arm_names(table, rows)
+    _check_names(table, rows)
     if threshold is not None and not any("score" in row.cells for row in rows):
         raise InputError(f"{table}: it has no 'score' column for --threshold to apply to.")
     is_mt_bench = rows[0].cells.keys() >= _MT_BENCH
@@ -172,14 +172,15 @@ def _texts(columns: Mapping[tuple[str, str], list[_Row]]) -> tuple[dict[str, Tas
     return tasks, answers
 
 
-def _check_arm_names(table: Table, rows: list[_Row]) -> None:
-    """Raise InputError where a slip, such as a row of totals, would make an arm of its own."""
-    spelt: dict[str, str] = {}
+def _check_names(table: Table, rows: list[_Row]) -> None:
+    """Raise InputError where a slip would make an arm or a check of its own."""
+    arms, checks = dict[str, str](), dict[str, str]()
     for row in rows:
         if bool(row.arm) != bool(rows[0].arm):
             raise at_row(table, row.line, "some rows name an arm, and others do not")
         try:
-            check_spelling(row.arm, spelt)
+            check_spelling(row.arm, arms)
+            check_spelling(row.check, checks, "check")
         except ValueError as error:
             raise at_row(table, row.line, error) from None
 

@@ -16,7 +16,7 @@ from judge.readers.judge_files import resolve_judges
 from judge.readers.outside_scores import read_ledger
 from judge.readers.prompt_files import check_prompts, resolve_prompts
 from judge.readers.study_files import load_rubric
-from judge.readers.tasks import REFERENCE_COLUMNS
+from judge.readers.tasks import REFERENCE_COLUMNS, reference_advice
 from judge.readers.yaml_files import validated
 from judge.records.manifest import LedgerEntry
 from judge.records.tasks import Task
@@ -291,7 +291,8 @@ def check_tasks(study: Study, tasks: list[Task], rubric: Rubric, path: Table) ->
     for task in tasks:
         where = f"{path}, task '{task.id}'"
         if rubric.needs_reference and not (task.reference or task.key_facts):
-            raise InputError(f"{where}: the rubric '{rubric.name}' needs a 'reference'.")
+            problem = f"{where}: the rubric '{rubric.name}' needs a 'reference'."
+            raise InputError(problem + reference_advice(task))
         for column in study.judge.show:
             if column_name(column) not in task.columns:
                 raise InputError(f"{where}: judge.show names '{column}', which it does not have.")
@@ -301,7 +302,8 @@ def _for_tasks(rows: dict[str, Row], path: Table, tasks: list[Task]) -> dict[str
     if not any(task.id in rows for task in tasks):
         raise InputError(
             f"{path}: none of its ids is a task's. "
-            f"It has '{next(iter(rows))}'; the tasks have '{tasks[0].id}'."
+            f"It has '{next(iter(rows))}'; the tasks have '{tasks[0].id}'. "
+            "If another column holds the ids, add --column id=COLUMN to say so."
         )
     return rows
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from judge.readers import cells
 from judge.readers.chat_cells import question_in
 from judge.readers.column_names import CONTEXT_COLUMNS, ID_COLUMNS, QUESTION_COLUMNS, TASK_FIELDS
-from judge.readers.columns import ColumnPaths
+from judge.readers.columns import ColumnPaths, option
 from judge.readers.in_memory import Table, at_row, position_in
 from judge.readers.tables import Cells, Columns, read_rows
 from judge.records.tasks import Task
@@ -152,6 +152,12 @@ def _task(key: str, row: Cells, variables: frozenset[str] = frozenset()) -> Task
         later_references=tuple(map(cells.text, later_references)),
         later_turns=tuple(filter(None, map(cells.text, later))),
     )
+
+
+def reference_advice(task: Task) -> str:
+    """Return a sentence, to follow another, on how to give a task's reference with --column."""
+    example = option("reference", "answer" if "answer" in task.columns else "COLUMN")
+    return f" If another column holds the right answers, add {example} or the like."
 
 
 @lru_cache

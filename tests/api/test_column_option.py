@@ -98,11 +98,18 @@ GOLD = [{"question": "1 + 1?", "answer": "2", "response": "3"}]
     [
         ({"answer": "response", "reference": "answer"}, "reference"),
         ({"reference": "answer"}, "reference"),
+        ({"answer": "response"}, "answer"),
     ],
 )
 def test_choosing_between_gold_and_response(columns, expected):
     checks = {"exact": {"equals": expected}}
     assert rates(judge.grade(saved("gold.csv", GOLD), checks=checks, columns=columns)) == [0]
+
+
+@pytest.mark.parametrize("expected", ["answer", "reference"])
+def test_gold_and_response_are_refused_with_the_way_to_choose(expected):
+    with pytest.raises(InputError, match=r"answer.*response.*--column reference=answer"):
+        judge.grade(saved("gold.csv", GOLD), checks={"exact": {"equals": expected}})
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from judge.readers import cells, parquet
 from judge.readers.answer_files import read_answer_file
+from judge.readers.grade_files import read_grades
 from judge.readers.in_memory import answers_table
 from judge.readers.label_files import read_labels
 from judge.readers.outside_scores import read_ranked
@@ -324,3 +325,9 @@ def test_a_row_of_totals_is_no_answer(saved):
     rows = {"id": 1, "answer": "A", "tokens": 9}, {"id": "Total", "answer": "", "tokens": 9}
     with pytest.raises(InputError, match="line 3: 'Total' looks like a row of totals"):
         read_answer_file(saved(*rows, name="rows.csv"))
+
+
+def test_recorded_grades_in_parquet_and_a_check_that_is_spelt_twice(saved):
+    rows = [{"task": n, "check": name, "passed": n > 0} for n, name in enumerate(["kind", "Kind"])]
+    with pytest.raises(InputError, match="row 2: the check 'Kind' is also spelt 'kind'"):
+        read_grades(saved(*rows, name="rows.parquet"), "new", None, None)
