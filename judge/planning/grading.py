@@ -77,7 +77,7 @@ def plan_without_verdicts(inputs: Inputs, power: float) -> Plan:
         notes=[
             *grading_notes(inputs, units),
             *_ways_to_settle(inputs, units, power),
-            "Tokens are estimates, for a run with nothing cached. Your own code is not counted.",
+            "Tokens are estimates, for a first run. Your own code is not counted.",
         ],
         unknown=unknown,
     )

@@ -12,6 +12,7 @@ from judge.run.arm_kinds import build_arm
 from judge.run.contexts import Contexts
 from judge.run.work import Workers
 from judge.study.spec import Gate
+from synthesis.aliases import is_alias
 from synthesis.arms import Arm
 from synthesis.conversations import ConversationArm
 from synthesis.llm.client import Client
@@ -169,7 +170,7 @@ class Answering:
     def _given_before(self, key: tuple[str, str, int]) -> Answer | None:
         """Return the previous run's answer, where asking again could give nothing newer."""
         spec, previous = self._study.arms[key[1]], self._run.previous
-        if not previous or not spec.model or spec.context:
+        if not previous or not spec.model or spec.context or is_alias(spec.model.name):
             return None
         answer = previous.answers.succeeded(key)
         is_checked = previous.manifest.methods.checks_input_tokens

@@ -9,6 +9,7 @@ from judge.study.checks import CheckName, CheckSpec
 from judge.study.claim import ClaimSpec
 from judge.study.judge_template import columns_of
 from judge.study.judges import JudgeEntry, JudgeSpec
+from synthesis.aliases import is_alias
 from synthesis.models import ModelSpec
 from synthesis.prompts import column_name
 from synthesis.settings import Settings
@@ -273,7 +274,8 @@ class Study(Settings):
     @property
     def has_changeable_arms(self) -> bool:
         """Whether any arm's answers could change with nothing in the study to show it."""
-        return any(arm.may_change for arm in self.arms.values())
+        arms = self.arms.values()
+        return any(arm.may_change or (arm.model and is_alias(arm.model.name)) for arm in arms)
 
     @property
     def tasks_come_from_answers(self) -> bool:

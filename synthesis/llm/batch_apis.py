@@ -250,14 +250,17 @@ class _Anthropic(_Provider):
             return unreadable
         usage = reply["usage"]  # its input_tokens leave out those of the cache
         cached = usage.get("cache_read_input_tokens") or 0
-        read = usage["input_tokens"] + cached + (usage.get("cache_creation_input_tokens") or 0)
+        stored = usage.get("cache_creation_input_tokens") or 0
+        read = usage["input_tokens"] + cached + stored
         return Completion(
             "".join(inputs or (block.get("text", "") for block in reply["content"])),
             reply["model"],
             _ANTHROPIC_FINISH.get(reply["stop_reason"], "stop"),
             read,
             usage["output_tokens"],
-            cost_usd=price.of(read, usage["output_tokens"], cached) if price else None,
+            cost_usd=price.of(read, usage["output_tokens"], cached, stored) if price else None,
             cached_tokens=cached,
+            cache_write_tokens=stored,
+            refusal=reply.get("stop_details"),
             tool_calls=calls,
         )

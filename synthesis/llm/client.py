@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
+from synthesis.aliases import is_alias
 from synthesis.errors import Halt
 from synthesis.llm import structured
 from synthesis.llm.batches import Batches, Deferred
@@ -18,6 +19,7 @@ from synthesis.llm.defaults import SHORTEST_TIMEOUT_S, JudgeTemperature
 from synthesis.llm.endpoint import Endpoint
 from synthesis.llm.fleet import Fleet, RayTransport
 from synthesis.llm.meter import AttemptLog, Meter
+from synthesis.llm.prompt_cache import marked_messages
 from synthesis.llm.reply_text import UnusableReply, cached_text, text_of
 from synthesis.llm.routing import transport_for
 from synthesis.llm.structured import Shape
@@ -211,7 +213,11 @@ class Client:
         ):  # an arm gets its task whole, and its judge has no use for a key
             request = replace(request, messages=redacted(request.messages))
         key = self.cache.key(*key_parts(request, shape, self._base))
-        if (hit := self.cache.get(key)) and (text := cached_text(*hit, request, shape)):
+        hit = self.cache.get(key)
+        if hit and is_alias(request.model.name):
+            is_stale = await self.endpoint(request.model).may_have_changed_since(hit[1].made_at)
+            hit = None if is_stale else hit
+        if hit and (text := cached_text(*hit, request, shape)):
             with suppress(ValueError):  # a damaged row is a miss
                 return Reply(read(text), hit[1])
         attempts = AttemptLog(request.model)
@@ -276,7 +282,7 @@ class Client:
         async with self._probing:  # a wrong key or setting must not take a day to show
             await endpoint.probe(request.model, request.role, request.wants_logprobs)
         batches.queue(
-            str(found), request.model, request.messages, endpoint.settings(request, shape)
+            str(found), request.model, marked_messages(request), endpoint.settings(request, shape)
         )
         raise Deferred
 

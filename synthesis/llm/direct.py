@@ -13,7 +13,13 @@ from synthesis.llm.http_errors import MaxTokensName, attempt_error, error_codes,
 from synthesis.llm.http_session import Connection
 from synthesis.llm.keys import OPENAI_ADDRESS, address_from_environment, openai_key
 from synthesis.llm.prices import cost_of, listing
-from synthesis.llm.transport import AttemptError, input_tokens_of, read_tool_calls
+from synthesis.llm.transport import (
+    AttemptError,
+    cache_writes_of,
+    input_tokens_of,
+    read_tool_calls,
+    refusal_in,
+)
 from synthesis.logprobs import first_token_logprobs
 from synthesis.models import Capacity, Completion, Message, ModelSpec
 
@@ -118,18 +124,20 @@ def read_completion(reply: Any, model: ModelSpec) -> Completion:
         message, usage = choice["message"], reply.get("usage") or {}
         text = message.get("content") or ""
         read, cached = input_tokens_of(usage)
-        written = int(usage.get("completion_tokens") or 0)
+        written, refusal = int(usage.get("completion_tokens") or 0), refusal_in(choice)
         completion = Completion(
             text=text if isinstance(text, str) else "".join(part.get("text", "") for part in text),
             served=str(reply.get("model") or "") or None,
             finish_reason="content_filter"
-            if message.get("refusal")
+            if refusal
             else str(choice.get("finish_reason") or "stop"),
             input_tokens=read or None,
             output_tokens=written if read else None,
             reasoning_tokens=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens"),
             cost_usd=cost_of(model, usage, reply.get("service_tier")),
             cached_tokens=cached,
+            cache_write_tokens=cache_writes_of(usage),
+            refusal=refusal,
             tool_calls=read_tool_calls(message.get("tool_calls")),
             top_logprobs=logprobs_of(choice),
         )

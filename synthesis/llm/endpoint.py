@@ -5,9 +5,11 @@ import time
 from functools import partial
 from typing import Any
 
+from synthesis.aliases import may_be_outdated
 from synthesis.errors import Halt
 from synthesis.llm.defaults import JudgeTemperature, temperature_for, timeout_for
 from synthesis.llm.meter import AttemptLog, Meter
+from synthesis.llm.ollama import OllamaTransport
 from synthesis.llm.prices import estimated_tokens
 from synthesis.llm.prompt_cache import marked_messages
 from synthesis.llm.retries import Retrier, RetryAtOnce
@@ -91,6 +93,14 @@ class Endpoint:
     async def capacity(self) -> Capacity:
         await self.prepare()
         return self._transport.capacity()
+
+    async def may_have_changed_since(self, moment: float | None) -> bool:
+        """Say whether the model behind this alias may have changed. Only Ollama tells when."""
+        if isinstance(self._transport, OllamaTransport):
+            await self.prepare()
+            if changed_at := await self._transport.changed_at():
+                return changed_at > (moment or 0)
+        return may_be_outdated(self._name, moment)
 
     async def probe(self, model: ModelSpec, role: Role, wants_logprobs: bool = False) -> None:
         """Send a test prompt, unless the model has answered already. Raises Halt if it fails."""

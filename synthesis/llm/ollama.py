@@ -8,9 +8,10 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
-from synthesis.llm.call_params import CallParams, split_params
+from synthesis.llm.call_params import CallParams, sorted_params, split_params
 from synthesis.llm.direct import problem_in
 from synthesis.llm.http_errors import attempt_error
 from synthesis.llm.http_session import Connection
@@ -49,7 +50,7 @@ class OllamaTransport:
         address = spec.api_base or address_from_environment(spec) or _USUAL_ADDRESS
         self._address = address.rstrip("/").removesuffix("/api/chat").removesuffix("/api/generate")
         self._http: Connection | None = None
-        self._model_length: int | None = None
+        self._shown: dict[str, Any] | None = None
         self._window = _SMALLEST_WINDOW
 
     async def prepare(self) -> bool:
@@ -98,20 +99,29 @@ class OllamaTransport:
                     return replace(done, sent_instead=changes)
             window = min(2 * window, largest)
 
+    async def changed_at(self) -> float | None:
+        """Return when the model was last pulled or created, or None if the server hides it."""
+        with suppress(AttemptError, KeyError, TypeError, ValueError):
+            shown = await self._details(sorted_params(self._spec.params).headers)
+            return datetime.fromisoformat(shown["modified_at"]).timestamp()
+        return None
+
     async def _length_of_model(self, headers: dict[str, str]) -> int | None:
         """Return the longest window that the model was made for, or None if the server hides it."""
-        if self._model_length is None:
+        with suppress(KeyError, TypeError, ValueError):
+            facts = (await self._details(headers))["model_info"]
+            return int(facts[f"{facts['general.architecture']}.context_length"])
+        return None
+
+    async def _details(self, headers: dict[str, str]) -> Any:
+        """Return what the server says about the model. After a passing fault it is asked again."""
+        if self._shown is None:
             try:
-                shown = await self._post("show", {"model": self._name}, headers, _SHOW_TIMEOUT_S)
-                facts = shown["model_info"]
-                self._model_length = int(facts[f"{facts['general.architecture']}.context_length"])
+                body = {"model": self._name}
+                self._shown = await self._post("show", body, headers, _SHOW_TIMEOUT_S)
             except AttemptError as error:
-                if error.kind in ("server", "timeout", "rate_limit"):
-                    return None  # it is asked again with the next call
-                self._model_length = 0
-            except (KeyError, TypeError, ValueError):
-                self._model_length = 0
-        return self._model_length or None
+                self._shown = None if error.kind in ("server", "timeout", "rate_limit") else {}
+        return self._shown
 
     async def _chat(
         self,

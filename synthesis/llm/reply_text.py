@@ -13,6 +13,10 @@ _DROPPED = (
     "the server read only {tokens:,} tokens of a prompt of {chars:,} characters. Give the model a "
     "larger window; for Ollama, name it ollama_chat/<model> and leave /v1 out of its address"
 )
+_ASK_NO_REASONING = (
+    "Have your prompt ask for a short explanation, and not for the model's reasoning. If the "
+    "prompt is blind-judge's own, an earlier release began this folder: use a new --out"
+)
 
 
 class UnusableReply(Exception):
@@ -37,7 +41,7 @@ def text_of(
         detail = _DROPPED.format(tokens=completion.input_tokens, chars=len(prompt))
         raise UnusableReply("too_long", detail)
     if completion.finish_reason == "content_filter":
-        raise UnusableReply("refused", "the model or its filter refused")
+        raise UnusableReply("refused", _why_refused(completion.refusal or {}))
     if request.wants_logprobs:
         likeliest = completion.top_logprobs
         return json.dumps({storable(t): p for t, p in likeliest.items()}) if likeliest else ""
@@ -51,6 +55,16 @@ def text_of(
     if request.tools and (text or calls):
         return Response.model_validate({"answer": text, "tool_calls": calls}).model_dump_json()
     return text
+
+
+def _why_refused(details: dict[str, Any]) -> str:
+    """Return a refusal's category, what to do about it, and the provider's own words."""
+    category, words = details.get("category"), details.get("explanation")
+    why = "the model or its filter refused"
+    if category:
+        advice = _ASK_NO_REASONING if category == "reasoning_extraction" else "Try another model"
+        why += f" (category: {category}). {advice}"
+    return storable(f"{why}. The provider says: {words}".rstrip(".") if words else why)
 
 
 def cached_text(text: str, call: Call, request: Request, shape: dict[str, Any] | None) -> str:

@@ -2,11 +2,11 @@
 
 import logging
 import time
-from datetime import date
+from datetime import UTC, date, datetime
 from types import SimpleNamespace
 
 import pytest
-from loopback import fair_judge
+from loopback import Http, fair_judge
 
 import judge
 from synthesis import aliases
@@ -103,3 +103,37 @@ def test_an_aliass_old_verdicts_are_no_baseline(project, provider, two_days_late
     two_days_later()
     judge.drift.record(run, "anchors")
     assert len(provider.calls_to(name)) == calls
+
+
+@pytest.mark.parametrize(("name", "cached_later"), [("judge", 16), ("judge-latest", 0)])
+def test_an_aliass_replies_are_cached_for_a_day(
+    project, provider, two_days_later, name, cached_later
+):
+    provider.models[name] = fair_judge
+    study = project.study(judge_settings={"name": name})
+    judge.run_study(study, out="first")
+    assert judge.run_study(study, out="soon").run.usage["judging"].cached == 16
+    two_days_later()
+    assert judge.run_study(study, out="later").run.usage["judging"].cached == cached_later
+
+
+def test_an_ollama_arm_is_asked_again_once_its_model_is_replaced(project, provider, two_days_later):
+    model = {"modified_at": "2020-01-01T00:00:00.123456789-07:00", "quality": 1}
+    as_openai = provider.answer
+
+    def answer(asked):
+        if asked.path == "/api/show":
+            return Http(200, model)
+        if asked.path == "/api/chat":
+            return Http(200, {"message": {"content": f"quality={model['quality']}"}, "done": True})
+        return as_openai(asked)
+
+    provider.answer = answer
+    project.arms["new"] = {"model": {"name": "ollama_chat/mine", "api_base": provider.url}}
+    study = project.study()
+    assert judge.run_study(study).comparisons[0].delta.estimate == 0
+    two_days_later()
+    model["quality"] = 3  # it shows only if the model is asked again
+    assert judge.run_study(study).comparisons[0].delta.estimate == 0
+    model["modified_at"] = datetime.now(UTC).isoformat()
+    assert judge.run_study(study).comparisons[0].delta.estimate == 2

@@ -33,7 +33,7 @@ def study(project, provider, monkeypatch):
     return judged_by
 
 
-@pytest.mark.parametrize("executor", ["plain"])
+@pytest.mark.parametrize("executor", ["plain", "batch"])
 @pytest.mark.parametrize(
     ("price", "micro_dollars"),
     [
