@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 from synthesis.arms import Arm
 from synthesis.llm.client import Client
-from synthesis.models import Call, known_sum
 from synthesis.models import Message as ChatMessage
+from synthesis.models import combined, known_sum
 from synthesis.outputs import DECLINE_MARK, Answer
 from synthesis.prompts import Question
 from synthesis.response import Message
 
-_SUMMED_IN_A_CALL = ("attempts", "input_tokens", "output_tokens", "reasoning_tokens", "cost_usd")
 _SUMMED_IN_AN_ANSWER = ("cost_usd", "latency_s", "tokens")
 
 
@@ -37,7 +36,9 @@ class ConversationArm:
             answers.append(await self.arm.answer(client, asked, sample))
         if len(answers) == 1:
             return answers[0]
-        last = answers[-1].model_copy(update={"call": _total([a.call for a in answers if a.call])})
+        last = answers[-1].model_copy(
+            update={"call": combined([a.call for a in answers if a.call])}
+        )
         if last.failure:
             return last.model_copy(update={"detail": f"on turn {len(answers)}: {last.detail}"})
         totals = {
@@ -61,14 +62,3 @@ def _as_turn(answer: Answer) -> Message:
     return Message(
         role="assistant", content=answer.answer or "", tool_calls=answer.tool_calls or []
     )
-
-
-def _total(calls: list[Call]) -> Call | None:
-    """Return the turns' calls as one. It ran into max_tokens if any of them did."""
-    if not calls:
-        return None
-    sums = {name: known_sum(getattr(call, name) for call in calls) for name in _SUMMED_IN_A_CALL}
-    last = next((call for call in calls if call.finish_reason == "length"), calls[-1])
-    latency_s = round(sum(call.latency_s for call in calls), 4)
-    cached = all(call.cached for call in calls)
-    return last.model_copy(update={**sums, "latency_s": latency_s, "cached": cached})

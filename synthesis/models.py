@@ -215,6 +215,29 @@ def known_sum(amounts: Iterable[Amount | None]) -> Amount | None:
     return sum(known) if known else None
 
 
+def combined(calls: Sequence[Call]) -> Call | None:
+    """Return one record of several calls, such as a panel's or a conversation's.
+
+    Its cost is unknown if any one's is, and it ran into max_tokens if any one did.
+    """
+    if len(calls) < 2:
+        return calls[0] if calls else None
+    counts = [name for name in Call.model_fields if name.endswith("_tokens")]
+    is_priced = not any(call.is_unpriced for call in calls)
+    is_cut_off = any(call.finish_reason == "length" for call in calls)
+    return Call(
+        model=" + ".join(dict.fromkeys(call.model for call in calls)),
+        served=" + ".join(dict.fromkeys(call.served or call.model for call in calls)),
+        sent=next((call.sent for call in calls if call.sent), {}),
+        finish_reason="length" if is_cut_off else calls[-1].finish_reason,
+        attempts=sum(call.attempts for call in calls),
+        cost_usd=known_sum(call.cost_usd for call in calls) if is_priced else None,
+        latency_s=round(sum(call.latency_s for call in calls), 4),
+        cached=all(call.cached for call in calls),
+        made_at=min((call.made_at for call in calls if call.made_at), default=None),
+    ).model_copy(update={name: known_sum(getattr(c, name) for c in calls) for name in counts})
+
+
 @dataclass(frozen=True)
 class Completion:
     """What a model returned in one attempt."""

@@ -120,3 +120,16 @@ def test_a_new_run_of_a_frozen_study_asks_for_an_explanation(judges):
     report = judge.run_study("compared.yaml", out="again")
     assert report.registration.exploratory is False
     assert fields_asked_for(judges.requests) == {"explanation"}
+
+
+def test_drift_between_a_stored_run_and_a_new_one_names_the_other_prompt(judges):
+    judge.run_study("stopped.yaml", out="again")
+    [change] = judge.drift.compare("stopped", "again").setup_changes
+    assert "asked for `reasoning` in one run" in change
+
+
+def test_a_run_that_follows_a_stored_one_takes_no_verdict_of_the_other_prompt(judges, monkeypatch):
+    monkeypatch.setattr(judge.Study, "has_changeable_arms", True)
+    report = judge.run_study("stopped.yaml", out="stopped")
+    assert Path("stopped/earlier/1/verdicts.jsonl").exists()
+    assert len(judges.calls_to("simulated-judge")) == report.run.usage["judging"].calls > 0

@@ -17,7 +17,7 @@ from judge.study.fitted import Calibration, Example, Fitted, Weights
 from judge.study.rubric import Rubric
 from synthesis.hashing import digest
 from synthesis.llm.client import Client
-from synthesis.models import Call, Message, Request, known_sum
+from synthesis.models import Message, Request, combined
 from synthesis.quoting import enclose
 from synthesis.response import Response
 
@@ -96,7 +96,7 @@ class CalibratedJudge:
     ) -> Preference:
         calibration = self._calibration
         replies = [await _reply(member, task, first, second, draw) for member in self._members]
-        call = _total([reply.call for reply in replies if reply.call])
+        call = combined([reply.call for reply in replies if reply.call])
         if failed := next((reply for reply in replies if reply.failure), None):
             return failed.model_copy(update={"call": call})
         leads = list(map(self._lead, replies, calibration.weights))
@@ -141,33 +141,10 @@ async def _reply(
     if not reply.from_logprobs or reply.probability is None:
         return reply
     swapped = await judge.compare(task, second, first, (*draw, "swapped"))
-    call = _total([each.call for each in (reply, swapped) if each.call])
+    call = combined([each.call for each in (reply, swapped) if each.call])
     if swapped.probability is None:
         return swapped.model_copy(update={"call": call})
     odds = logit(
         np.clip([reply.probability, swapped.probability], SMALLEST_SHARE, 1 - SMALLEST_SHARE)
     )
     return Preference(probability=float(expit(round((odds[0] - odds[1]) / 2, 6))), call=call)
-
-
-def _total(calls: Sequence[Call]) -> Call | None:
-    """Return one record of several calls. Its cost is unknown if any one's is."""
-    if len(calls) < 2:
-        return calls[0] if calls else None
-    is_priced = not any(call.is_unpriced for call in calls)
-    return Call(
-        model=" + ".join(dict.fromkeys(call.model for call in calls)),
-        served=" + ".join(dict.fromkeys(call.served or call.model for call in calls)),
-        sent=next((call.sent for call in calls if call.sent), {}),
-        finish_reason=calls[-1].finish_reason,
-        attempts=sum(call.attempts for call in calls),
-        input_tokens=known_sum(call.input_tokens for call in calls),
-        cached_tokens=known_sum(call.cached_tokens for call in calls),
-        cache_write_tokens=known_sum(call.cache_write_tokens for call in calls),
-        output_tokens=known_sum(call.output_tokens for call in calls),
-        reasoning_tokens=known_sum(call.reasoning_tokens for call in calls),
-        cost_usd=known_sum(call.cost_usd for call in calls) if is_priced else None,
-        latency_s=sum(call.latency_s for call in calls),
-        cached=all(call.cached for call in calls),
-        made_at=min((call.made_at for call in calls if call.made_at), default=None),
-    )
