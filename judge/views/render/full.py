@@ -14,17 +14,17 @@ from judge.views.document import (
     bullets,
 )
 
-Piece = Paragraph | Table
+Element = Paragraph | Table
 """What the terminal, Markdown and a notebook draw. A paragraph with no text is a blank line."""
 
 
-def full_form(document: Document) -> list[Piece]:
+def full_form(document: Document) -> list[Element]:
     """Return the whole of a document, but for what only its page draws."""
     opening = [Paragraph(document.title), Paragraph("")] if document.is_part else []
-    return [*opening, *_pieces(document.blocks)]
+    return [*opening, *_elements(document.blocks)]
 
 
-def _pieces(blocks: Iterable[Block]) -> Iterator[Piece]:
+def _elements(blocks: Iterable[Block]) -> Iterator[Element]:
     for block in blocks:
         match block:
             case Prose() if paragraphs := unabridged(block):
@@ -35,12 +35,12 @@ def _pieces(blocks: Iterable[Block]) -> Iterator[Piece]:
                 yield Paragraph("")
             case Cards(title, cards):
                 findings = (f"{each.status}: {each.finding} {each.advice}" for each in cards)
-                yield from _pieces([bullets(findings, title)])
-            case Section(title, lay_out) if inner := list(_pieces(lay_out())):
+                yield from _elements([bullets(findings, title)])
+            case Section(title, lay_out) if inner := list(_elements(lay_out())):
                 has_heading = isinstance(inner[0], Paragraph) and inner[0].style == "heading"
                 yield from inner if has_heading else (*_heading(title), *inner)
             case Tabs(sections):
-                yield from _pieces(sections if len(sections) != 1 else sections[0].lay_out())
+                yield from _elements(sections if len(sections) != 1 else sections[0].lay_out())
 
 
 def unabridged(prose: Prose) -> list[Paragraph]:

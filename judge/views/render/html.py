@@ -18,7 +18,7 @@ from markupsafe import Markup
 
 from judge.views.document import Document, Paragraph, TaskList
 from judge.views.render.escaping import printable
-from judge.views.render.full import Piece, full_form, unabridged
+from judge.views.render.full import Element, full_form, unabridged
 from judge.views.render.task_list import task_list_data
 from judge.views.render.terms import explained
 
@@ -33,7 +33,7 @@ def page_of(document: Document) -> Iterator[str]:
 
 def notebook_html(document: Document) -> str:
     """Return a document's full form as HTML for a notebook's cell."""
-    return "".join(render("notebook.html", pieces=full_form(document)))
+    return "".join(render("notebook.html", elements=full_form(document)))
 
 
 def render(template: str, **values: Any) -> Iterator[str]:
@@ -56,9 +56,9 @@ def _compact_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
-def _runs(pieces: Iterable[Piece]) -> Iterator[tuple[str, list[Piece]]]:
+def _runs(elements: Iterable[Element]) -> Iterator[tuple[str, list[Element]]]:
     """Yield each run of paragraphs of one style, or of tables, with that style or "table"."""
-    runs = groupby(pieces, lambda each: each.style if isinstance(each, Paragraph) else "table")
+    runs = groupby(elements, lambda each: each.style if isinstance(each, Paragraph) else "table")
     return ((style, list(run)) for style, run in runs)
 
 

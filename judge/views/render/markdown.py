@@ -5,7 +5,7 @@ from itertools import dropwhile, groupby
 
 from judge.views.document import Document, Paragraph, Table
 from judge.views.render.escaping import as_markdown_text
-from judge.views.render.full import Piece, full_form
+from judge.views.render.full import Element, full_form
 from judge.views.render.short import short_form
 
 _SUMMARY_LINES = 40
@@ -21,19 +21,19 @@ def markdown_of(document: Document, with_summary: bool) -> str:
     return to_markdown(document.title, [*opening, *details] if summary else details)
 
 
-def to_markdown(title: str, pieces: Iterable[Piece]) -> str:
+def to_markdown(title: str, elements: Iterable[Element]) -> str:
     """Return paragraphs and tables as Markdown, under a title."""
     parts = [f"# {as_markdown_text(title)}"]
-    written = filter(None, map(_markdown, pieces))
+    written = filter(None, map(_markdown, elements))
     for is_list, run in groupby(written, key=lambda text: text.startswith("- ")):
         parts.append(("\n" if is_list else "\n\n").join(run))
     return "\n\n".join(parts) + "\n"
 
 
-def _markdown(piece: Piece) -> str:
-    if isinstance(piece, Table):
-        rows = (piece.header, *piece.rows)
+def _markdown(element: Element) -> str:
+    if isinstance(element, Table):
+        rows = (element.header, *element.rows)
         header, *lines = ("| " + " | ".join(map(as_markdown_text, row)) + " |" for row in rows)
-        return "\n".join([header, "|---" * len(piece.header) + "|", *lines])
-    text = f"{piece.text} \N{EM DASH} {piece.quote}" if piece.quote else piece.text
-    return _PATTERNS.get(piece.style, "{}").format(as_markdown_text(text))
+        return "\n".join([header, "|---" * len(element.header) + "|", *lines])
+    text = f"{element.text} \N{EM DASH} {element.quote}" if element.quote else element.text
+    return _PATTERNS.get(element.style, "{}").format(as_markdown_text(text))

@@ -9,22 +9,22 @@ from rich.text import Text
 
 from judge.views.document import Table
 from judge.views.render.escaping import printable
-from judge.views.render.full import Piece
+from judge.views.render.full import Element
 from judge.views.render.short import wrap
 
 _STYLES = {"strong": "bold", "headline": "bold", "heading": "bold underline", "quote": "dim"}
 _OPENINGS = {"item": "- ", "quote": "  "}
 
 
-def to_terminal(console: Console, pieces: Iterable[Piece]) -> None:
+def to_terminal(console: Console, elements: Iterable[Element]) -> None:
     """Print paragraphs and tables. Each goes to rich as Text, which is never read as markup."""
-    for piece in pieces:
-        if isinstance(piece, Table):
-            _print_table(console, piece)
+    for element in elements:
+        if isinstance(element, Table):
+            _print_table(console, element)
             continue
-        _print(console, piece.text, piece.style)
-        if piece.quote:
-            _print(console, piece.quote, "quote")
+        _print(console, element.text, element.style)
+        if element.quote:
+            _print(console, element.quote, "quote")
 
 
 def _print(console: Console, text: str, style: str) -> None:
