@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from judge.report.alignment import Alignment as Alignment
     from judge.report.audit import Audit as Audit
     from judge.report.comparison import Comparison as Comparison
+    from judge.report.doubts import Doubt as Doubt
     from judge.report.drift import Baseline as Baseline
     from judge.report.drift import Drift as Drift
     from judge.report.figures import Estimate as Estimate
@@ -85,6 +86,7 @@ _NAMES_BY_MODULE = {
     "judge.report.alignment": ["Alignment"],
     "judge.report.audit": ["Audit"],
     "judge.report.comparison": ["Comparison"],
+    "judge.report.doubts": ["Doubt"],
     "judge.report.drift": ["Baseline", "Drift"],
     "judge.report.figures": ["Estimate"],
     "judge.report.history": ["History"],

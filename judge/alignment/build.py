@@ -17,6 +17,10 @@ from judge.readers.fitted_files import JudgeFile
 from judge.readers.run_folder import RunFolder
 from judge.readers.verdict_table import VerdictSet
 from judge.report.alignment import Alignment, AlignmentCost, HeldOut, LabelsNeeded, Trial
+from judge.report.doubts import (
+    INPUT,
+    LABELLERS,
+)
 from judge.report.figures import as_estimate
 from judge.run.event_loop import wait_for
 from judge.run.work import OnProgress
@@ -86,8 +90,9 @@ def build_alignment(
             "A verdict file does not say how its judge was asked. Before you use judge.yaml, give "
             "it the model's full name and the prompt that made these verdicts."
         )
+    doubts = INPUT.notes(notes)
     if people := agreement_on_pairs(verdicts.calls, verdicts.votes, alpha):
-        notes.insert(0, agreement_in_words(people))
+        doubts.insert(0, LABELLERS.note(agreement_in_words(people)))
     result = Alignment(
         name=verdicts.name,
         judges=labelled.judges,
@@ -111,7 +116,7 @@ def build_alignment(
         disagreements=disagreements(labelled, verdicts.questions),
         cost=chosen.cost,
         seed=seed,
-        notes=notes,
+        doubts=doubts,
     )
     return result, JudgeFile(models=tuple(judges), show=run.study.judge.show if run else ())
 

@@ -16,6 +16,12 @@ from judge.analysis.self_judging import SelfJudgingCheck
 from judge.analysis.wording import rate_range
 from judge.readers.verdict_table import VerdictSet
 from judge.report.audit import Audit, AuditCalls, JudgeAudit
+from judge.report.doubts import (
+    INPUT,
+    LABELLERS,
+    METHOD,
+    SLOT_BIAS,
+)
 from judge.report.figures import as_estimate
 from judge.report.panel import JudgeAgreement
 from judge.report.self_judging import SelfJudging
@@ -43,21 +49,23 @@ def build_audit(verdicts: VerdictSet, measured: Mapping[str, Mapping[str, object
 
     `measured` holds, by judge, the fields that the verdict table alone does not give.
     """
-    judges, notes = audit_judges(verdicts, measured), list(verdicts.notes)
-    notes += _one_order_notes(judges) + logprob_notes(verdicts.calls)
+    judges, doubts = audit_judges(verdicts, measured), INPUT.notes(verdicts.notes)
+    doubts += SLOT_BIAS.notes(_one_order_notes(judges))
+    doubts += METHOD.notes(logprob_notes(verdicts.calls))
     if _shared_calls(verdicts) is not None:
-        notes.append(
+        finding = (
             "The judges did not all answer the same prompts, so compare them on the shared ones."
         )
+        doubts.append(METHOD.note(finding))
     if people := agreement_on_pairs(verdicts.calls, verdicts.votes, verdicts.decision.alpha):
-        notes.insert(0, agreement_in_words(people))
+        doubts.insert(0, LABELLERS.note(agreement_in_words(people)))
     return Audit(
         name=verdicts.name,
         part=part_of(verdicts),
         judges=judges,
         agreement=judge_agreement(verdicts),
         labellers=people,
-        notes=notes,
+        doubts=doubts,
         valid=any(audit.calls.ok for audit in judges.values()),
     )
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
 from statistics import fmean
 
-from judge.analysis.damage import damage_checks
 from judge.analysis.run_measures import measures_of
 from judge.analysis.wording import counted, decimal, dollars
 from judge.readers.run_folder import RunFolder
@@ -71,8 +70,7 @@ def _loss_on_checks(result: Comparison, winner: str) -> str | None:
 def _doubt(result: Comparison, winner: str) -> str | None:
     """Return why a comparison is not enough to rule its loser out, or None if it is."""
     if result.damage and result.damage.could_change_verdict:
-        check = damage_checks(result)[0]
-        return f"{check.finding} {check.advice}"
+        return next(each.in_words for each in result.doubts if each.code in result.damage.kinds)
     if not result.survives_missing:
         lost = counted(result.pairs.planned - result.pairs.scored, "lost pair")
         return f"The {lost} could change that. Run it again to retry what failed."

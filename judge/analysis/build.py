@@ -13,6 +13,9 @@ from judge.readers.verdict_table import VerdictSet
 from judge.report.comparison import (
     Comparison,
 )
+from judge.report.doubts import (
+    INPUT,
+)
 from judge.report.figures import Estimate
 from judge.report.model import Report
 
@@ -25,7 +28,7 @@ def build_report(verdicts: VerdictSet, pairs: Sequence[tuple[str, str]]) -> Repo
         judges=sorted(verdicts.calls["judge"].unique()),
         scale=verdicts.scale,
         comparisons=build_comparisons(verdicts, matchups, [RunFacts()] * len(matchups)),
-        notes=list(verdicts.notes),
+        doubts=INPUT.notes(verdicts.notes),
     ).with_details(PerTaskDetails(matchups, *texts_of(verdicts.calls)))
 
 

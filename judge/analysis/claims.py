@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from judge.analysis.checks import labels_disagree, labels_fall_short
-from judge.analysis.damage import under_each_scenario
 from judge.analysis.decision import decide
+from judge.analysis.doubts.damage import under_each_scenario
+from judge.analysis.doubts.people import labels_disagree, labels_fall_short
 from judge.analysis.grades import requirements as on_grades
 from judge.analysis.measures import AMOUNTS
 from judge.analysis.missing import doubts_from_missing, unanswered_share
@@ -12,6 +12,9 @@ from judge.analysis.self_judging import LARGE_BIAS
 from judge.analysis.wording import counted, percent, rate_range
 from judge.report.claim import Claim, ClaimStatus, Requirement
 from judge.report.comparison import Comparison, Decision
+from judge.report.doubts import (
+    METHOD,
+)
 from judge.report.figures import Estimate
 from judge.report.model import Report
 from judge.stats.decision import DEFAULT_MARGIN_SHARE, MAX_LOST_SHARE
@@ -59,9 +62,9 @@ def with_claim_assessed(report: Report, claim: ClaimSpec, reruns: Sequence[Repor
 def with_claim_unassessed(report: Report) -> Report:
     """Return a new report on a part of a run, which says that the run's claim is left open."""
     decisions = [decide(each, claim_is_unassessed=True) for each in report.comparisons]
-    notes = [*report.notes, "The study's claim is about the whole run, and is not assessed here."]
+    note = METHOD.note("The study's claim is about the whole run, and is not assessed here.")
     comparisons = _with_decisions(report, decisions)
-    return report.model_copy(update={"notes": notes, "comparisons": comparisons})
+    return report.with_doubts(note).model_copy(update={"comparisons": comparisons})
 
 
 def _with_decisions(report: Report, decisions: Sequence[Decision]) -> list[Comparison]:
@@ -107,7 +110,7 @@ def _effects_despite_damage(claim: ClaimSpec, result: Comparison) -> list[tuple[
     if found and result.damage and status != "pending_evidence":
         others = (_effects(claim, each) for each in under_each_scenario(result))
         if any(worst(each for _, (each, _) in effects) != status for effects in others):
-            check = next(check for check in result.checks if check.name in result.damage.kinds)
+            check = next(each for each in result.doubts if each.code in result.damage.kinds)
             doubt = (
                 f"The judge's verdicts on {counted(result.damage.tasks, 'task')} rest on damaged "
                 f"evidence ({', '.join(result.damage.kinds)}), and could undo the claim. "

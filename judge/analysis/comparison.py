@@ -1,10 +1,11 @@
-"""Builds a Comparison: first its figures, then the checks, words and decision that follow."""
+"""Builds a Comparison: first its figures, then the doubts, words and decision that follow."""
 
 from judge.analysis import explain
-from judge.analysis.checks import declined_checks, run_checks
 from judge.analysis.corrections import Unknown, label_corrected, length_controlled
-from judge.analysis.damage import damage_checks, damage_of
 from judge.analysis.decision import decide
+from judge.analysis.doubts import doubts_about
+from judge.analysis.doubts.case import Case
+from judge.analysis.doubts.damage import damage_of
 from judge.analysis.matchup import Matchup
 from judge.analysis.noise import noise_of
 from judge.analysis.panel import panel_of
@@ -40,27 +41,23 @@ def build_comparison(
     A new part of a comparison is a field of `ComparisonFigures`, which `_figures` fills in.
     """
     figures, unknown = _figures(matchup, delta, win_rate, facts, self_judging)
-    checks = [
-        *damage_checks(figures),
-        *run_checks(figures, served_models(matchup.calls), matchup.verdicts.authors, unknown),
-        *declined_checks(figures),
-        *facts.checks,
-    ]
+    served, authors = served_models(matchup.calls), matchup.verdicts.authors
+    doubts = doubts_about(Case(figures, unknown, served, authors, facts.run, facts.summary))
     stop = facts.summary.stopped if facts.summary else None
     reasons = [
         *explain.noise_floor_reasons(figures),
         *([stop.cause] if stop and stop.cause else explain.verdict_reasons(figures)),
-        *(check.finding for check in checks if check.status == "warning"),
+        *(doubt.finding for doubt in doubts if doubt.status == "warning"),
         *facts.closing_reasons,
     ]
-    return Comparison(
+    result = Comparison(
         **dict(figures),
         summary=explain.summary(figures),
-        decision=decide(figures),
         reasons=reasons,
-        checks=checks,
+        checks=doubts,
         unknown=explain.reasons_for_nulls(figures) | unknown,
     )
+    return result.model_copy(update={"decision": decide(result)})
 
 
 def _figures(

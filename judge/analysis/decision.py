@@ -1,14 +1,14 @@
 """Turns a comparison and its claim into the one decision that every view shows."""
 
-from judge.analysis.checks import judge_is_poor, labels_disagree, labels_fall_short
-from judge.analysis.damage import damage_checks
+from judge.analysis.doubts.judging import judge_is_poor
+from judge.analysis.doubts.people import labels_disagree, labels_fall_short
 from judge.analysis.wording import rate_range
 from judge.report.claim import Claim
-from judge.report.comparison import Action, ComparisonFigures, Decision
+from judge.report.comparison import Action, Comparison, Decision
 
 
 def decide(
-    result: ComparisonFigures,
+    result: Comparison,
     claim: Claim | None = None,
     allows_a_loss: bool = False,
     claim_is_unassessed: bool = False,
@@ -20,8 +20,8 @@ def decide(
     """
     if result.verdict == "invalid":
         action, why = _undecided("The run is invalid. Fix what failed, then run the study again.")
-    elif doubt := _doubt(result, claim):
-        action, why = doubt
+    elif overriding := _overriding(result, claim):
+        action, why = overriding
     elif claim and claim.status != "passed":
         action, why = _against_claim(result, claim)
     elif claim_is_unassessed and result.verdict != "worse":
@@ -51,7 +51,7 @@ def _undecided(why: str) -> tuple[Action, str]:
     return "undecided", why
 
 
-def _doubt(result: ComparisonFigures, claim: Claim | None) -> tuple[Action, str] | None:
+def _overriding(result: Comparison, claim: Claim | None) -> tuple[Action, str] | None:
     """Return the decision where something outside the judge's verdict overrides it."""
     if (human := result.corrected_win_rate) and labels_disagree(result):
         why = (
@@ -61,12 +61,11 @@ def _doubt(result: ComparisonFigures, claim: Claim | None) -> tuple[Action, str]
         return "keep" if human.high < 0.5 else "undecided", why
     damage, has_passed = result.damage, claim is not None and claim.status == "passed"
     if damage and damage.could_change_verdict and not has_passed:  # a claim allows for damage
-        check = damage_checks(result)[0]
-        return _undecided(f"{check.finding} {check.advice}")
+        return _undecided(next(d.in_words for d in result.doubts if d.code in damage.kinds))
     return None
 
 
-def _against_claim(result: ComparisonFigures, claim: Claim) -> tuple[Action, str]:
+def _against_claim(result: Comparison, claim: Claim) -> tuple[Action, str]:
     reason = next(each.finding for each in claim.requirements if each.status == claim.status)
     if claim.status == "failed":
         return "keep", f"The claim failed. {reason}"
@@ -76,9 +75,7 @@ def _against_claim(result: ComparisonFigures, claim: Claim) -> tuple[Action, str
     return _undecided(f"The claim is not shown to hold. {reason}")
 
 
-def _by_verdict(
-    result: ComparisonFigures, claim: Claim | None, allows_a_loss: bool
-) -> tuple[Action, str]:
+def _by_verdict(result: Comparison, claim: Claim | None, allows_a_loss: bool) -> tuple[Action, str]:
     candidate, verdict = result.candidate, result.verdict
     if result.tasks.identical == result.tasks.planned:
         return "either", "They gave the same answer to every task."
@@ -110,12 +107,12 @@ def _by_verdict(
     return "adopt", why
 
 
-def _checks_shown(result: ComparisonFigures, sign: int) -> list[str]:
+def _checks_shown(result: Comparison, sign: int) -> list[str]:
     """Return the checks on which the candidate is shown to be better (+1) or worse (-1)."""
     return [name for name, each in result.by_check.items() if each.shows(sign, result.rule.alpha)]
 
 
-def _by_checks(result: ComparisonFigures, claim: Claim | None) -> tuple[Action, str]:
+def _by_checks(result: Comparison, claim: Claim | None) -> tuple[Action, str]:
     """Return what to do about a valid comparison on checks alone, whose claim, if any, passed."""
     if claim:
         is_worse = bool(_checks_shown(result, -1))

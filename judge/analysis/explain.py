@@ -1,6 +1,7 @@
 """Says a comparison's verdict, its reasons and its gaps in words."""
 
-from judge.analysis.checks import judge_is_poor, labels_disagree, labels_fall_short
+from judge.analysis.doubts.judging import judge_is_poor
+from judge.analysis.doubts.people import labels_disagree, labels_fall_short
 from judge.analysis.wording import counted, p_value, percent, rate_range, signed
 from judge.report.comparison import ComparisonFigures
 from judge.stats.decision import MAX_LOST_SHARE

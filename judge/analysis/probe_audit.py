@@ -10,8 +10,16 @@ from judge.readers.run_folder import RunFolder
 from judge.readers.verdict_table import VerdictSet, as_frame
 from judge.records.verdicts import VerdictRow
 from judge.report.audit import Audit
+from judge.report.doubts import (
+    METHOD,
+)
 from judge.report.figures import as_estimate
 from judge.stats.position import per_call_mean
+
+_WHAT_PROBES_SHOW = (
+    "A judge that fails these cannot be trusted. Passing does not show that it can rank two good "
+    "answers: that takes human labels."
+)
 
 
 def probe_audit(run: RunFolder) -> Audit:
@@ -58,11 +66,7 @@ def probe_audit(run: RunFolder) -> Audit:
         name=study.name,
         judges=judges,
         agreement=judge_agreement(verdicts),
-        notes=[
-            "A judge that fails these cannot be trusted. Passing does not show that it can rank "
-            "two good answers: that takes human labels.",
-            *logprob_notes(calls),
-        ],
+        doubts=METHOD.notes([_WHAT_PROBES_SHOW, *logprob_notes(calls)]),
         valid=any(each.calls.ok for each in judges.values()) and bool(calls["called"].all()),
         folder=run.path,
     )

@@ -13,6 +13,14 @@ from judge.analysis.selection import part_of
 from judge.analysis.self_judging import served_models
 from judge.analysis.wording import counted, percent
 from judge.readers.verdict_table import VerdictSet
+from judge.report.doubts import (
+    FAILURES,
+    INPUT,
+    METHOD,
+    SELF_JUDGING,
+    SLOT_BIAS,
+    Doubt,
+)
 from judge.report.figures import as_estimate
 from judge.report.ranking import Neighbours, RankedArm, Ranking
 from judge.stats.decision import MAX_LOST_SHARE
@@ -36,7 +44,7 @@ def build_ranking(verdicts: VerdictSet) -> Ranking:
     games = Observations.of_pairs(kept, "win").by_unit("arm", "opponent").reset_index(name="win")
     turned = games.assign(arm=games["opponent"], win=1 - games["win"])
     by_arm = pd.concat([games, turned]).groupby(["arm", "unit"])["win"].mean().groupby(level="arm")
-    ratings, notes = _rate(games), [*verdicts.notes, *_cautions(verdicts, pairs)]
+    ratings, notes = _rate(games), []
     arms = {
         names[code]: RankedArm(
             win_rate=as_estimate(mean_interval(wins.to_numpy(), RATE, alpha)),
@@ -64,7 +72,7 @@ def build_ranking(verdicts: VerdictSet) -> Ranking:
         valid=is_valid,
         arms=best_first | {names[code]: RankedArm() for code in unranked},
         neighbours=_neighbours(ratings, list(arms), alpha) if ratings else [],
-        notes=notes,
+        doubts=[*INPUT.notes(verdicts.notes), *_doubts(verdicts, pairs), *METHOD.notes(notes)],
     )
 
 
@@ -110,18 +118,22 @@ def _neighbours(ratings: Ratings, names: list[str], alpha: float) -> list[Neighb
     ]
 
 
-def _cautions(verdicts: VerdictSet, pairs: pd.DataFrame) -> Iterator[str]:
+def _doubts(verdicts: VerdictSet, pairs: pd.DataFrame) -> Iterator[Doubt]:
     if lost := int(pairs["lost"].sum()):
-        yield f"{lost:,} of {counted(len(pairs), 'pair')} were lost, and are left out."
+        yield FAILURES.note(
+            f"{lost:,} of {counted(len(pairs), 'pair')} were lost, and are left out."
+        )
     if single := int((~pairs["swapped"] & ~pairs["lost"]).sum()):
-        yield f"{single:,} of {counted(len(pairs), 'pair')} have one order only: slot bias remains."
+        yield SLOT_BIAS.note(
+            f"{single:,} of {counted(len(pairs), 'pair')} have one order only: slot bias remains."
+        )
     related = [
         judge
         for judge, served in served_models(verdicts.calls).items()
         if self_judging_risk(served, chain(*verdicts.authors.values())).startswith("same")
     ]
     if related:
-        yield (
-            f"Self-judging: an arm comes from the model or family of {', '.join(related)}. "
-            "`judge audit` measures the bias."
+        yield SELF_JUDGING.note(
+            f"Self-judging: an arm comes from the model or family of {', '.join(related)}.",
+            "`judge audit` measures the bias.",
         )

@@ -14,6 +14,9 @@ from judge.analysis.wording import counted, percent, some_of
 from judge.readers.outside_scores import RankedList
 from judge.records.tasks import Task
 from judge.report.claim import Claim, Requirement
+from judge.report.doubts import (
+    INPUT,
+)
 from judge.report.figures import Estimate
 from judge.report.retrieval import RetrievalReport, System, SystemComparison
 from judge.stats.decision import MAX_LOST_SHARE
@@ -84,7 +87,7 @@ def build_retrieval(
             notes.append(f"{system} has lists for ids that are no task's: {some_of(stray)}.")
     claim = _assess_bounds(results, at_least, at_most) if at_least or at_most else None
     return RetrievalReport(
-        name=name, systems=results, comparisons=comparisons, notes=notes, claim=claim
+        name=name, systems=results, comparisons=comparisons, doubts=INPUT.notes(notes), claim=claim
     )
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from judge.analysis.damaged_pairs import DamageFinder
 from judge.analysis.early_stop import early_stop_of
-from judge.analysis.input_checks import input_checks
 from judge.analysis.matchup import Matchup
 from judge.analysis.measures import ByTask, compare_measures, mean_of
 from judge.analysis.observations.table import Sampling
@@ -13,7 +12,6 @@ from judge.readers.run_folder import RunFolder
 from judge.records.tasks import Task
 from judge.records.verdicts import Slot
 from judge.report.comparison import EarlyStop, Measure
-from judge.report.figures import Check
 from judge.report.run_summary import RunSummary
 from judge.study.claim import MEASURES
 
@@ -22,6 +20,7 @@ from judge.study.claim import MEASURES
 class RunFacts:
     """The inputs of a comparison that come from a run folder. A verdict file has the defaults."""
 
+    run: RunFolder | None = None
     summary: RunSummary | None = None
     measures: dict[str, Measure] = field(default_factory=dict)
     declined: Sequence[Task] = ()
@@ -34,7 +33,6 @@ class RunFacts:
     early_stop: EarlyStop | None = None
     closing_reasons: Sequence[str] = ()
     """Sentences that end the comparison's reasons."""
-    checks: Sequence[Check] = ()
 
 
 def run_facts(
@@ -63,6 +61,7 @@ def run_facts(
     identical, worst_case_loss = _identical_answers(run, matchup)
     early_stop, reasons = early_stop_of(run, matchup, counted_slots)
     return RunFacts(
+        run=run,
         summary=summary,
         measures=compare_measures(values, matchup.leads(), tasks, sampling),
         declined=[tasks[key] for key in sorted({task for task, share in answered if not share})],
@@ -71,7 +70,6 @@ def run_facts(
         arms_are_the_same=run.study.arms[matchup.baseline] == run.study.arms[matchup.candidate],
         early_stop=early_stop,
         closing_reasons=reasons,
-        checks=list(input_checks(run, summary, arms)),
     )
 
 

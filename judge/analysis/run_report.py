@@ -11,6 +11,9 @@ from judge.analysis.wording import counted, some_of
 from judge.readers.run_folder import RunFolder
 from judge.readers.verdict_table import VerdictSet
 from judge.records.verdicts import Slot
+from judge.report.doubts import (
+    INPUT,
+)
 from judge.report.model import Report
 
 
@@ -30,7 +33,7 @@ def run_report(
         judges=sorted(verdicts.calls["judge"].unique()),
         scale=verdicts.scale,
         comparisons=build_comparisons(verdicts, matchups, facts),
-        notes=[*verdicts.notes, *_left_out(run)],
+        doubts=INPUT.notes([*verdicts.notes, *_left_out(run)]),
         one_sided=run.manifest.one_sided,
         registration=run.manifest.registration,
         run=summary,
@@ -47,7 +50,7 @@ def report_without_verdicts(run: RunFolder, counted_slots: Sequence[Slot]) -> Re
         judges=[judge.name] if judge and is_used else [],
         scale=None,
         comparisons=[],
-        notes=list(_left_out(run)),
+        doubts=INPUT.notes(_left_out(run)),
         one_sided=run.manifest.one_sided,
         registration=run.manifest.registration,
         run=summarize(run, counted_slots),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from judge.analysis.damage import damage_in_words
+from judge.analysis.doubts.damage import damage_in_words
 from judge.analysis.matchup import Matchup
 from judge.analysis.observations.grades import (
     Grades,

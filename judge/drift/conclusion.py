@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from judge.drift import explain
 from judge.drift.measures import Aligned, can_clear
 from judge.drift.permutation import detectable_reversal, disagreement_tables
+from judge.report.doubts import (
+    INPUT,
+)
 from judge.report.drift import Drift, Moved, Shift, VerdictChange
 
 _MOST_MOVED = 1000
@@ -65,7 +68,7 @@ def conclude_on(found: Findings, alpha: float, check: int | None) -> Drift:
         alpha=alpha,
         check=check,
         moved=found.moved[:_MOST_MOVED],
-        notes=found.notes,
+        doubts=INPUT.notes(found.notes),
     )
 
 

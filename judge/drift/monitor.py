@@ -26,6 +26,9 @@ from judge.readers.label_files import Labels
 from judge.readers.run_folder import RunFolder
 from judge.readers.text import AnyPath
 from judge.records.journal import Journal, locked
+from judge.report.doubts import (
+    INPUT,
+)
 from judge.report.drift import Baseline, Checked, Drift
 from judge.run.aborted import RunAborted
 from judge.run.connection import load_keys
@@ -168,14 +171,14 @@ def check(
             changes.append(f"{model.name} was asked in place of {baseline.judge.name}.")
         earlier = sum(each.judge.name == model.name for each in checks)
         result = store.drift(baseline, entry, changes, earlier + 1)
-        notes = list(result.notes)
         if unanswered := len(store.jobs(model.name)) - len(store.records(entry.round)):
-            notes.append(f"Calls that the provider failed are left out: {unanswered:,}.")
+            finding = f"Calls that the provider failed are left out: {unanswered:,}."
+            result = result.with_doubts(INPUT.note(finding))
         entry.result = Checked(**result.model_dump(include=set(Checked.model_fields)))
         store.history.append(entry)
         same_judge = (entry for entry in store.since_baseline() if entry.judge.name == model.name)
         history = [entry.result for entry in same_judge if entry.result]
-    return result.model_copy(update={"notes": notes, "history": history})
+    return result.model_copy(update={"history": history})
 
 
 def accept(folder: AnyPath, fresh: bool, on_progress: OnProgress | None) -> Baseline:

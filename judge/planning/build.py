@@ -10,6 +10,10 @@ from judge.planning.sizing import Sizer, TaskVariance
 from judge.planning.ways import MOST_SIMULATED, ways_to_run
 from judge.readers.inputs import Inputs
 from judge.readers.text import AnyPath
+from judge.report.doubts import (
+    METHOD,
+    DoubtKind,
+)
 from judge.report.plan import Design, Plan, Stage
 from judge.stats.decision import thresholds_for
 from synthesis.errors import InputError
@@ -19,6 +23,8 @@ from synthesis.llm.prices import notes_on_lifetimes
 # arms come near these: a standard deviation of 1.5 points on a 0-3 scale, or 0.4 of win rate.
 _ASSUMED_VARIANCE = {"delta": 0.25, "win_rate": 0.64}
 _SMALLEST = 1e-6
+
+_MODEL_LIFETIME = DoubtKind("model_lifetime", "informs")
 
 
 @dataclass(frozen=True)
@@ -55,10 +61,11 @@ def build_plan(inputs: Inputs, options: PlanOptions) -> Plan:
         raise InputError("An effect, budget, pilot or variance needs a judge to compare arms.")
     else:
         plan = plan_without_verdicts(inputs, options.power)
-    notes = [*notes_on_lifetimes(inputs.study.every_model()), *plan.notes]
+    doubts = [*_MODEL_LIFETIME.notes(notes_on_lifetimes(inputs.study.every_model())), *plan.doubts]
     if cached := sum(stage.cached_input_tokens for stage in plan.stages):
-        notes.append(f"{cached:,} input tokens are priced as hits in the provider's prompt cache.")
-    return plan.model_copy(update={"notes": notes})
+        finding = f"{cached:,} input tokens are priced as hits in the provider's prompt cache."
+        doubts.append(METHOD.note(finding))
+    return plan.model_copy(update={"doubts": doubts})
 
 
 def _plan_with_verdicts(inputs: Inputs, options: PlanOptions) -> Plan:
@@ -99,7 +106,9 @@ def _plan_with_verdicts(inputs: Inputs, options: PlanOptions) -> Plan:
         ways=ways_to_run(inputs, sizer, options.effect or detectable),
         recommendation=designs[0] if designs else None,
         alternatives=designs[1:],
-        notes=[spread.note, *notes, *_caveats(inputs, sizer.units, bool(options.pilot))],
+        doubts=METHOD.notes(
+            [spread.note, *notes, *_caveats(inputs, sizer.units, bool(options.pilot))]
+        ),
         unknown=_reasons_for_nulls(work, detectable),
     )
 

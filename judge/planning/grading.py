@@ -11,6 +11,7 @@ from judge.planning.power import rate_to_show
 from judge.planning.ways import MOST_SIMULATED
 from judge.readers.inputs import Inputs
 from judge.records.units import in_units
+from judge.report.doubts import METHOD
 from judge.report.plan import Plan, Stage
 from judge.stats.horizon import StoppingRule
 from judge.stats.horizon_power import forecast
@@ -74,10 +75,12 @@ def plan_without_verdicts(inputs: Inputs, power: float) -> Plan:
         power=power,
         variance=_LARGEST_VARIANCE_OF_A_RATE,
         detectable_effect=None,
-        notes=[
-            *grading_notes(inputs, units),
-            *_ways_to_settle(inputs, units, power),
-            "Tokens are estimates, for a first run. Your own code is not counted.",
-        ],
+        doubts=METHOD.notes(
+            [
+                *grading_notes(inputs, units),
+                *_ways_to_settle(inputs, units, power),
+                "Tokens are estimates, for a first run. Your own code is not counted.",
+            ]
+        ),
         unknown=unknown,
     )

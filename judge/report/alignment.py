@@ -5,6 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from judge.report.doubts import (
+    Doubt,
+    ResultWithDoubts,
+)
 from judge.report.figures import FORMAT, Estimate, Number, Result
 from judge.report.labels import LabellerAgreement
 
@@ -73,7 +77,7 @@ class AlignmentCost(Result):
     spent_usd: Number | None = 0.0
 
 
-class Alignment(Result):
+class Alignment(ResultWithDoubts):
     """Whether changes to a judge made it agree better with human labels."""
 
     format: int = FORMAT
@@ -99,6 +103,6 @@ class Alignment(Result):
     cost: AlignmentCost | None
     """None where the source allows no change that needs calls."""
     seed: int
-    notes: list[str] = []
+    doubts: list[Doubt] = []
     judge_file: Path | None = Field(default=None, exclude=True)
     """The judge.yaml that was written."""

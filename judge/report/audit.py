@@ -4,6 +4,10 @@ from pathlib import Path
 
 from pydantic import Field
 
+from judge.report.doubts import (
+    Doubt,
+    ResultWithDoubts,
+)
 from judge.report.figures import FORMAT, Estimate, Number, Part, Result
 from judge.report.labels import LabellerAgreement
 from judge.report.panel import JudgeAgreement
@@ -58,7 +62,7 @@ class JudgeAudit(Result):
     """Why each figure that is null could not be measured."""
 
 
-class Audit(Result):
+class Audit(ResultWithDoubts):
     """How far each judge can be trusted, and how often the judges agree."""
 
     format: int = FORMAT
@@ -67,7 +71,7 @@ class Audit(Result):
     agreement: list[JudgeAgreement] = []
     labellers: LabellerAgreement | None = Field(default=None, exclude_if=lambda each: each is None)
     """How often the labellers agree. Absent where no pair has two labellers."""
-    notes: list[str] = []
+    doubts: list[Doubt] = []
     valid: bool = True
     """False where no call succeeded, or a live audit did not finish."""
     folder: Path | None = Field(default=None, exclude=True)

@@ -1,11 +1,14 @@
 """One candidate against one baseline, with every figure about it."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, computed_field, field_serializer, model_validator
 
 from judge.records.verdicts import DamageKind
-from judge.report.figures import Check, Estimate, Number, Result
+from judge.report.doubts import (
+    Doubt,
+)
+from judge.report.figures import Estimate, Number, Result
 from judge.report.finding import Finding as Finding
 from judge.report.grades import CheckDifference
 from judge.report.labels import Labels as Labels
@@ -183,13 +186,13 @@ class _Headline(Result):
     """The answer in one sentence."""
     decision: Decision = Decision(action="undecided", why="This report predates decisions.")
     reasons: list[str] = []
-    """Why this verdict, then the finding of each check that warns."""
+    """Why this verdict, then the finding of each doubt that is a warning."""
 
 
 class ComparisonFigures(Result):
     """All that was measured about one candidate against one baseline.
 
-    The checks, the wording and the decision of a `Comparison` are derived from these figures.
+    The doubts, the wording and the decision of a `Comparison` are derived from these figures.
     """
 
     baseline: str
@@ -257,9 +260,32 @@ class ComparisonFigures(Result):
 
 # Pydantic lists the fields of the last base first, which puts the answer above the figures.
 class Comparison(ComparisonFigures, _Headline):
-    """One candidate against one baseline: the decision, its reasons, the figures and the checks."""
+    """One candidate against one baseline: the decision, its reasons, the figures and the doubts."""
 
-    checks: list[Check] = []
-    """The ways in which the verdict could mislead, and how this comparison stands on each."""
+    checks: list[Doubt] = []
+    """Each way in which the verdict could mislead that was looked into, also where it is ok."""
     unknown: dict[str, str] = {}
     """Why each figure that is null could not be measured, by its path."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def doubts(self) -> list[Doubt]:
+        """Those of `checks` that are not ok."""
+        return [each for each in self.checks if each.status != "ok"]
+
+    @field_serializer("checks")
+    def _with_names(self, checks: list[Doubt]) -> list[dict[str, Any]]:
+        return [{"name": c.code} | c.model_dump(mode="json", exclude={"code"}) for c in checks]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_json(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict):
+            return stored
+        checks = [
+            {"code" if key == "name" else key: value for key, value in check.items()}
+            if isinstance(check, dict)
+            else check
+            for check in stored.get("checks", ())
+        ]
+        return {key: value for key, value in stored.items() if key != "doubts"} | {"checks": checks}

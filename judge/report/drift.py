@@ -2,6 +2,10 @@
 
 from pydantic import Field
 
+from judge.report.doubts import (
+    Doubt,
+    ResultWithDoubts,
+)
 from judge.report.figures import FORMAT, Estimate, Number, Result
 from judge.report.finding import Finding
 from judge.stats.decision import Conclusion
@@ -60,7 +64,7 @@ class Checked(Result):
     setup_changes: list[str] = []
 
 
-class Drift(Result):
+class Drift(ResultWithDoubts):
     """Whether a judge's verdicts on the same pairs, or its grades, have changed, and how."""
 
     format: int = FORMAT
@@ -88,7 +92,7 @@ class Drift(Result):
     verdicts: list[VerdictChange] = []
     moved: list[Moved] = []
     """Up to a thousand of the changed pairs, the clearest change first."""
-    notes: list[str] = []
+    doubts: list[Doubt] = []
     unknown: dict[str, str] = {}
     history: list[Checked] = Field(default=[], exclude=True)
     """This judge's checks against the baseline, this one included."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated, Literal, overload
+from typing import Annotated, overload
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -70,13 +70,3 @@ def as_estimate(interval: Interval, p: float | None = None) -> Estimate: ...
 def as_estimate(interval: Interval | None, p: float | None = None) -> Estimate | None: ...
 def as_estimate(interval: Interval | None, p: float | None = None) -> Estimate | None:
     return Estimate(**asdict(interval), p=p) if interval else None
-
-
-class Check(Result):
-    """One way in which the verdict could mislead."""
-
-    name: str
-    status: Literal["ok", "warning", "unknown"]
-    finding: str
-    advice: str | None = None
-    """What to do about it, where anything is needed."""

@@ -1,5 +1,6 @@
 """A project's runs over time."""
 
+from judge.report.doubts import Doubt, ResultWithDoubts
 from judge.report.figures import FORMAT, Estimate, Number, Result
 from judge.stats.decision import Conclusion
 
@@ -32,11 +33,11 @@ class PastRun(Result):
     """Which of `judge`, `rubric` and `tasks` differ from the run before. Checks count as rubric."""
 
 
-class History(Result):
+class History(ResultWithDoubts):
     """The runs under a folder, oldest first."""
 
     format: int = FORMAT
     name: str
     runs: list[PastRun]
-    notes: list[str] = []
+    doubts: list[Doubt] = []
     """The folders that were left out, and why."""

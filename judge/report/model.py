@@ -9,7 +9,12 @@ from judge.records.registration import Registration
 from judge.report.claim import Claim
 from judge.report.comparison import Comparison, EarlyStop
 from judge.report.details import Details
-from judge.report.figures import FORMAT, Part, Result
+from judge.report.doubts import (
+    INPUT,
+    Doubt,
+    ResultWithDoubts,
+)
+from judge.report.figures import FORMAT, Part
 from judge.report.grades import CheckResult
 from judge.report.run_summary import RunSummary
 from judge.report.stopping import Best, PossibleSaving
@@ -19,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Report(Result):
+class Report(ResultWithDoubts):
     """The result of a study, or of analysing verdicts: one comparison for each pair of arms."""
 
     format: int = FORMAT
@@ -36,7 +41,7 @@ class Report(Result):
     """Present where a study of one arm could stop on its pass rates. Its calls are grades."""
     possible_saving: PossibleSaving | None = Field(default=None, exclude_if=lambda s: s is None)
     """Present where the run judged every task, and could have stopped early."""
-    notes: list[str] = []
+    doubts: list[Doubt] = []
     one_sided: dict[str, list[str]] = {}
     """By arm, the tasks that were skipped because its file lacks them."""
     claim: Claim | None = None
@@ -61,7 +66,7 @@ class Report(Result):
 
     def with_notes(self, *notes: str) -> Self:
         """Return a copy of the report with these notes after its own."""
-        return self.model_copy(update={"notes": [*self.notes, *notes]})
+        return self.with_doubts(*INPUT.notes(notes))
 
     def to_dataframe(self) -> "pd.DataFrame":
         """Return a table with a row for each comparison and task, as in per_task.csv."""

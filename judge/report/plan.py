@@ -1,5 +1,6 @@
 """What a study will cost and can show."""
 
+from judge.report.doubts import Doubt, ResultWithDoubts
 from judge.report.figures import FORMAT, Number, Result
 from judge.study.spec import Metric
 
@@ -44,7 +45,7 @@ class Way(Result):
     """For a study that stops early, the mean over simulated studies."""
 
 
-class Plan(Result):
+class Plan(ResultWithDoubts):
     """What a study will cost, and the smallest effect that it can show."""
 
     format: int = FORMAT
@@ -68,5 +69,5 @@ class Plan(Result):
     recommendation: Design | None = None
     """The best design for the target effect or budget, where there is one."""
     alternatives: list[Design] = []
-    notes: list[str] = []
+    doubts: list[Doubt] = []
     unknown: dict[str, str] = {}

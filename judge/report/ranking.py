@@ -2,6 +2,10 @@
 
 from pydantic import Field
 
+from judge.report.doubts import (
+    Doubt,
+    ResultWithDoubts,
+)
 from judge.report.figures import FORMAT, Estimate, Part, Result
 
 
@@ -23,7 +27,7 @@ class Neighbours(Result):
     distinguishable: bool
 
 
-class Ranking(Result):
+class Ranking(ResultWithDoubts):
     """Arms in order, with whether each can be told apart from the next."""
 
     format: int = FORMAT
@@ -34,7 +38,7 @@ class Ranking(Result):
     arms: dict[str, RankedArm]
     """Best first."""
     neighbours: list[Neighbours] = []
-    notes: list[str] = []
+    doubts: list[Doubt] = []
     """Cautions, and the reason for each figure that is null."""
     part: Part | None = Field(default=None, exclude_if=lambda part: part is None)
     """The tag whose tasks alone were used. Absent where all were."""

@@ -1,6 +1,7 @@
 """How well ranked lists find their gold items."""
 
 from judge.report.claim import Claim
+from judge.report.doubts import Doubt, ResultWithDoubts
 from judge.report.figures import FORMAT, Estimate, Number, Result
 
 
@@ -40,12 +41,12 @@ class SystemComparison(Result):
     """Candidate minus baseline, on the tasks that both have."""
 
 
-class RetrievalReport(Result):
+class RetrievalReport(ResultWithDoubts):
     """The scores of one or more retrieval systems on the same tasks."""
 
     format: int = FORMAT
     name: str
     systems: dict[str, System]
     comparisons: list[SystemComparison]
-    notes: list[str]
+    doubts: list[Doubt] = []
     claim: Claim | None = None

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 from judge.readers.run_folder import RunFolder
 from judge.records.folder import MANIFEST, TASKS
+from judge.report.doubts import (
+    INPUT,
+)
 from judge.report.figures import Estimate
 from judge.report.history import History, PastRun
 from judge.report.model import Report
@@ -44,7 +47,9 @@ def history_of(parent: Path) -> History:
     if not summaries:
         raise InputError(" ".join([f"{parent} holds no run.", *notes[:1]]))
     summaries.sort(key=lambda summary: (summary.began, summary.folder))
-    return History(name=parent.resolve().name, runs=list(_in_series(summaries)), notes=notes)
+    return History(
+        name=parent.resolve().name, runs=list(_in_series(summaries)), doubts=INPUT.notes(notes)
+    )
 
 
 def _run_folders(parent: Path) -> Iterator[Path]:

@@ -5,6 +5,7 @@ from judge.analysis.run_verdicts import stopping_rules_of
 from judge.analysis.wording import counted
 from judge.readers.run_folder import RunFolder
 from judge.report.comparison import EarlyStop
+from judge.report.doubts import METHOD, DoubtKind
 from judge.report.model import Report
 from judge.report.stopping import PossibleSaving
 from judge.run.schedulers import scheduler_for
@@ -13,14 +14,17 @@ from judge.run.schedulers.horizon import HorizonStop
 from judge.run.schedulers.pass_rates import PassRateStop
 from judge.run.schedulers.race import RaceSchedule
 
+_SECOND_LOOK = DoubtKind("second_look", "informs")
+
 
 def with_stopping(report: Report, run: RunFolder, is_whole: bool) -> Report:
     """Return the report with a race's result, a possible saving, or a note on a second look."""
     if first := run.manifest.first_look:
-        report = report.with_notes(
+        finding = (
             f"This is a second look: tasks were added to the stopped study in {first}. The "
             "interval and p allow for one study only, so a false call is likelier than they say."
         )
+        report = report.with_doubts(_SECOND_LOOK.note(finding))
     if run.study.stops_on_pass_rates:
         return _with_its_stop(report, run)
     if not is_whole:
@@ -77,7 +81,7 @@ def _with_its_stop(report: Report, run: RunFolder) -> Report:
         note = f"It stopped early, {where} Rely on the interval, which allows for stopping."
     else:
         note = "It used every task. The interval allows for stopping."
-    return report.model_copy(update={"early_stop": figures}).with_notes(note)
+    return report.model_copy(update={"early_stop": figures}).with_doubts(METHOD.note(note))
 
 
 def _saving_of_grades(run: RunFolder) -> PossibleSaving | None:

@@ -7,7 +7,7 @@ from loopback import completion
 from pydantic import ValidationError
 
 import judge
-from judge.analysis.prompt_checks import prompt_checks
+from judge.analysis.doubts.inputs import unshown_in_prompts
 from judge.judges.reply_forms import read_winner
 from judge.readers.judge_files import resolve_judges
 from judge.records.tasks import Task
@@ -104,10 +104,10 @@ def test_a_file_from_windows_gives_the_same_study_as_its_text(tmp_path):
 
 def test_what_a_prompt_leaves_out_is_named():
     task = Task(id="t", question="Why?", reference="So.", columns={"source": "x"})
-    [check] = prompt_checks(study_with(["source"], prompt=PROMPT), [task])
+    [check] = unshown_in_prompts(study_with(["source"], prompt=PROMPT), [task])
     assert check.finding.endswith("never shows the reference, the column 'source'.")
     whole = PROMPT + "{{ reference }} {{ source }}"
-    assert not list(prompt_checks(study_with(["source"], prompt=whole), [task]))
+    assert not list(unshown_in_prompts(study_with(["source"], prompt=whole), [task]))
 
 
 def test_a_run_asks_again_for_a_verdict_and_caches_only_that(project, provider, cli):

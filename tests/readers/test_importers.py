@@ -175,7 +175,7 @@ def test_votes_resolve_to_the_sign_of_their_mean(write):
     labels = report.comparisons[0].labels
     assert (labels.win_rate.estimate, labels.accuracy.estimate) == (0.75, 0.5)
     assert "left out: 1" in report.notes[0]
-    with pytest.raises(judge.InputError, match="no label is for a task"):
+    with pytest.raises(judge.InputError, match="no label fits"):
         judge.analyze(verdicts, labels=write("labels.csv", HEADER, "9,a,b,a"))
 
 

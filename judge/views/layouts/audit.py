@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from judge.analysis.audit import audit_summary
-from judge.analysis.checks import self_preference_finding
+from judge.analysis.doubts.people import self_preference_finding
 from judge.analysis.next_steps import after_audit
 from judge.analysis.wording import UNKNOWN, counted, decimal, dollars, percent, rate_range
 from judge.report.audit import Audit, JudgeAudit

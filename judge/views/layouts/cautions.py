@@ -1,30 +1,24 @@
-"""Words and ranks a result's warnings. No other view reads its `checks` or its `notes`."""
+"""Lays out a result's doubts, the gravest first."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Protocol
 
 from judge.analysis.explain import verdict_reasons
 from judge.analysis.wording import counted
 from judge.report.claim import Claim
 from judge.report.comparison import Comparison
-from judge.report.figures import Check
+from judge.report.doubts import (
+    Doubt,
+    Gravity,
+    ResultWithDoubts,
+)
 from judge.report.model import Report
 from judge.views.document import Card, Cards, Paragraph, Prose
 
-_GRAVEST = ("labels", "labellers", "consistency", "failures", "declined")
-_MILDEST = ("noise", "contradictions", "context", "slot_bias")
-_MILD = 3
-_TOLD_EVEN_IF_OK = ("labels", "labellers", "scrubs", "thinking_stripped")
 _ALWAYS_A_CARD = ("slot_bias", "length", "self_judging", "failures")
 _TITLES = {"self_judging": "Self-judging", "consistency": "The judge's skill"}
 _TITLES |= {"scrubs": "Names hidden"}
-
-
-class HasNotes(Protocol):
-    @property
-    def notes(self) -> list[str]: ...
 
 
 def warning(finding: str, advice: str | None = None) -> Paragraph:
@@ -41,7 +35,7 @@ def note(text: str) -> Paragraph:
 
 
 def cautions(
-    result: HasNotes, graver: Iterable[Paragraph] = (), milder: Iterable[Paragraph] = ()
+    result: ResultWithDoubts, graver: Iterable[Paragraph] = (), milder: Iterable[Paragraph] = ()
 ) -> Prose:
     """Return a block of the `graver` warnings, the result's own notes and the `milder` ones."""
     paragraphs = dict.fromkeys([*graver, *map(note, result.notes), *milder])
@@ -63,16 +57,16 @@ def report_cautions(report: Report, already_said: str) -> Prose:
 
     Those about a comparison are digests, since the long forms have its cards and its reasons.
     """
-    checks = [(rank, c) for rank, c in _checks(report.comparisons) if c.finding not in already_said]
-    grave = [_paragraph(check) for rank, check in checks if rank < _MILD]
-    mild = [_paragraph(check) for rank, check in checks if rank >= _MILD]
+    doubts = [each for each in _told(report.comparisons) if each.finding not in already_said]
+    grave = [_paragraph(each) for each in doubts if each.gravity < Gravity.MILD]
+    mild = [_paragraph(each) for each in doubts if each.gravity >= Gravity.MILD]
     graver = [*_blockers(report, already_said), *map(_as_digest, grave)]
     return cautions(report, graver, map(_as_digest, [*_remarks(report), *mild]))
 
 
 def check_cards(result: Comparison) -> Cards:
     """Return a card for each way in which a verdict could mislead, the warnings first."""
-    found, cards = {check.name: check for check in result.checks}, []
+    found, cards = {check.code: check for check in result.checks}, []
     for name in dict.fromkeys([*_ALWAYS_A_CARD, *found]):
         title = _TITLES.get(name, name.replace("_", " ").capitalize())
         if check := found.get(name):
@@ -84,7 +78,7 @@ def check_cards(result: Comparison) -> Cards:
 
 
 def other_reasons(result: Comparison) -> list[str]:
-    """Return the reasons for a verdict that are not the finding of one of its checks."""
+    """Return the reasons for a verdict that are not the finding of one of its doubts."""
     findings = {check.finding for check in result.checks}
     return [reason for reason in result.reasons if reason not in findings]
 
@@ -105,36 +99,25 @@ def _blockers(report: Report, already_said: str) -> Iterator[Paragraph]:
     yield from map(blocker, report.best.doubts if report.best else [])
 
 
-def _paragraph(check: Check) -> Paragraph:
-    warns = check.status == "warning"
-    return warning(check.finding, check.advice) if warns else note(check.finding)
+def _paragraph(doubt: Doubt) -> Paragraph:
+    warns = doubt.status == "warning"
+    return warning(doubt.finding, doubt.advice) if warns else note(doubt.finding)
 
 
-def _checks(results: Sequence[Comparison]) -> list[tuple[int, Check]]:
-    """Return the checks to show, by rank. One that several comparisons share stands once."""
-    found: dict[tuple[int, str, str], list[tuple[Comparison, Check]]] = defaultdict(list)
+def _told(results: Sequence[Comparison]) -> Iterator[Doubt]:
+    """Yield the doubts for a summary, the gravest first. One that comparisons share stands once."""
+    found: dict[tuple[int, str, str], list[tuple[Comparison, Doubt]]] = defaultdict(list)
     for result in results:
-        for check in result.checks:
-            if check.status == "warning" or check.name in _TOLD_EVEN_IF_OK:
-                found[_rank(check, result), check.name, check.status].append((result, check))
-    shown = []
+        for doubt in (each for each in result.checks if each.gravity < Gravity.DETAIL):
+            found[doubt.gravity, doubt.code, doubt.status].append((result, doubt))
     for key in sorted(found, key=lambda key: key[0]):
-        (result, check), *others = found[key]
+        (result, doubt), *others = found[key]
         about = _about(result, results)
-        if len(others) + 1 == len(results) and all(each == check for _, each in others):
+        if len(others) + 1 == len(results) and all(each == doubt for _, each in others):
             about = ""
         elif others:
             about = f"In {counted(len(others) + 1, 'comparison')}, such as {about}"
-        shown.append((key[0], check.model_copy(update={"finding": about + check.finding})))
-    return shown
-
-
-def _rank(check: Check, result: Comparison) -> int:
-    if (damage := result.damage) and check.name in damage.kinds:
-        return 0 if damage.could_change_verdict else 2
-    if check.name in _GRAVEST or (check.name == "slot_bias" and result.pairs.one_order):
-        return 1
-    return _MILD if check.name in _MILDEST or check.status != "warning" else 2
+        yield doubt.model_copy(update={"finding": about + doubt.finding})
 
 
 def _about(result: Comparison, results: Sequence[Comparison]) -> str:
@@ -142,7 +125,7 @@ def _about(result: Comparison, results: Sequence[Comparison]) -> str:
 
 
 def _remarks(report: Report) -> Iterator[Paragraph]:
-    """Yield the reasons that no check gives, less those that only repeat the interval."""
+    """Yield the reasons that no doubt gives, less those that only repeat the interval."""
     if report.best:  # every pair of a race stops early, and its rows say after how many tasks
         return
     stop = [report.run.stopped.cause] if report.run and report.run.stopped else []

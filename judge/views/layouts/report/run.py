@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from judge.analysis.input_checks import reuse_line
+from judge.analysis.doubts.inputs import reuse_line
 from judge.analysis.wording import counted, decimal, dollars, duration, percent, stage_name, tally
 from judge.report.model import Report
 from judge.report.run_summary import RunSummary

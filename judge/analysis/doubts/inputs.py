@@ -1,57 +1,75 @@
-"""Checks that say what a run did with what the user gave: reused, dropped or left unused."""
+"""Doubts about what a run did with what the user gave: reused, dropped or left unused."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
-from judge.analysis.prompt_checks import prompt_checks
+from judge.analysis.doubts.case import Case
 from judge.analysis.wording import counted, some_of
+from judge.judges.probability_prompt import TEMPLATE
 from judge.readers.prompt_files import sends_question
 from judge.readers.run_folder import RunFolder
-from judge.report.figures import Check
+from judge.records.tasks import Task
+from judge.report.doubts import (
+    Doubt,
+    DoubtKind,
+    Gravity,
+)
 from judge.report.run_summary import ArmSummary, RunSummary
+from judge.study.judges import JudgeEntry
+from judge.study.spec import Study
 from synthesis.models import Call, ModelSpec
-from synthesis.prompts import column_name
+from synthesis.prompts import column_name, variables
 from synthesis.specs import ArmSpec
 
+_REUSED = DoubtKind("reused", "informs")
+_THINKING_STRIPPED = DoubtKind("thinking_stripped", "informs", Gravity.MILD, is_told_if_ok=True)
+_SCRUBS = DoubtKind("scrubs", "informs", Gravity.MILD, is_told_if_ok=True)
+_CUT_OFF = DoubtKind("cut_off", "informs")
+_UNSENT_SETTINGS = DoubtKind("unsent_settings", "informs")
+_UNSENT_QUESTION = DoubtKind("unsent_question", "informs")
+_JUDGE_PROMPT = DoubtKind("judge_prompt", "informs")
+CONTEXT = DoubtKind("context", "informs", Gravity.MILD)
+UNUSED_COLUMNS = DoubtKind("unused_columns", "informs")
 
-def input_checks(run: RunFolder, summary: RunSummary, arms: Sequence[str]) -> Iterator[Check]:
-    """Yield the checks that apply to these arms."""
+
+def handling_of_inputs(case: Case) -> list[Doubt]:
+    """Return what the run reused, stripped, did not send or did not show."""
+    arms = case.figures.baseline, case.figures.candidate
+    return list(_on_arms(case.run, case.summary, arms)) if case.run and case.summary else []
+
+
+def _on_arms(run: RunFolder, summary: RunSummary, arms: Sequence[str]) -> Iterator[Doubt]:
     specs, summaries = run.study.arms, {arm: summary.arms[arm] for arm in arms}
     if programs := [arm for arm in arms if specs[arm].is_program]:
         is_risky = any(specs[arm].may_change and summaries[arm].reused for arm in programs)
-        yield Check(
-            name="reused",
-            status="warning" if is_risky else "ok",
-            finding=" ".join(reuse_line(arm, summaries[arm]) for arm in programs),
-            advice="If your system has changed since, run the study again." if is_risky else None,
-        )
+        finding = " ".join(reuse_line(arm, summaries[arm]) for arm in programs)
+        advice = "If your system has changed since, run the study again."
+        yield _REUSED.warning_if(is_risky, finding, advice)
     if stripped := [
         f"{counted(each.thinking_stripped, 'answer')} of {arm}"
         for arm, each in summaries.items()
         if each.thinking_stripped
     ]:
         finding = f"A thinking block was stripped from {' and '.join(stripped)} before judging."
-        yield Check(name="thinking_stripped", status="ok", finding=finding)
+        yield _THINKING_STRIPPED.ok(finding)
     yield from _unfinished_answers(run, summaries)
-    yield from unsent_checks(run, arms)
+    yield from unsent_to_models(run, arms)
     if scrubbed := [f"{each.scrubs:,} in {arm}" for arm, each in summaries.items() if each.scrubs]:
         finding = f"Names were replaced before judging: {' and '.join(scrubbed)}."
-        yield Check(name="scrubs", status="ok", finding=finding)
+        yield _SCRUBS.ok(finding)
     if run.rubric.shows_context:
-        yield _context_check(run, arms)
-    yield from prompt_checks(run.study, run.tasks.values())
+        yield _on_context(run, arms)
+    yield from unshown_in_prompts(run.study, run.tasks.values())
     unused = unused_columns(run, arms)
     if named := [f"{some_of(names)} in {place}" for place, names in unused.items() if names]:
-        yield Check(
-            name="unused_columns",
-            status="warning",
-            finding=f"The judge did not see these columns: {'; '.join(named)}.",
-            advice="If one matters, name a task's column in judge.show, or put it in the answer.",
+        yield UNUSED_COLUMNS.warning(
+            f"The judge did not see these columns: {'; '.join(named)}.",
+            "If one matters, name a task's column in judge.show, or put it in the answer.",
         )
 
 
-def _unfinished_answers(run: RunFolder, summaries: Mapping[str, ArmSummary]) -> Iterator[Check]:
+def _unfinished_answers(run: RunFolder, summaries: Mapping[str, ArmSummary]) -> Iterator[Doubt]:
     # One that was cut off before any text is a failure, and is not judged.
     cut = Counter(a.arm for a in run.answers.latest.values() if a.cut_off and not a.failure)
     if shares := [
@@ -59,15 +77,13 @@ def _unfinished_answers(run: RunFolder, summaries: Mapping[str, ArmSummary]) -> 
         for arm, each in summaries.items()
         if cut[arm]
     ]:
-        yield Check(
-            name="cut_off",
-            status="warning",
-            finding=f"{' and '.join(shares)} ran into max_tokens.",
-            advice="An unfinished answer can lose for that alone. Raise max_tokens.",
+        yield _CUT_OFF.warning(
+            f"{' and '.join(shares)} ran into max_tokens.",
+            "An unfinished answer can lose for that alone. Raise max_tokens.",
         )
 
 
-def unsent_checks(run: RunFolder, arms: Sequence[str]) -> Iterator[Check]:
+def unsent_to_models(run: RunFolder, arms: Sequence[str]) -> Iterator[Doubt]:
     """Yield a warning on settings that did not reach a model, and one on unsent questions."""
     specs, answers = {arm: run.study.arms[arm] for arm in arms}, run.answers.latest.values()
     unsent = {
@@ -91,17 +107,15 @@ def unsent_checks(run: RunFolder, arms: Sequence[str]) -> Iterator[Check]:
         if are_alike and specs[arms[0]] != specs[arms[1]]:
             finding += " The arms differ in nothing else, so this is not the test that you set up."
         advice = "Remove the setting, or choose a model that takes it."
-        yield Check(name="unsent_settings", status="warning", finding=finding, advice=advice)
+        yield _UNSENT_SETTINGS.warning(finding, advice)
     if unasked := [
         arm
         for arm, spec in specs.items()
         if not (spec.omits_question or all(sends_question(spec, t) for t in run.tasks.values()))
     ]:
-        yield Check(
-            name="unsent_question",
-            status="warning",
-            finding=f"The question was not sent to {some_of(unasked)}, only other columns.",
-            advice="Add {{ question }}, or give the arm `omits_question: true` if that is meant.",
+        yield _UNSENT_QUESTION.warning(
+            f"The question was not sent to {some_of(unasked)}, only other columns.",
+            "Add {{ question }}, or give the arm `omits_question: true` if that is meant.",
         )
 
 
@@ -126,20 +140,16 @@ def _as_sent(arm: ArmSpec, changes: Mapping[str, object]) -> object:
     return arm.model_dump(exclude={"model", "samples"}) | sent
 
 
-def _context_check(run: RunFolder, arms: Sequence[str]) -> Check:
+def _on_context(run: RunFolder, arms: Sequence[str]) -> Doubt:
     with_one = {a.arm for a in run.answers.latest.values() if a.passages or a.context}
     if lacking := [arm for arm in arms if arm not in with_one]:
-        return Check(
-            name="context",
-            status="warning",
-            finding=f"The rubric holds answers to their context, but {some_of(lacking)} gave none.",
-            advice="Have each arm give its passages as `context`, or use another rubric.",
+        return CONTEXT.warning(
+            f"The rubric holds answers to their context, but {some_of(lacking)} gave none.",
+            "Have each arm give its passages as `context`, or use another rubric.",
         )
-    return Check(
-        name="context",
-        status="warning",
-        finding="Each answer was shown with its own context, which can give its arm away.",
-        advice="Write both arms' passages in one form. This verdict is only as blind as they are.",
+    return CONTEXT.warning(
+        "Each answer was shown with its own context, which can give its arm away.",
+        "Write both arms' passages in one form. This verdict is only as blind as they are.",
     )
 
 
@@ -183,3 +193,30 @@ def reuse_line(name: str, arm: ArmSummary) -> str:
     since = f"the oldest from {arm.reused_from}" if arm.reused_from else "from an unknown date"
     answers = f"{arm.reused:,} of {counted(arm.answers, 'answer')} of {name}"
     return f"{answers} were reused, {since}." if arm.reused else f"{answers} were reused."
+
+
+def unshown_in_prompts(study: Study, tasks: Collection[Task]) -> Iterator[Doubt]:
+    """Yield one warning if any judge's prompt leaves out what the default prompt would show."""
+    findings = [
+        f"The prompt of the judge {label} never shows {', '.join(unshown)}."
+        for label, entry in study.judge.by_label().items()
+        if (entry.prompt or entry.reads_probabilities)
+        and (unshown := _unshown(entry, study, tasks))
+    ]
+    if findings:
+        advice = "If that matters, put it in the judge's own `prompt`, such as {{ reference }}."
+        yield _JUDGE_PROMPT.warning(" ".join(findings), advice)
+
+
+def _unshown(entry: JudgeEntry, study: Study, tasks: Collection[Task]) -> list[str]:
+    given = {
+        "question": "the question",
+        "reference": "the reference" * any(task.reference for task in tasks),
+        "key_facts": "the key facts" * any(task.key_facts for task in tasks),
+    }
+    if entry.prompt:  # the built-in prompt shows these columns
+        given |= {column_name(name): f"the column '{name}'" for name in study.judge.show}
+    shown = variables(entry.prompt or TEMPLATE)
+    unshown = [words for name, words in given.items() if words and name not in shown]
+    has_chosen_a_rubric = study.rubric != Study.model_fields["rubric"].default
+    return unshown + [f"the criteria of the rubric '{study.rubric}'"] * has_chosen_a_rubric

@@ -1,12 +1,14 @@
-"""How far the pairs that the judge did not see whole could have moved a result."""
+"""Doubts about pairs that were lost, declined or not seen whole, and how far they could matter."""
 
+from judge.analysis.doubts.case import Case
 from judge.analysis.matchup import Matchup
 from judge.analysis.slices import by_tag
 from judge.analysis.wording import counted
 from judge.records.verdicts import DamageKind
-from judge.report.comparison import Comparison, ComparisonFigures, Damage, Scenario
-from judge.report.figures import Check
+from judge.report.comparison import Comparison, Damage, Scenario
+from judge.report.doubts import FAILURES, Doubt, DoubtKind, Gravity
 
+_DECLINED = DoubtKind("declined", "marks_rows", Gravity.GRAVE)
 # For each kind: what happened, and what to do about it.
 _KINDS: dict[DamageKind, tuple[str, str]] = {
     "cut": (
@@ -68,8 +70,9 @@ def under_each_scenario(result: Comparison) -> list[Comparison]:
     return [result.model_copy(update=dict(scenario)) for scenario in scenarios]
 
 
-def damage_checks(result: ComparisonFigures) -> list[Check]:
-    """Return one check for each kind of damage that a comparison has."""
+def damaged_pairs(case: Case) -> list[Doubt]:
+    """Return one warning for each kind of damage that a comparison has."""
+    result = case.figures
     if (damage := result.damage) is None:
         return []
     outcome = (
@@ -78,12 +81,38 @@ def damage_checks(result: ComparisonFigures) -> list[Check]:
         else "The verdict stands whichever arm those tasks would have gone to."
     )
     scored = counted(result.tasks.scored, "task")
+    gravity = Gravity.DECISIVE if damage.could_change_verdict else Gravity.USUAL
     return [
-        Check(
-            name=kind,
-            status="warning",
-            finding=f"On {tasks:,} of {scored}, {_KINDS[kind][0]}. {outcome}",
-            advice=_KINDS[kind][1],
+        DoubtKind(kind, "marks_rows", gravity).warning(
+            f"On {tasks:,} of {scored}, {_KINDS[kind][0]}. {outcome}", _KINDS[kind][1]
         )
         for kind, tasks in damage.kinds.items()
     ]
+
+
+def lost_pairs(case: Case) -> Doubt | None:
+    """Say how many pairs gave no verdict, and whether they could change the result."""
+    result = case.figures
+    pairs = result.pairs
+    lost = pairs.planned - pairs.scored
+    if not lost:
+        return FAILURES.ok(f"No pair was lost, of {pairs.planned:,}.")
+    finding = f"{lost:,} of {counted(pairs.planned, 'pair')} were lost, and are left out."
+    if result.survives_missing is not None:
+        stands = "would stand" if result.survives_missing else "could change"
+        finding += f" The verdict {stands} if they had all gone one way."
+    advice = "Fix the cause, then run the study again: only what failed is asked again."
+    return FAILURES.warning(finding, advice)
+
+
+def declined_tasks(case: Case) -> Doubt | None:
+    """Warn if the verdict leaves out tasks that an arm declined."""
+    result = case.figures
+    if not (result.tasks.declined and result.pairs.scored):
+        return None
+    finding = (
+        f"An arm declined {result.tasks.declined:,} of {counted(result.tasks.planned, 'task')}"
+        ". The verdict is about the others alone."
+    )
+    advice = "Weigh it against the tasks not declined: an arm can win by skipping hard ones."
+    return _DECLINED.warning(finding, advice)

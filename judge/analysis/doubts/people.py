@@ -1,0 +1,102 @@
+"""Doubts that come from who wrote the answers, and from what people's labels say of them."""
+
+from dataclasses import replace
+
+from judge.analysis.doubts.case import Case
+from judge.analysis.doubts.judging import side_of_half
+from judge.analysis.labellers import agreement_in_words
+from judge.analysis.wording import counted, percent, rate_range, signed_range
+from judge.report.comparison import ComparisonFigures
+from judge.report.doubts import LABELLERS, LABELS, SELF_JUDGING, Doubt
+from judge.report.self_judging import SelfPreference
+from judge.study.lineage import outside_model
+
+
+def self_preference_finding(own: SelfPreference) -> str:
+    """Say how a judge is related to an arm, and whether it favours that arm."""
+    relation = "wrote" if own.risk == "same_model" else "is of the family that wrote"
+    opening = f"{own.judge} {relation} {' and '.join(own.arms)}."
+    if own.bias is None:
+        return f"{opening} {own.note}"
+    size = f"{signed_range(own.bias)} of win rate against {own.reference}, n={own.bias.n}"
+    if own.accused is None:
+        return f"{opening} It differs by {size}. {own.note}"
+    verdict = "it favours its own" if own.accused else "no self-preference is shown"
+    return f"{opening} Allowing for its noise, {verdict}: {size}."
+
+
+def self_judging(case: Case) -> Doubt | None:
+    """Say whether a judge is related to an arm's author, and whether it favours that arm."""
+    result = case.figures
+    found = result.self_judging
+    if found.risk == "unknown":
+        finding = "An arm's author or a model's family is not known, so self-judging is possible."
+        advice = "Name each arm's model with `author` in the study, or --author ARM=MODEL."
+        return SELF_JUDGING.unknown(finding, advice)
+    if found.risk == "none":
+        return SELF_JUDGING.ok("No judge is of the family of an arm's author.")
+    sentences = ["Self-judging:"]
+    for own in found.judges:
+        sentences.append(self_preference_finding(own))
+        if result.panel:
+            without = result.panel.without[own.judge]
+            sentences.append(
+                f"Without it: {without.verdict}, win rate {rate_range(without.win_rate)}."
+            )
+    advice = "Rely on the result without that judge, or on human labels."
+    if any(own.reference is None for own in found.judges):
+        authors = [*case.authors[result.baseline], *case.authors[result.candidate]]
+        outsider = outside_model([*case.served, *authors])
+        line = f"judge: {{models: [{', '.join([*case.served, outsider])}]}}"
+        advice = f"Give --labels, or add a judge of another family: {line}"
+    cleared = all(own.accused is False for own in found.judges)
+    return SELF_JUDGING.warning_if(not cleared, " ".join(sentences), advice)
+
+
+def labels_disagree(result: ComparisonFigures) -> bool:
+    """Return whether the human labels point the other way than the judge's verdict."""
+    if (human := result.corrected_win_rate) is None:
+        return False
+    if result.verdict in ("better", "worse"):
+        return human.estimate < 0.5 if result.verdict == "better" else human.estimate > 0.5
+    return human.high < 0.5 or (result.verdict == "equivalent" and human.low > 0.5)
+
+
+def labels_fall_short(result: ComparisonFigures, lead: float = 0.0) -> bool:
+    """Return whether labels show that the judge overrates the candidate, and do not show a lead.
+
+    `lead` is in win rate above 0.5. A few labels that fit the judge's win rate take nothing away.
+    """
+    judged, human = result.pairs_won or result.win_rate, result.corrected_win_rate
+    return bool(judged and human and human.high < judged.estimate and human.low <= 0.5 + lead)
+
+
+def labels(case: Case) -> Doubt | None:
+    """Say how the win rate by people's labels stands to the judge's."""
+    result = case.figures
+    raw, corrected, labels = result.win_rate, result.corrected_win_rate, result.labels
+    if raw is None or corrected is None or labels is None:
+        return None
+    finding = (
+        f"Corrected by human labels, the win rate is {rate_range(corrected)}, against "
+        f"{percent(raw.estimate)} as judged; the judge saved about "
+        f"{counted(labels.saved, 'label')}. "
+        "This holds only if the labelled tasks are a random sample."
+    )
+    kind = replace(LABELS, effect="blocks") if labels_disagree(result) else LABELS
+    if labels.look_chosen:
+        finding += " They do not look like one: the judge's win rate on them is unlike the rest."
+        return kind.warning(finding, "`judge label` draws a random sample.")
+    is_outside = not corrected.low <= raw.estimate <= corrected.high
+    disagrees = is_outside or side_of_half(raw) != side_of_half(corrected)
+    return kind.warning_if(disagrees, finding, "Rely on the corrected win rate.")
+
+
+def labellers(case: Case) -> Doubt | None:
+    """Say how far the labellers agree with each other."""
+    result = case.figures
+    if result.labels is None or (people := result.labels.labellers) is None:
+        return None
+    may_be_chance = people.alpha is not None and people.alpha.low <= 0
+    advice = "Their agreement could be chance. Label more of the same pairs, or clarify the rubric."
+    return LABELLERS.warning_if(may_be_chance, agreement_in_words(people), advice)
