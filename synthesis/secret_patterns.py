@@ -49,7 +49,9 @@ _NAMES = {
 }
 _VALUE = re.compile(
     r"""[ \t*]{0,20}+(?:(?P<quote>\\*+["'`]{1,2})(?![\s,+):;}\]])(?P<quoted>.{1,2000}?)(?P=quote)"""
-    r"""|(?P<bare>(?:(?![&;,] ?[\w-]{1,40}=)[!#-&(-;=?-\[\]-_a-~]){1,2000}))"""
+    # A bare value ends at the next setting, or at an escape in a page's HTML.
+    r"""|(?P<bare>(?:(?![&;,] ?[\w-]{1,40}=|&(?:quot|lt|gt|#x27);)"""
+    r"""[!#-&(-;=?-\[\]-_a-~]){1,2000}))"""
 )
 _PASSWORD = re.compile(r"(?i)pass(?:word|wd|phrase)$|[-_]pass$|[-_]pwd$")
 _CREDENTIAL = re.compile(
@@ -83,7 +85,9 @@ _PLACEHOLDER = re.compile(
     r"|null|true|false|required|optional|redacted|hidden|empty|value|text|openai|ollama){1,8}"
     r"|[A-Z]+(?:_[A-Z]+)+|\$[A-Za-z_]+|%\w+%?|[<{\[].*[>}\]]"
 )
-_IN_A_PLACEHOLDER = re.compile(r"(?i)^your|example|placeholder|xxxx|\*\*\*|\.\.\.|[$%][{(]|\{\{")
+_IN_A_PLACEHOLDER = re.compile(
+    r"(?i)^your|example|placeholder|xxxx|\*\*\*|\.\.\.|[$%][{(]|\{\{|&lt;"
+)
 _CODE = re.compile(
     r"[&*!@$]?[A-Za-z_][\w.:>-]*[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+\d?)+|[A-Za-z_.]+\).*|[(\[{/~-].*"
     r"|(?:[A-Z][a-z]{2,})+"

@@ -91,13 +91,13 @@ def redacted_reply(reply: Value, asked: object, keep: Collection[object] = ()) -
     return redacted((asked, reply), keep)[1]
 
 
-def redacted_json(text: str, **layout: Any) -> str:
+def redacted_json(text: str, ensure_ascii: bool = False, **layout: Any) -> str:
     """Return JSON without secrets. If it held any, `json.dumps` writes it with this `layout`."""
     if not may_need_redaction(text):
         return text
     given = json.loads(text)
     clean = redacted(given, keep=[given.get("id")] if isinstance(given, dict) else ())
-    return text if clean is given else json.dumps(clean, **{"ensure_ascii": False} | layout)
+    return text if clean is given else json.dumps(clean, ensure_ascii=ensure_ascii, **layout)
 
 
 def may_need_redaction(text: str) -> bool:

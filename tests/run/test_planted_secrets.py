@@ -191,6 +191,38 @@ def test_secrets_in_batches(project, cli, planted):
     assert planted.found_in(everything_in("run", "cache"), json.dumps(server.batches)) == []
 
 
+def test_secrets_in_another_tools_verdicts_and_in_labels(project, cli, planted):
+    texts = {
+        "question": f"Is {planted.address('question in a verdict file')} right?",
+        "answer_first": f"Use {planted.key('answer in a verdict file')}",
+        "answer_second": "No.",
+        "reasoning": f"It gave away {planted.key('explanation in a verdict file')}",
+    }
+    pair = {"first": "old", "second": "new", "winner": "first"}
+    project.rows("verdicts.jsonl", [{"task": f"t{n}", **pair, **texts} for n in range(8)])
+    note = {"note": f"password: {planted['note on a label']}"}
+    project.rows(
+        "labels.jsonl", [{"task": f"t{n}", **pair, "winner": "second", **note} for n in range(8)]
+    )
+    arguments = "report", "verdicts.jsonl", "--labels", "labels.jsonl", "--out", "out"
+    printed = [cli(*arguments, form).output for form in ("--verbose", "--json")]
+    assert "db.internal" in (written := everything_in("out"))
+    assert planted.found_in(written, *printed) == []
+
+
+def test_a_run_that_was_stored_with_secrets_keeps_them_to_itself(project, cli, planted):
+    cli("run", project.study(repeats=2), "--out", "run")
+    answers = Path("run/answers.jsonl")
+    stored = answers.read_text().replace("Reply", f"Use `{planted.address('old answer')}`")
+    answers.write_text(stored)
+    printed = cli("report", "run", "--out", "out", "--verbose").output
+    cli("label", "run", "--out", "out/label.html")
+    cli("drift", "record", "run", "--out", "out/drift", "--repeats", "3")
+    assert "db.internal" in sent_to(project.provider)
+    assert planted.found_in(everything_in("out"), printed, sent_to(project.provider)) == []
+    assert answers.read_text() == stored
+
+
 def test_a_secret_in_a_message_about_bad_input(project, cli, planted):
     project.arms["new"] = {"command": f"API_KEY={planted['error message']} ./app"}
     printed = cli("run", project.study(), code=2).output

@@ -90,6 +90,7 @@ def test_only_the_secret_goes_and_it_can_be_put_back(form, secret):
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 550e8400-e29b-41d4-a716-446655440000",
         'cache_key = "9fceb02d0ae598e95dc970b7", next_page_token: "CAoQAA3f9a8b7c"',
         "claude-3-5-sonnet-20241022 and sk-learn-compatible-estimators",
+        "<code>password=&quot;changeme&quot;, mysql://user:&lt;password&gt;@host</code>",
         "The bearer of bad news. Secret: 2 cups of sugar.",
     ],
 )

@@ -13,6 +13,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
+from synthesis.secrets import redacted
+
 _LONGEST = 50_000
 """Longer texts stay as they were written, since some take a time that grows with their square."""
 _MOST_GROWTH = 20
@@ -29,6 +31,7 @@ def formatted(text: str) -> str | None:
     """
     if len(text) > _LONGEST:
         return None
+    text = redacted(text)  # markup and escapes could hide a secret from the page's own search
     if "```" not in text and _OPENS_A_BLOCK_OF_CODE.search(text):
         return f"<pre><code>{escape(text)}</code></pre>"
     if not _MARKUP.search(text):

@@ -21,8 +21,10 @@ from judge.views.render.escaping import printable
 from judge.views.render.full import Element, full_form, unabridged
 from judge.views.render.task_list import task_list_data
 from judge.views.render.terms import explained
+from synthesis.secrets import redacted_json
 
 _ASSETS = Path(__file__).parents[1] / "assets"
+_COMPACT = ",", ":"
 
 
 def page_of(document: Document) -> Iterator[str]:
@@ -53,7 +55,9 @@ def packed(value: Any) -> Markup:
 
 
 def _compact_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    """Return a page's data without secrets, which a verdict file or an old run may hold."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=_COMPACT)
+    return redacted_json(text, separators=_COMPACT)
 
 
 def _runs(elements: Iterable[Element]) -> Iterator[tuple[str, list[Element]]]:
