@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 import judge
-from judge.alignment.calibrating import LabelledCalls, choose_calibration
-from judge.alignment.gain import gain_of
-from judge.alignment.labelled import fitting_part
 from judge.analysis.wording import percent
 from judge.stats.intervals import Floats
+from judge.workflows.align.calibrating import LabelledCalls, choose_calibration
+from judge.workflows.align.gain import gain_of
+from judge.workflows.align.labelled import fitting_part
 
 CRITERIA = ("correctness", "completeness", "style")
 PEOPLE = (0.6, 0.3, 0.1)

@@ -11,20 +11,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from judge.drift.answer_anchors import AnswerAnchor, AnswerSetup
-from judge.drift.grade_detection import build_grade_drift
-from judge.drift.measures import FAILED, Aligned, measure
-from judge.drift.permutation import (
+from judge.readers.verdicts.table import VerdictTable
+from judge.records.tasks import Task
+from judge.study.checks import CheckSpec
+from judge.workflows.drift.answers import AnswerAnchor, AnswerSetup, build_grade_drift
+from judge.workflows.drift.measures import FAILED, Aligned, measure
+from judge.workflows.drift.permutation import (
     Layout,
     alpha_for_check,
     detectable_reversal,
     disagreement_tables,
 )
-from judge.drift.store import RepeatedGrade
-from judge.readers.verdict_table import VerdictSet
-from judge.records.tasks import Task
-from judge.study.checks import CheckSpec
-from synthesis.response import Response
+from judge.workflows.drift.store import RepeatedGrade
+from synthesis.core.response import Response
 
 Floats = NDArray[np.float64]
 ANCHORS, REPEATS = 100, 3
@@ -33,7 +32,7 @@ LAYOUT = Layout(UNITS, np.full(ANCHORS, REPEATS), np.full(ANCHORS, REPEATS))
 PROMPTS = pd.DataFrame(
     {"task": UNITS, "arm": 1, "opponent": 0, "sample": 1, "is_first": np.arange(2 * ANCHORS) % 2}
 ).assign(unit=UNITS, order_known=True, chars=100 + UNITS % 7, opponent_chars=103)
-STUDY = VerdictSet("simulated", pd.DataFrame(), ["a", "b"], {}, scale=(0, 3))
+STUDY = VerdictTable("simulated", pd.DataFrame(), ["a", "b"], {}, scale=(0, 3))
 
 
 def judge_all(truth: Floats, disagreement: float, random: np.random.Generator) -> Floats:

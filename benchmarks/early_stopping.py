@@ -17,14 +17,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from judge.analysis.stopping_rules import StoppingRules
+from judge.analysis.observations.verdicts import StoppingRules
+from judge.records.jobs import Job
 from judge.records.tasks import Task
-from judge.records.verdicts import Slot, VerdictRow
-from judge.run.schedulers.horizon import HorizonStop
-from judge.run.schedulers.race import RaceSchedule
+from judge.records.verdicts import VerdictRow
+from judge.run.schedulers.comparisons import HorizonStop, RaceSchedule
 from judge.stats.decision import conclude, thresholds_for
 from judge.stats.horizon import outlook_of
-from judge.stats.horizon_progress import Progress, progress_of_each
+from judge.stats.horizon_progress import Standing, progress_of_each
 from judge.stats.intervals import RATE, Floats, mean_interval
 from judge.stats.race import Pair, Race
 from judge.stats.significance import sign_flip_p
@@ -57,14 +57,14 @@ class Recorded:
     def reveal(self, pair: Pair, units: int) -> None:
         self._known[pair] = self._known[pair[::-1]] = max(FIRST_LOOK, 2 * units)
 
-    def is_settled(self, slot: Slot) -> bool:
-        return int(slot.task) < self._known[slot.first, slot.second]
+    def is_settled(self, job: Job) -> bool:
+        return int(job.task) < self._known[job.first, job.second]
 
-    def rows(self, slots: Iterable[Slot]) -> list[VerdictRow]:
-        return [VerdictRow(*s[:3], self._shares[s.first, s.second][int(s.task)]) for s in slots]
+    def rows(self, jobs: Iterable[Job]) -> list[VerdictRow]:
+        return [VerdictRow(*s[:3], self._shares[s.first, s.second][int(s.task)]) for s in jobs]
 
 
-def design(arms: Sequence[str], tasks: int, goal: str) -> tuple[StoppingRules, list[Slot]]:
+def design(arms: Sequence[str], tasks: int, goal: str) -> tuple[StoppingRules, list[Job]]:
     """Return the rules and the calls of a study on the win rate, with every other default."""
     study = Study.model_validate(
         {
@@ -74,8 +74,8 @@ def design(arms: Sequence[str], tasks: int, goal: str) -> tuple[StoppingRules, l
             "decision": {"metric": "win_rate", "stop_early": True, "goal": goal},
         }
     )
-    slots = schedule(study, [Task(id=str(place), question="?") for place in range(tasks)])
-    return StoppingRules(study, (0, 3), {str(place): place for place in range(tasks)}), slots
+    jobs = schedule(study, [Task(id=str(place), question="?") for place in range(tasks)])
+    return StoppingRules(study, (0, 3), {str(place): place for place in range(tasks)}), jobs
 
 
 def shares_of(verdicts: pd.DataFrame) -> pd.DataFrame:
@@ -114,7 +114,7 @@ def drawn_from(case: Case, draws: int, seed: int) -> Iterator[tuple[Floats, str 
             yield random.choice(shares, case.tasks, replace=case.tasks != len(shares)), lean
 
 
-def stops_of(studies: Iterable[Floats], tasks: int) -> Iterator[Progress]:
+def stops_of(studies: Iterable[Floats], tasks: int) -> Iterator[Standing]:
     """Yield where the scheduler ends each study of two arms."""
     pair, scheduler = ("a", "b"), HorizonStop(*design("ab", tasks, "compare"))
     for shares in studies:

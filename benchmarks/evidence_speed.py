@@ -11,15 +11,15 @@ import tempfile
 import time
 from pathlib import Path
 
-from judge.readers.corpus import load_corpus
-from synthesis.embeddings import Embeddings
-from synthesis.evidence.privacy import without_suspects
+from judge.readers.study.corpus import load_corpus
+from synthesis.arms.specs import ContextSpec, EvidenceSpec
+from synthesis.context.embeddings import Embeddings
+from synthesis.context.evidence.privacy import without_suspects
+from synthesis.context.retrieval import Index
+from synthesis.core.secrets import Redactor
 from synthesis.llm.cache import NoCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Meter
-from synthesis.retrieval import Index
-from synthesis.secrets import Redactor
-from synthesis.specs import ContextSpec, EvidenceSpec
 
 # Repeated, each of these makes a careless pattern read the rest of the text again and again.
 AWKWARD = ("token=", "//", "sk-", "eyJ", "secret", "key" + " " * 300, "pwd = 'abcdefg'\n")

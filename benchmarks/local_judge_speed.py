@@ -17,11 +17,11 @@ import time
 from pathlib import Path
 from urllib.request import urlopen
 
-from judge.judges.probability_prompt import probability_prompt
+from judge.assessors.prompts import probability_prompt
 from judge.records.tasks import Task
-from synthesis.llm.local import LocalTransport
-from synthesis.logprobs import TOP_TOKENS
-from synthesis.models import ModelSpec
+from synthesis.core.logprobs import TOP_TOKENS
+from synthesis.core.models import ModelSpec
+from synthesis.llm.transports.local import LocalTransport
 
 # Each is a question, a reference, the better answer and the worse one.
 PAIRS = [

@@ -12,13 +12,13 @@ from pathlib import Path
 from browsing import launched, wait_until_drawn
 from playwright.sync_api import Browser
 
-from judge.analysis.build import build_report, matchups_of
-from judge.analysis.per_task import PerTaskDetails
-from judge.readers.verdict_table import VerdictSet, as_frame
+from judge.analysis.reports.verdicts import build_report, matchups_of
+from judge.analysis.tasks.details import PerTaskDetails
+from judge.readers.verdicts.table import VerdictTable, as_frame
 from judge.records.tasks import Task
 from judge.records.verdicts import VerdictRow
 from judge.views.files import save
-from synthesis.outputs import Answer
+from synthesis.core.outputs import Answer
 
 APPLY = """async (change) => {
   address.go(change);
@@ -60,7 +60,7 @@ def write_report(folder: Path, task_count: int) -> float:
         chars = (len(by_key[task.id, arm, 1].answer) for arm in arms)
         row = VerdictRow(task.id, *arms, share, "simulated", repeat, 1, *scores, *chars)
         rows.append(row._replace(tags=task.tags, reasoning=words(60)))
-    verdicts = VerdictSet("simulated", as_frame(rows), ["a", "b"], {"a": [], "b": []}, (0, 3))
+    verdicts = VerdictTable("simulated", as_frame(rows), ["a", "b"], {"a": [], "b": []}, (0, 3))
     report = build_report(verdicts, [("a", "b")])
     details = PerTaskDetails(matchups_of(verdicts, [("a", "b")]), tasks, by_key)
     started = time.process_time()

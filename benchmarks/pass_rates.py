@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binom
 
-from judge.judges.checks.kinds import build_code_grader
-from judge.readers.tasks import read_tasks
+from judge.assessors.checks.kinds import build_code_grader
+from judge.readers.tables.tasks import read_tasks
 from judge.stats.pass_rates import corrected_pass_rate, pass_rate
 from judge.study.checks import CheckSpec
-from synthesis.response import Response
+from synthesis.core.response import Response
 
 SIZES = (10, 20, 30, 50, 100, 300, 1000)
 RATES = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)

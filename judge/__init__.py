@@ -28,38 +28,39 @@ if TYPE_CHECKING:
     from judge.api.run import run_task as run_task
     from judge.api.score_retrieval import score_retrieval as score_retrieval
     from judge.api.synthesize import synthesize as synthesize
-    from judge.judges.base import Grade as Grade
-    from judge.judges.base import Grader as Grader
-    from judge.judges.base import Judge as Judge
-    from judge.judges.base import Preference as Preference
+    from judge.assessors.base import Grade as Grade
+    from judge.assessors.base import Grader as Grader
+    from judge.assessors.base import Judge as Judge
+    from judge.assessors.base import Preference as Preference
+    from judge.records.jobs import Job as Job
+    from judge.records.jobs import Slot as Slot
     from judge.records.registration import Frozen as Frozen
     from judge.records.tasks import Task as Task
-    from judge.records.verdicts import Slot as Slot
-    from judge.report.alignment import Alignment as Alignment
-    from judge.report.audit import Audit as Audit
-    from judge.report.comparison import Comparison as Comparison
-    from judge.report.doubts import Doubt as Doubt
-    from judge.report.drift import Baseline as Baseline
-    from judge.report.drift import Drift as Drift
-    from judge.report.figures import Estimate as Estimate
-    from judge.report.history import History as History
-    from judge.report.labelling import LabelPage as LabelPage
-    from judge.report.model import Report as Report
-    from judge.report.plan import Plan as Plan
-    from judge.report.ranking import Ranking as Ranking
-    from judge.report.retrieval import RetrievalReport as RetrievalReport
-    from judge.report.stages import Collected as Collected
-    from judge.report.stages import Synthesized as Synthesized
-    from judge.report.task import TaskDetail as TaskDetail
+    from judge.results.alignment import Alignment as Alignment
+    from judge.results.audit import Audit as Audit
+    from judge.results.comparison import Comparison as Comparison
+    from judge.results.doubts import Doubt as Doubt
+    from judge.results.drift import Baseline as Baseline
+    from judge.results.drift import Drift as Drift
+    from judge.results.figures import Estimate as Estimate
+    from judge.results.history import History as History
+    from judge.results.plan import Plan as Plan
+    from judge.results.ranking import Ranking as Ranking
+    from judge.results.report import Report as Report
+    from judge.results.retrieval import RetrievalReport as RetrievalReport
+    from judge.results.stages import Collected as Collected
+    from judge.results.stages import LabelPage as LabelPage
+    from judge.results.stages import Synthesized as Synthesized
+    from judge.results.stages import TaskDetail as TaskDetail
     from judge.run.aborted import RunAborted as RunAborted
     from judge.run.schedulers.base import Records as Records
     from judge.run.schedulers.base import Scheduler as Scheduler
     from judge.run.work import Progress as Progress
     from judge.study.spec import Study as Study
-    from synthesis.errors import InputError as InputError
-    from synthesis.response import Message as Message
-    from synthesis.response import Response as Response
-    from synthesis.response import ToolCall as ToolCall
+    from synthesis.core.errors import InputError as InputError
+    from synthesis.core.response import Message as Message
+    from synthesis.core.response import Response as Response
+    from synthesis.core.response import ToolCall as ToolCall
 
 _NAMES_BY_MODULE = {
     "judge.api.align": ["align"],
@@ -79,30 +80,28 @@ _NAMES_BY_MODULE = {
     "judge.api.run": ["run_study", "run_study_async", "run_task"],
     "judge.api.score_retrieval": ["score_retrieval"],
     "judge.api.synthesize": ["synthesize"],
-    "judge.judges.base": ["Grade", "Grader", "Judge", "Preference"],
+    "judge.assessors.base": ["Grade", "Grader", "Judge", "Preference"],
+    "judge.records.jobs": ["Job", "Slot"],
     "judge.records.registration": ["Frozen"],
     "judge.records.tasks": ["Task"],
-    "judge.records.verdicts": ["Slot"],
-    "judge.report.alignment": ["Alignment"],
-    "judge.report.audit": ["Audit"],
-    "judge.report.comparison": ["Comparison"],
-    "judge.report.doubts": ["Doubt"],
-    "judge.report.drift": ["Baseline", "Drift"],
-    "judge.report.figures": ["Estimate"],
-    "judge.report.history": ["History"],
-    "judge.report.labelling": ["LabelPage"],
-    "judge.report.model": ["Report"],
-    "judge.report.plan": ["Plan"],
-    "judge.report.ranking": ["Ranking"],
-    "judge.report.retrieval": ["RetrievalReport"],
-    "judge.report.stages": ["Collected", "Synthesized"],
-    "judge.report.task": ["TaskDetail"],
+    "judge.results.alignment": ["Alignment"],
+    "judge.results.audit": ["Audit"],
+    "judge.results.comparison": ["Comparison"],
+    "judge.results.doubts": ["Doubt"],
+    "judge.results.drift": ["Baseline", "Drift"],
+    "judge.results.figures": ["Estimate"],
+    "judge.results.history": ["History"],
+    "judge.results.report": ["Report"],
+    "judge.results.plan": ["Plan"],
+    "judge.results.ranking": ["Ranking"],
+    "judge.results.retrieval": ["RetrievalReport"],
+    "judge.results.stages": ["Collected", "LabelPage", "Synthesized", "TaskDetail"],
     "judge.run.aborted": ["RunAborted"],
     "judge.run.schedulers.base": ["Records", "Scheduler"],
     "judge.run.work": ["Progress"],
     "judge.study.spec": ["Study"],
-    "synthesis.errors": ["InputError"],
-    "synthesis.response": ["Message", "Response", "ToolCall"],
+    "synthesis.core.errors": ["InputError"],
+    "synthesis.core.response": ["Message", "Response", "ToolCall"],
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

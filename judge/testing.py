@@ -13,7 +13,7 @@ import pytest
 import judge
 
 if TYPE_CHECKING:
-    from judge.report.model import Report
+    from judge.results.report import Report
     from judge.study.claim import ClaimSpec
 
     Subject = Report | judge.Study | str | PathLike[str]
@@ -80,7 +80,7 @@ def assert_pass_rate(subject: "Subject", check: str, at_least: float) -> "Report
         InputError: The subject cannot be read, or has no such check.
         RunAborted: The study stopped before its end. Calling again resumes it.
     """
-    from judge.readers.yaml_files import validated
+    from judge.readers.study.yaml_files import validated
     from judge.study.claim import ClaimSpec
 
     __tracebackhide__ = True
@@ -106,7 +106,7 @@ def _assert_not_worse() -> Callable[..., "Report"]:
 
 
 def _assert(subject: "Subject", claim: "ClaimSpec") -> "Report":
-    from judge.analysis.claims import assess
+    from judge.analysis.claims.assessment import assess
     from judge.views.reasons import failing_line, legend, quoted_reasons, task_line
     from judge.views.render.escaping import printable
 
@@ -136,6 +136,6 @@ def _report(subject: "Subject", read_stored: Callable[[Path], "Report"]) -> "Rep
         return subject
     if isinstance(subject, judge.Study):
         return judge.run_study(subject)
-    from judge.readers.study_files import is_study
+    from judge.readers.study.study_files import is_study
 
     return judge.run_study(subject) if is_study(Path(subject)) else read_stored(Path(subject))

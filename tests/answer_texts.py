@@ -1,6 +1,6 @@
 """The plain answers of a file, for tests that need nothing else from it."""
 
-from judge.readers.answer_files import read_answer_file
+from judge.readers.tables.answers import read_answer_file
 
 
 def answer_texts(path, tasks=()):

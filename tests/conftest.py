@@ -13,11 +13,11 @@ from loopback import Provider
 from typer.testing import CliRunner
 
 from judge.cli.main import app
-from judge.readers.corpus import load_corpus
-from synthesis import secrets
+from judge.readers.study.corpus import load_corpus
+from synthesis.arms.specs import EvidenceSpec
+from synthesis.core import secrets
+from synthesis.core.secrets import Redactor
 from synthesis.llm import retries
-from synthesis.secrets import Redactor
-from synthesis.specs import EvidenceSpec
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -10,8 +10,8 @@ import yaml
 from write_reference import pages
 
 import judge
+from synthesis.core.models import ModelSpec
 from synthesis.llm.prices import listing
-from synthesis.models import ModelSpec
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

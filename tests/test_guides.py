@@ -10,7 +10,7 @@ from loopback import verdict
 from services import Bot
 
 import judge
-from judge.readers.verdict_formats.common import VERDICTS
+from judge.readers.verdicts.formats.common import VERDICTS
 
 DOCS = Path(__file__).parents[1] / "docs"
 

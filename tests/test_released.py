@@ -10,10 +10,10 @@ from loopback import fair_judge
 from test_format1 import figures
 
 import judge
-from judge.readers.study_files import locate
+from judge.readers.study.study_files import locate
 from judge.run.describing import hashes_of
 from judge.run.runner import prepare
-from synthesis.hashing import digest
+from synthesis.core.hashing import digest
 
 ROOT = Path(__file__).parents[1]
 # The address is a part of each cache key.
@@ -53,7 +53,7 @@ def test_the_cache_gives_every_answer_but_no_verdict_of_another_prompt(provider,
             cache[row["key"]] = row["value"]
     provider.models = {"simulated-judge": fair_judge}
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
-    monkeypatch.setattr("synthesis.llm.cache_keys.address_from_environment", lambda _: ADDRESS)
+    monkeypatch.setattr("synthesis.llm.cache.address_from_environment", lambda _: ADDRESS)
     usage = judge.run_study("cached.yaml", out="again").run.usage
     assert {stage: (used.calls, used.cached) for stage, used in usage.items()} == {
         "answers": (12, 12),

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from os.path import commonprefix
 
-from judge.report.figures import Estimate
-from synthesis.secrets import redacted
+from judge.results.figures import Estimate
+from synthesis.core.secrets import redacted
 
 UNKNOWN = "unknown"
 

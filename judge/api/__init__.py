@@ -1,6 +1,6 @@
 """The public functions, one verb a file. They only wire the other folders together."""
 
-from judge.report.figures import Result, set_notebook_renderer
+from judge.results.figures import Result, set_notebook_renderer
 
 
 def _notebook_html(result: Result) -> str | None:

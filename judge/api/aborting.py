@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from judge.readers.run_folder import RunFolder
 from judge.records.folder import DIAGNOSTIC
 from judge.records.journal import write_whole
-from judge.report.model import Report
+from judge.results.report import Report
 from judge.run.aborted import RunAborted
 from judge.views.document import Paragraph
 from judge.views.render.markdown import to_markdown
-from synthesis.errors import Halt
+from synthesis.core.errors import Halt
 
 
 @contextmanager

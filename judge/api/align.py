@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from judge.alignment.build import OnCost, Spending, build_alignment
-from judge.analysis.selection import narrow
-from judge.readers.fitted_files import JUDGE_FILE
-from judge.readers.text import AnyPath
+from judge.analysis.observations.selection import narrow
+from judge.readers.study.judge_files import JUDGE_FILE
+from judge.readers.tables.text import AnyPath
 from judge.records.journal import locked, write_whole
-from judge.report.alignment import Alignment
+from judge.results.alignment import Alignment
 from judge.run.aborted import RunAborted
 from judge.run.sources import Labels, Source, load
 from judge.run.work import OnProgress
 from judge.views.files import save
-from synthesis.errors import Halt, InputError
+from judge.workflows.align.build import OnCost, Spending, build_alignment
+from synthesis.core.errors import Halt, InputError
 
 
 def align(

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from judge.analysis.selection import choose_pairs, narrow, note_arms_left_out
-from judge.readers.columns import ColumnPaths
-from judge.readers.label_files import read_labels
-from judge.readers.text import AnyPath
-from judge.report.model import Report
+from judge.analysis.observations.selection import choose_pairs, narrow, note_arms_left_out
+from judge.readers.labels.files import read_labels
+from judge.readers.tables.columns import ColumnPaths
+from judge.readers.tables.text import AnyPath
+from judge.results.report import Report
 from judge.run.reporting import report_for, report_on_run
 from judge.run.sources import Labels, Source, run_folder_of, verdicts_of
 from judge.views.files import save, save_in_run
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 
 def analyze(

@@ -4,18 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judge.analysis.audit import build_audit
-from judge.analysis.probe_audit import probe_audit
-from judge.analysis.run_summary import judge_usage
-from judge.analysis.selection import narrow
+from judge.analysis.observations.selection import narrow
+from judge.analysis.reports.audit import build_audit, probe_audit
+from judge.analysis.reports.run_summary import judge_usage
 from judge.api.aborting import aborting
-from judge.readers.columns import ColumnPaths
-from judge.readers.inputs import check_tasks
-from judge.readers.label_files import read_labels
-from judge.readers.study_files import load_rubric, locate
-from judge.readers.text import AnyPath
-from judge.report.audit import Audit
-from judge.run.event_loop import wait_for
+from judge.readers.labels.files import read_labels
+from judge.readers.study.inputs import check_tasks
+from judge.readers.study.study_files import load_rubric, locate
+from judge.readers.tables.columns import ColumnPaths
+from judge.readers.tables.text import AnyPath
+from judge.results.audit import Audit
 from judge.run.probing import run_probes
 from judge.run.runner import RunOptions, open_run, prepare
 from judge.run.sources import (
@@ -31,7 +29,8 @@ from judge.study.judges import JudgeEntry
 from judge.study.schedule import shuffled
 from judge.study.spec import Study
 from judge.views.files import save
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
+from synthesis.core.event_loop import wait_for
 
 
 def audit_study(

@@ -1,11 +1,11 @@
 """Gathers a study's evidence, with no model call."""
 
-from judge.readers.study_files import locate
-from judge.readers.text import AnyPath
-from judge.repo.evidence_file import collect_into_file
-from judge.report.stages import Collected
+from judge.readers.study.study_files import locate
+from judge.readers.tables.text import AnyPath
+from judge.results.stages import Collected
 from judge.run.connection import load_keys, redactor_for
 from judge.study.spec import Study
+from judge.workflows.task_writing.starter import collect_into_file
 
 
 def collect(

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from judge.api.run import run_inputs
-from judge.readers.bundled import bundled
-from judge.readers.study_files import read_study
-from judge.readers.text import AnyPath
-from judge.report.model import Report
-from judge.run.event_loop import wait_for
+from judge.readers.study.study_files import bundled, read_study
+from judge.readers.tables.text import AnyPath
+from judge.results.report import Report
 from judge.run.runner import RunOptions, prepare
 from judge.run.work import OnProgress
 from judge.study.spec import Study
+from synthesis.core.event_loop import wait_for
 from synthesis.llm.local_files import bytes_to_download
 
 

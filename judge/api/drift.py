@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from judge.drift import monitor, offline
-from judge.readers.columns import ColumnPaths
-from judge.readers.label_files import Labels, read_labels
+from judge.readers.labels.files import Labels, read_labels
 from judge.readers.run_folder import RunFolder
-from judge.readers.text import AnyPath
-from judge.report.drift import Baseline, Drift
+from judge.readers.tables.columns import ColumnPaths
+from judge.readers.tables.text import AnyPath
+from judge.results.drift import Baseline, Drift
 from judge.run.sources import run_folder_of
 from judge.run.work import OnProgress
 from judge.views.files import save
-from synthesis.errors import InputError
+from judge.workflows.drift import monitor, offline
+from synthesis.core.errors import InputError
 
 
 def record(

@@ -1,8 +1,8 @@
 """Pre-registers a study."""
 
-from judge.readers.inputs import load_protocol
-from judge.readers.study_files import read_study, study_file_of
-from judge.readers.text import AnyPath
+from judge.readers.study.inputs import load_protocol
+from judge.readers.study.study_files import read_study, study_file_of
+from judge.readers.tables.text import AnyPath
 from judge.records.folder import runs_in
 from judge.records.registration import Frozen, write_frozen
 from judge.run.connection import load_keys, redactor_for

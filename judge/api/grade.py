@@ -5,30 +5,31 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from judge.analysis.claims import with_claim_assessed
-from judge.analysis.grades.build import report_on_grades
+from judge.analysis.claims.assessment import with_claim_assessed
 from judge.analysis.observations.grades import grades_of_file
+from judge.analysis.reports.grades import report_on_grades
 from judge.api.run import run_inputs
-from judge.readers.columns import ColumnPaths
-from judge.readers.grade_files import read_grades
-from judge.readers.in_memory import as_table
-from judge.readers.inputs import Inputs
-from judge.readers.label_files import LabelFiles, read_labels
-from judge.readers.label_matching import match_labels
+from judge.readers.grades import read_grades
+from judge.readers.labels.files import LabelFiles, read_labels
+from judge.readers.labels.matching import match_labels
 from judge.readers.run_folder import RunFolder
-from judge.readers.text import AnyPath
-from judge.readers.yaml_files import validated
+from judge.readers.study.inputs import Inputs
+from judge.readers.study.yaml_files import validated
+from judge.readers.tables.columns import ColumnPaths
+from judge.readers.tables.in_memory import as_table
+from judge.readers.tables.text import AnyPath
 from judge.records.labels import Label
-from judge.report.model import Report
+from judge.results.report import Report
 from judge.run.arguments import ArmSource, ChecksSource, JudgeSource, StudyBuilder
-from judge.run.event_loop import document_as_async, wait_for
+from judge.run.event_loop import document_as_async
 from judge.run.reporting import report_on_run
 from judge.run.runner import RunOptions, prepare
 from judge.run.sources import Labels
 from judge.run.work import OnProgress
 from judge.study.claim import ClaimSpec
 from judge.views.files import save, save_in_run
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
+from synthesis.core.event_loop import wait_for
 
 
 def grade(

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from judge.readers.text import AnyPath
-from judge.report.history import History
-from judge.run.history import history_of
+from judge.readers.tables.text import AnyPath
+from judge.results.history import History
 from judge.views.files import save
+from judge.workflows.history import history_of
 
 
 def history(folder: AnyPath = ".", *, out: AnyPath | None = None) -> History:

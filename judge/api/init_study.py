@@ -3,9 +3,9 @@
 from os import PathLike
 from pathlib import Path
 
-from judge.readers.bundled import bundled
-from judge.repo.starter import repository_starter
-from synthesis.errors import InputError
+from judge.readers.study.study_files import bundled
+from judge.workflows.task_writing.starter import repository_starter
+from synthesis.core.errors import InputError
 
 
 def init_study(

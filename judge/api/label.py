@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judge.readers.run_folder import RunFolder
-from judge.readers.text import AnyPath
+from judge.readers.tables.text import AnyPath
 from judge.records.journal import write_whole
-from judge.report.labelling import LabelPage
-from judge.run.first_label_page import FirstPages, first_pages
-from judge.run.label_sample import answers_to_label, pairs_to_label, run_key
+from judge.results.stages import LabelPage
 from judge.run.sources import run_folder_of
 from judge.views.label_page import label_page
-from synthesis.errors import InputError
+from judge.workflows.labelling.first_page import FirstPages, first_pages
+from judge.workflows.labelling.sample import answers_to_label, pairs_to_label, run_key
+from synthesis.core.errors import InputError
 
 
 def label(

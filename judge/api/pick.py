@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from judge.api.run import run_inputs
-from judge.readers.columns import ColumnPaths
-from judge.readers.text import AnyPath
-from judge.report.model import Report
+from judge.readers.tables.columns import ColumnPaths
+from judge.readers.tables.text import AnyPath
+from judge.results.report import Report
 from judge.run.arguments import ArmSource, ChecksSource, JudgeSource, StudyBuilder
-from judge.run.arm_names import names_for
-from judge.run.event_loop import document_as_async, wait_for
+from judge.run.arm_sources import names_for
+from judge.run.event_loop import document_as_async
 from judge.run.runner import RunOptions, prepare
 from judge.run.work import OnProgress
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
+from synthesis.core.event_loop import wait_for
 
 
 def pick(

@@ -1,11 +1,11 @@
 """Works out a study's calls, cost and power before anything is spent."""
 
-from judge.planning.build import PlanOptions, build_plan
-from judge.readers.study_files import locate
-from judge.readers.text import AnyPath
-from judge.report.plan import Plan
+from judge.readers.study.study_files import locate
+from judge.readers.tables.text import AnyPath
+from judge.results.plan import Plan
 from judge.run.runner import prepare
 from judge.study.spec import Study
+from judge.workflows.planning.build import PlanOptions, build_plan
 
 
 def plan(

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from judge.analysis.ranking import build_ranking
-from judge.analysis.selection import narrow
-from judge.readers.text import AnyPath
-from judge.report.ranking import Ranking
+from judge.analysis.observations.selection import narrow
+from judge.analysis.reports.ranking import build_ranking
+from judge.readers.tables.text import AnyPath
+from judge.results.ranking import Ranking
 from judge.run.sources import Source, load
 from judge.views.files import save
 

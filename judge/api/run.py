@@ -1,23 +1,24 @@
 """Runs a study, or one task of it."""
 
-from judge.analysis.grades.build import results_on
 from judge.analysis.observations.grades import grades_of_run
+from judge.analysis.reports.grades import results_on
 from judge.api.aborting import aborting
-from judge.readers.inputs import Inputs
-from judge.readers.label_files import LabelFiles
+from judge.readers.labels.files import LabelFiles
 from judge.readers.run_folder import RunFolder
-from judge.readers.study_files import locate
-from judge.readers.text import AnyPath
-from judge.readers.yaml_files import validated
-from judge.report.model import Report
-from judge.report.task import TaskDetail
-from judge.run.event_loop import document_as_async, wait_for
+from judge.readers.study.inputs import Inputs
+from judge.readers.study.study_files import locate
+from judge.readers.study.yaml_files import validated
+from judge.readers.tables.text import AnyPath
+from judge.results.report import Report
+from judge.results.stages import TaskDetail
+from judge.run.event_loop import document_as_async
 from judge.run.loop import execute
 from judge.run.reporting import report_on_run
 from judge.run.runner import RunOptions, find_task, open_run, prepare
 from judge.run.work import OnProgress
 from judge.study.spec import Study
 from judge.views.files import save
+from synthesis.core.event_loop import wait_for
 
 
 def run_study(

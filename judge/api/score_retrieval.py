@@ -3,21 +3,21 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from judge.analysis.retrieval import build_retrieval
-from judge.analysis.run_measures import ranked_lists
-from judge.readers.columns import ColumnPaths
-from judge.readers.corpus import check_gold, load_corpus, names_in
-from judge.readers.outside_scores import RankedList, read_ranked
+from judge.analysis.observations.run_measures import ranked_lists
+from judge.analysis.reports.retrieval import build_retrieval
 from judge.readers.run_folder import RunFolder
-from judge.readers.tasks import read_evidence, read_gold
-from judge.readers.text import AnyPath
+from judge.readers.study.corpus import check_gold, load_corpus, names_in
+from judge.readers.tables.columns import ColumnPaths
+from judge.readers.tables.outside_scores import RankedList, read_ranked
+from judge.readers.tables.tasks import read_evidence, read_gold
+from judge.readers.tables.text import AnyPath
 from judge.records.folder import EVIDENCE
-from judge.report.retrieval import RetrievalReport
+from judge.results.retrieval import RetrievalReport
 from judge.views.files import save
-from synthesis.errors import InputError
-from synthesis.evidence.git import Repository
-from synthesis.secrets import Redactor
-from synthesis.specs import EvidenceSpec
+from synthesis.arms.specs import EvidenceSpec
+from synthesis.context.evidence.git import Repository
+from synthesis.core.errors import InputError
+from synthesis.core.secrets import Redactor
 
 
 def score_retrieval(

@@ -2,16 +2,16 @@
 
 from judge.api.aborting import aborting
 from judge.readers.run_folder import RunFolder
-from judge.readers.study_files import locate
-from judge.readers.text import AnyPath
-from judge.report.stages import Synthesized
+from judge.readers.study.study_files import locate
+from judge.readers.tables.text import AnyPath
+from judge.results.stages import Synthesized
 from judge.run.answering import Answering
 from judge.run.connection import connected
-from judge.run.event_loop import wait_for
 from judge.run.runner import RunOptions, open_run, prepare
 from judge.run.work import OnProgress
 from judge.study.spec import Study
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
+from synthesis.core.event_loop import wait_for
 
 
 def synthesize(

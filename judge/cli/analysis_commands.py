@@ -29,7 +29,7 @@ from judge.cli.output import (
     show,
     show_result,
 )
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 app = typer.Typer()
 
@@ -108,7 +108,7 @@ def audit(
     Give verdict files or run folders to set their judges side by side, or a study file to test
     its judges live, on pairs whose right verdict is known.
     """
-    from judge.readers.study_files import is_study
+    from judge.readers.study.study_files import is_study
 
     if is_study(sources[0]):
         with running(as_json) as on_progress:

@@ -21,7 +21,7 @@ from judge.cli.output import (
     running,
     show_result,
 )
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 app = typer.Typer()
 

@@ -27,7 +27,7 @@ from judge.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from judge.report.drift import Baseline, Drift
+    from judge.results.drift import Baseline, Drift
 
 app = typer.Typer(
     help="Find out whether the judge has changed over time.",

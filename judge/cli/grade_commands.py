@@ -22,7 +22,7 @@ from judge.cli.options import (
     parse_columns,
 )
 from judge.cli.output import finish_report, running
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 app = typer.Typer()
 

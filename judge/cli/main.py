@@ -47,6 +47,6 @@ def _skip_last_collection() -> None:
 
     That is left to happen after a user's own code, whose open files may be flushed only by it.
     """
-    loading = sys.modules.get("synthesis.programs.loading")
+    loading = sys.modules.get("synthesis.arms.programs.loading")
     if not (loading and loading.StudyImports.active):
         gc.freeze()

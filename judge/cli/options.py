@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 Verbose = Annotated[

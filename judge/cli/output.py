@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Literal
 
 import typer
 
-from synthesis.errors import Halt, InputError
+from synthesis.core.errors import Halt, InputError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
 
-    from judge.report.model import Report
+    from judge.results.report import Report
     from judge.run.work import OnProgress
 
 NOT_PASSED = 1
@@ -44,7 +44,7 @@ def show(result: "BaseModel", text: str, as_json: bool) -> None:
 
 
 def _print_json(result: "BaseModel") -> None:
-    from synthesis.secrets import redacted_json
+    from synthesis.core.secrets import redacted_json
 
     text = result.model_dump_json(indent=2, ensure_ascii=True)
     print(redacted_json(text, indent=2, ensure_ascii=True))

@@ -98,7 +98,7 @@ def init(
     ] = 200,
 ) -> None:
     """Write a starter study.yaml and its tasks, for you to edit."""
-    from judge.readers.tasks import read_tasks
+    from judge.readers.tables.tasks import read_tasks
     from judge.views.render.escaping import printable
 
     with clear_errors():

@@ -15,13 +15,12 @@ from judge.records.grades import CodeGrades, GradeRecord, Verification
 from judge.records.jobs import BY_CODE, VERIFIER, AnswerKey, Job
 from judge.records.journal import Journal, read_lines, write_whole
 from judge.records.tasks import Task
-from judge.records.verdicts import DamageKind, Slot, Verdict, VerdictRow
+from judge.records.verdicts import DamageKind, Verdict, VerdictRow
 from judge.study.rubric import Rubric
 from judge.study.schedule import answer_keys, schedule
 from judge.study.spec import Study
-from synthesis.batch_events import BatchEvent, unfinished
-from synthesis.errors import InputError
-from synthesis.outputs import DECLINED, Answer, Note
+from synthesis.core.errors import InputError
+from synthesis.core.outputs import DECLINED, Answer, BatchEvent, Note, unfinished
 
 
 class RunFolder:
@@ -54,7 +53,7 @@ class RunFolder:
         self.began = began or round(time.time(), 3)
 
     @cached_property
-    def pair_jobs(self) -> list[Slot]:
+    def pair_jobs(self) -> list[Job]:
         """Every judge call that the study could need, in the order of asking."""
         return schedule(self.study, self.tasks.values()) if self.study.is_pairwise else []
 
@@ -106,22 +105,22 @@ class RunFolder:
         answers = () if is_done else map(self.answers.latest.get, answer_keys(study, job))
         return is_done or any(answer and answer.failure for answer in answers)
 
-    def row(self, slot: Slot, damage: DamageKind | None = None) -> VerdictRow:
+    def row(self, job: Job, damage: DamageKind | None = None) -> VerdictRow:
         """Return a planned call as a row of the verdict table, whether or not it was made."""
-        if verdict := self.verdicts.latest.get(slot):
+        if verdict := self.verdicts.latest.get(job):
             return verdict.as_row(damage)
-        task = self.tasks[slot.task]
-        return VerdictRow(**slot._asdict(), group=task.group, tags=task.tags, called=False)
+        task = self.tasks[job.task]
+        return VerdictRow(**job._asdict(), group=task.group, tags=task.tags, called=False)
 
-    def rows(self, slots: Iterable[Slot]) -> list[VerdictRow]:
+    def rows(self, jobs: Iterable[Job]) -> list[VerdictRow]:
         """Return these calls as rows, leaving out the tasks that an arm declined."""
-        return [self.row(slot) for slot in self.undeclined(slots)]
+        return [self.row(job) for job in self.undeclined(jobs)]
 
-    def undeclined(self, slots: Iterable[Slot]) -> list[Slot]:
+    def undeclined(self, jobs: Iterable[Job]) -> list[Job]:
         """Return the calls on tasks that neither arm declined. Declining is no failure."""
         declined = {key for key, each in self.answers.latest.items() if each.failure == DECLINED}
         study = self.study
-        return [s for s in slots if not declined or declined.isdisjoint(answer_keys(study, s))]
+        return [s for s in jobs if not declined or declined.isdisjoint(answer_keys(study, s))]
 
     @property
     def stop(self) -> Event | None:

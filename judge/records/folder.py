@@ -7,9 +7,9 @@ from typing import Literal
 
 from judge.records.journal import read_document, write_whole
 from judge.records.manifest import RUN_FORMAT, Manifest
-from synthesis.errors import InputError
-from synthesis.evidence.record import Evidence
-from synthesis.outputs import Outcome
+from synthesis.context.evidence.record import Evidence
+from synthesis.core.errors import InputError
+from synthesis.core.outputs import Outcome
 
 MANIFEST = "manifest.json"
 

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from judge.records.jobs import VERIFIER, Job
-from synthesis.outputs import CheckedClaim, Outcome
+from synthesis.core.outputs import CheckedClaim, Outcome
 
 
 class GradeRecord(Outcome):

@@ -33,3 +33,7 @@ class Job(NamedTuple):
     def arms(self) -> tuple[str, ...]:
         """The one or two arms whose answers are shown, in that order."""
         return (self.first, self.second) if self.second else (self.first,)
+
+
+Slot = Job
+"""The name that the Python reference also gives to a job on a pair."""

@@ -15,9 +15,9 @@ import yaml
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from synthesis.errors import InputError, at_line
-from synthesis.outputs import Outcome
-from synthesis.secrets import may_need_redaction, redacted, redacted_json
+from synthesis.core.errors import InputError, at_line
+from synthesis.core.outputs import Outcome
+from synthesis.core.secrets import may_need_redaction, redacted, redacted_json
 
 _DRAFT = ".judge-draft"
 Record = TypeVar("Record", bound=Outcome)

@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from judge.records.tasks import Task
-from synthesis.hashing import digest
-from synthesis.outputs import Answer
-from synthesis.response import ToolCall
+from synthesis.core.hashing import digest
+from synthesis.core.outputs import Answer
+from synthesis.core.response import ToolCall
 
 
 class Label(NamedTuple):

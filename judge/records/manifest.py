@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from judge.records.migrate import ReasonField, reason_field_of
 from judge.records.registration import Registration
-from synthesis.evidence.record import Provenance
-from synthesis.hashing import digest
+from synthesis.context.evidence.record import Provenance
+from synthesis.core.hashing import digest
 
 
 class LedgerEntry(BaseModel):

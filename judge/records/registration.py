@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from judge.records.journal import read_document, write_whole
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 FROZEN_FORMAT = 1
 # What is under test is no part of the protocol, and need not exist yet.

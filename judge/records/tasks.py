@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from synthesis.models import Message
-from synthesis.prompts import Question
+from synthesis.core.models import PromptMessage
+from synthesis.core.prompts import Question
 
 # Tags that reports give a place of their own.
 CROSS_SOURCE, SINGLE_SOURCE = "cross-source", "single-source"
@@ -22,7 +22,7 @@ class Task(BaseModel):
 
     id: str
     """The name by which answers, verdicts and labels refer to the task."""
-    question: str | list[Message]
+    question: str | list[PromptMessage]
     """Text, or a conversation that ends with the user's message."""
     reference: str | None = None
     """An answer that is known to be good."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from judge.records.jobs import Job
-from synthesis.outputs import Outcome
+from synthesis.core.outputs import Outcome
 
 Winner = Literal["first", "second", "tie"]
 DamageKind = Literal["cut", "scrubbed", "unseen", "stale", "thinking", "dropped"]
@@ -121,6 +121,3 @@ _SHARED_FIELDS = {*VerdictRow._fields} & Verdict.model_fields.keys() - {
 def contradicts(share_first: float, score_first: float, score_second: float) -> bool:
     """Say whether the winner has the lower score. A tie on either side is no conflict."""
     return (share_first - 0.5) * (score_first - score_second) < 0
-
-
-Slot = Job

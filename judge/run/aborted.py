@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from judge.report.model import Report
-from synthesis.errors import Halt
-from synthesis.llm.batches import Waiting
+from judge.results.report import Report
+from synthesis.core.errors import Halt
+from synthesis.llm.batches.queue import Waiting
 
 
 class RunAborted(Exception):

@@ -1,25 +1,28 @@
-"""The stages before judging: context, then answers, each behind the gate."""
+"""The stages before judging: context, then each arm's answers, both behind the gate."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from pathlib import Path
 
-from judge.readers.inputs import Inputs
 from judge.readers.run_folder import RunFolder
+from judge.readers.study.inputs import Inputs
 from judge.records.tasks import Task
 from judge.run import gate
-from judge.run.arm_kinds import build_arm
 from judge.run.contexts import Contexts
 from judge.run.work import Workers
 from judge.study.spec import Gate
-from synthesis.aliases import is_alias
-from synthesis.arms import Arm
-from synthesis.conversations import ConversationArm
+from synthesis.arms import programs
+from synthesis.arms.conversations import ConversationArm
+from synthesis.arms.kinds import Arm, FileArm, ModelArm, SystemArm, ask_program
+from synthesis.arms.services.service import Service
+from synthesis.arms.specs import ArmSpec
+from synthesis.core.models import ModelSpec, Role, is_alias
+from synthesis.core.outputs import DECLINE_MARK, DECLINED, Answer, Context
+from synthesis.core.prompts import Question, answer_prompt
+from synthesis.core.response import Response
+from synthesis.core.secrets import has_marks, redacted, redacted_reply
 from synthesis.llm.client import Client
-from synthesis.models import ModelSpec, Role
-from synthesis.outputs import DECLINE_MARK, DECLINED, Answer
-from synthesis.prompts import answer_prompt
-from synthesis.secrets import has_marks, redacted_reply
 
 _COPIED_AT_ONCE_FROM = 1000
 """From this many answers in files on, a job and a write for each would be most of a run's time."""
@@ -180,3 +183,52 @@ class Answering:
 
 def _bare(phrase: str) -> str:
     return phrase.casefold().replace("\u2019", "'").strip(" .")
+
+
+def build_arm(name: str, inputs: Inputs, context_for: Callable[[str], Context | None]) -> Arm:
+    """Return one of the study's arms. `context_for` gives a context arm a question's context."""
+    spec, folder = inputs.study.arms[name], inputs.folder.resolve()
+    if spec.model:
+        context = context_for if spec.context else None
+        return ModelArm(name, spec.model, spec.template, spec.system, context, spec.tools)
+    if spec.answers:
+        file = inputs.answer_files[name]
+        return FileArm(name, file.samples_of, file.unused)
+    watched = inputs.watched[name]
+    version = None if spec.may_change else _version(spec, folder, watched)
+    if spec.command:
+        command = partial(_ask_command, spec, spec.command, folder)
+        return SystemArm(name, partial(ask_program, command), version)
+    if spec.url:
+        service = Service(spec.url, spec.method, spec.headers, spec.body, spec.reply)
+        service.check_environment()
+        return SystemArm(name, service.ask, version)
+    given = inputs.code.get(target := spec.callable or "")
+    files = [folder / path for path in watched]
+    function = given.value if given else programs.load_function(target, folder, files)
+    return SystemArm(name, partial(ask_program, partial(programs.ask_function, function)), version)
+
+
+def _version(spec: ArmSpec, folder: Path, watched: dict[str, str]) -> list[object]:
+    """Return all that is known to shape a system's answers, for their cache keys."""
+    # Later settings count only where they are used, so that the first release's keys stay.
+    later = spec.model_dump(
+        include={"version", "output", "url", "method", "headers", "body", "reply"},
+        exclude_defaults=True,
+    )
+    return [str(folder), spec.command, spec.input, spec.callable, watched, *later.items()]
+
+
+async def _ask_command(
+    spec: ArmSpec, command: Sequence[str], folder: Path, question: Question
+) -> Response:
+    printed = await programs.run_command(command, folder, question, spec.input == "json")
+    if spec.output == "text":
+        return Response(answer=printed)
+    try:
+        return Response.model_validate_json(printed)
+    except ValueError as error:
+        problem = " ".join(str(error).split("[type=")[0].splitlines()[1:]).strip()
+        raise programs.ProgramError(
+            f"its output is no response in JSON ({problem}); it began: {redacted(printed)[:200]}"
+        ) from None

@@ -8,24 +8,29 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from judge.readers.arm_files import StudyFiles
-from judge.readers.check_files import read_checks
-from judge.readers.column_names import ANSWER_FIELDS, TASK_FIELDS
-from judge.readers.columns import ColumnPaths, option
-from judge.readers.in_memory import InMemory, Table, answers_table, as_table, tasks_table
-from judge.readers.inputs import load_code
 from judge.readers.logs import Log
-from judge.readers.prompt_files import read_template, sends_question
-from judge.readers.tables import paths_found_in
-from judge.readers.text import AnyPath
-from judge.readers.yaml_files import validated
-from judge.run.arm_names import names_for_pair, spellings_of
-from judge.run.arm_sources import ANSWER_SUFFIXES, chat_service, is_address, is_model_name
+from judge.readers.study.arm_files import StudyFiles
+from judge.readers.study.check_files import read_checks
+from judge.readers.study.inputs import load_code
+from judge.readers.study.prompt_files import read_template, sends_question
+from judge.readers.study.yaml_files import validated
+from judge.readers.tables.columns import ANSWER_FIELDS, TASK_FIELDS, ColumnPaths, option
+from judge.readers.tables.in_memory import InMemory, Table, answers_table, as_table, tasks_table
+from judge.readers.tables.rows import paths_found_in
+from judge.readers.tables.text import AnyPath
+from judge.run.arm_sources import (
+    ANSWER_SUFFIXES,
+    chat_service,
+    is_address,
+    is_model_name,
+    names_for_pair,
+    spellings_of,
+)
 from judge.study.spec import Study
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
+from synthesis.core.models import LOCAL_PREFIX
+from synthesis.core.prompts import variables
 from synthesis.llm.prices import provider_of
-from synthesis.models import LOCAL_PREFIX
-from synthesis.prompts import variables
 
 ArmSource = AnyPath | Iterable[Any] | Callable[..., Any]
 JudgeSource = Any

@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 
-from judge.analysis.damaged_pairs import DamageFinder
-from judge.judges.checks.kinds import build_grader
-from judge.judges.checks.showing import CheckShowing
-from judge.judges.kinds import Brief, build_judge
-from judge.judges.prompt import fixed_text, instructions
-from judge.judges.showing import Showing
-from judge.judges.verifier import Verifier
-from judge.readers.inputs import Inputs
+from judge.analysis.observations.damage import DamageFinder
+from judge.assessors.checks.kinds import build_grader
+from judge.assessors.checks.verifier import Verifier
+from judge.assessors.judges.kinds import Brief, build_judge
+from judge.assessors.prompts import fixed_text, instructions
+from judge.assessors.showing import CheckShowing, Showing
 from judge.readers.run_folder import RunFolder
+from judge.readers.study.inputs import Inputs
 from judge.records.grades import GradeRecord, Verification
 from judge.records.jobs import BY_CODE, VERIFIER, Job
 from judge.records.tasks import Task
@@ -23,9 +22,9 @@ from judge.run.contexts import Contexts
 from judge.run.work import Workers
 from judge.stats.decision import MAX_LOST_SHARE
 from judge.study.schedule import answer_keys
-from synthesis.errors import Halt
+from synthesis.core.errors import Halt
+from synthesis.core.outputs import Answer
 from synthesis.llm.client import Client
-from synthesis.outputs import Answer
 
 Assessment = Verdict | GradeRecord | Verification
 Assessor = Callable[[Job], Awaitable[Assessment]]

@@ -2,18 +2,17 @@
 
 from typing import NamedTuple, cast
 
-from judge.judges.base import Draw, RepeatableJudge
-from judge.judges.checks.kinds import RepeatableGrader
-from judge.judges.checks.showing import CheckShowing
-from judge.judges.showing import Showing, Shown
+from judge.assessors.base import Draw, RepeatableJudge
+from judge.assessors.checks.kinds import RepeatableGrader
+from judge.assessors.showing import CheckShowing, Showing, Shown
 from judge.readers.run_folder import RunFolder
 from judge.records.grades import GradeRecord
 from judge.records.jobs import Job
 from judge.records.tasks import Task
 from judge.records.verdicts import SHARE_OF_FIRST, Verdict, Winner, contradicts
 from judge.study.checks import CheckSpec
-from synthesis.outputs import Answer
-from synthesis.response import Response
+from synthesis.core.outputs import Answer
+from synthesis.core.response import Response
 
 _MOSTLY_ERASED = 1 / 4
 _WINNERS: dict[str, Winner] = {"A": "first", "B": "second", "tie": "tie"}

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
-from judge.judges.checks.as_given import AsGiven
-from judge.judges.checks.code import Case
-from judge.judges.checks.kinds import build_code_grader
+from judge.assessors.checks.code import AsGiven, TaskAndAnswer
+from judge.assessors.checks.kinds import build_code_grader
 from judge.readers.run_folder import RunFolder
 from judge.records.grades import CodeGrades
 from judge.run.assessments import whole_response
 from judge.study.spec import Study
-from synthesis.outputs import Answer
+from synthesis.core.outputs import Answer
 
 
 def grade_by_code(run: RunFolder, study: Study) -> None:
@@ -28,7 +27,7 @@ def grade_by_code(run: RunFolder, study: Study) -> None:
     known = {(each.arm, each.sample, each.check): each for each in run.code_grades}
     found = []
     for (arm, sample), answers in sorted(columns.items()):
-        cases: list[Case] = []
+        cases: list[TaskAndAnswer] = []
         for name, grader in graders.items():
             if not (batch := known.get((arm, sample, name))) or batch.settled != len(answers):
                 cases = cases or [(run.tasks[each.task], whole_response(each)) for each in answers]
@@ -38,7 +37,7 @@ def grade_by_code(run: RunFolder, study: Study) -> None:
         run.replace_code_grades(found)
 
 
-def _filled(batch: CodeGrades, grader: AsGiven, cases: Sequence[Case]) -> CodeGrades:
+def _filled(batch: CodeGrades, grader: AsGiven, cases: Sequence[TaskAndAnswer]) -> CodeGrades:
     for (task, _), (passed, reason, failure) in zip(cases, grader.grade_all(cases), strict=True):
         if failure:
             batch.errors[task.id] = failure, reason

@@ -7,22 +7,22 @@ from pathlib import Path
 
 from dotenv import load_dotenv
 
-from judge.analysis.run_summary import paid_calls
-from judge.readers.inputs import Inputs
+from judge.analysis.reports.run_summary import paid_calls
 from judge.readers.run_folder import RunFolder
-from judge.readers.text import read_text
+from judge.readers.study.inputs import Inputs
+from judge.readers.tables.text import read_text
 from judge.records.folder import DIAGNOSTIC, Event
 from judge.run.work import OnProgress, Workers
 from judge.study.spec import Study
-from synthesis.errors import Halt
-from synthesis.headers import variables_in
-from synthesis.llm.batches import Batches, batch_calls
+from synthesis.core.errors import Halt
+from synthesis.core.json_settings import variables_in
+from synthesis.core.models import Call
+from synthesis.core.secrets import Redactor, note_secrets_in
+from synthesis.llm.batches.queue import Batches, batch_calls
 from synthesis.llm.cache import ReplyCache
 from synthesis.llm.client import Client
-from synthesis.llm.fleet import Fleet
 from synthesis.llm.meter import Caps, Meter
-from synthesis.models import Call
-from synthesis.secrets import Redactor, note_secrets_in
+from synthesis.llm.transports.fleet import Fleet
 
 
 def load_keys(folder: Path) -> None:

@@ -4,22 +4,20 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
 
-from judge.readers.inputs import Inputs
 from judge.readers.run_folder import RunFolder
+from judge.readers.study.inputs import Inputs
 from judge.records.folder import Event
 from judge.records.tasks import Task
 from judge.run import gate
 from judge.run.work import Workers
 from judge.study.spec import Gate
-from synthesis.embeddings import Embeddings
-from synthesis.entities import Entities
-from synthesis.facts import Facts
+from synthesis.context.embeddings import Embeddings
+from synthesis.context.entities import Entities, Facts
+from synthesis.context.notes import synthesized_context, write_note
+from synthesis.context.retrieval import Index, lines_of, pack
+from synthesis.core.outputs import Context, Note
 from synthesis.llm.cache import ReplyCache
 from synthesis.llm.client import Client
-from synthesis.note_context import synthesized_context
-from synthesis.notes import write_note
-from synthesis.outputs import Note
-from synthesis.retrieval import Context, Index, lines_of, pack
 
 
 class Contexts:

@@ -9,15 +9,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from judge.judges.prompt import fixed_text, instructions
-from judge.readers.answer_files import AnswerFile
-from judge.readers.inputs import Inputs
+from judge.assessors.prompts import fixed_text, instructions
+from judge.readers.study.inputs import Inputs
+from judge.readers.tables.answers import AnswerFile
 from judge.records.manifest import CURRENT_METHODS, Manifest
 from judge.records.registration import registration_of
 from judge.study.rubric import Rubric
-from synthesis import notes
-from synthesis.hashing import digest
-from synthesis.models import ModelSpec
+from synthesis.context import notes
+from synthesis.core.hashing import digest
+from synthesis.core.models import ModelSpec
 
 _PACKAGES = ("blind-judge", "litellm", "instructor", "mistralrs", "pydantic", "numpy", "scipy")
 # These change neither a reply nor the verdict, so a run can resume with other values.

@@ -4,8 +4,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from synthesis.event_loop import wait_for as wait_for
-
 
 def document_as_async(twin: Callable[..., Any], function: Callable[..., Any]) -> None:
     """Give a function's async twin the same account of its arguments, result and errors."""

@@ -8,9 +8,9 @@ from scipy.special import bdtrc
 
 from judge.analysis.wording import percent, tally
 from judge.study.spec import Gate
-from synthesis.errors import Halt
-from synthesis.models import Capacity, ModelSpec
-from synthesis.outputs import DECLINED, Note, Outcome
+from synthesis.core.errors import Halt
+from synthesis.core.models import Capacity, ModelSpec
+from synthesis.core.outputs import DECLINED, Note, Outcome
 
 # Real text seldom has fewer tokens than this gives, so a prompt that fits is not refused.
 _CHARS_PER_TOKEN = 5

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from judge.readers.inputs import Inputs
 from judge.readers.run_folder import RunFolder
+from judge.readers.study.inputs import Inputs
 from judge.records.folder import Event
 from judge.records.jobs import VERIFIER, AnswerKey, Job
 from judge.records.tasks import Task
@@ -16,8 +16,8 @@ from judge.run.schedulers.base import FixedSchedule
 from judge.run.work import OnProgress
 from judge.study.schedule import answer_keys, answers_to, shuffled
 from judge.study.spec import Gate, Study
+from synthesis.core.models import ModelSpec, Role
 from synthesis.llm.client import Client
-from synthesis.models import ModelSpec, Role
 
 # Shares mean nothing on one task, and its failures are what the user asked to see.
 _OPEN_GATE = Gate(max_empty=1, max_cut_off=1, max_uncovered=1, max_uncited=1)

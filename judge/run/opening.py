@@ -1,14 +1,15 @@
 """Chooses a study's run folder, and decides whether to resume it or to ask the arms again."""
 
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from judge.analysis.damaged_pairs import DamageFinder
-from judge.readers.inputs import Inputs
+from judge.analysis.observations.damage import DamageFinder
 from judge.readers.run_folder import RunFolder
+from judge.readers.study.inputs import Inputs
 from judge.records.folder import (
     CODE_GRADES,
     EVIDENCE,
@@ -24,13 +25,15 @@ from judge.records.folder import (
 )
 from judge.records.journal import locked, write_whole
 from judge.records.manifest import Manifest
-from judge.run.schedulers import counted_slots
+from judge.run.schedulers import counted_jobs
 from judge.study.spec import Study
-from synthesis.errors import InputError
-from synthesis.secrets import has_marks, may_need_redaction, redacted
+from synthesis.core.errors import InputError
+from synthesis.core.secrets import has_marks, may_need_redaction, redacted
 
 EARLIER = "earlier"
 """The subfolder that keeps a folder's records from before its arms were asked again."""
+
+_SAME_QUESTION = ("prompts", "models", "judge_kinds", "rubric", "judge_prompt")
 
 
 def choose_folder(parent: Path, study: Study, manifest: Manifest) -> tuple[Path, Path | None]:
@@ -78,7 +81,7 @@ def is_finished(run: RunFolder) -> bool:
     """Return whether a run came to its end, as opposed to being stopped or killed on the way."""
     if run.audited_rubrics:
         return not run.stop and (run.path / "audit.json").exists()
-    return run.is_complete(counted_slots(run))
+    return run.is_complete(counted_jobs(run))
 
 
 @contextmanager
@@ -169,3 +172,36 @@ def _set_aside(path: Path) -> str:
         if file.exists():
             file.replace(path / name / file.name)
     return name
+
+
+def first_look(path: Path, manifest: Manifest, inputs: Inputs) -> str | None:
+    """Return the relative path of a stopped run of the same arms on a part of these tasks.
+
+    It is looked for beside the new run's folder `path`, and under the study's `runs/`.
+    """
+    if (path / MANIFEST).exists():
+        return None
+    for parent in dict.fromkeys([path.resolve().parent, (inputs.folder / "runs").resolve()]):
+        for folder, earlier in runs_in(parent):
+            is_alike = all(earlier.hashes.get(p) == manifest.hashes.get(p) for p in _SAME_QUESTION)
+            if not inputs.study.is_pairwise:
+                is_alike &= earlier.hashes.get("checks") == manifest.hashes.get("checks")
+            with suppress(InputError, OSError):
+                if is_alike and earlier.is_sequential and _is_extended(RunFolder(folder), inputs):
+                    return Path(os.path.relpath(folder, path.resolve())).as_posix()
+    return None
+
+
+def _is_extended(run: RunFolder, inputs: Inputs) -> bool:
+    """Return whether the new study has the run's arms, tasks and answers, and further tasks."""
+    questions = {task.id: task.for_arms().text for task in inputs.planned}
+    has_its_tasks = all(questions.get(k) == task.for_arms().text for k, task in run.tasks.items())
+    has_looked = run.verdicts.latest or (run.study.stops_on_pass_rates and run.answers.latest)
+    if not (has_its_tasks and len(questions) > len(run.tasks) and has_looked):
+        return False
+    files = inputs.file_answers
+    return set(run.study.arms) == set(inputs.study.arms) and all(
+        (files[each.arm].get(each.task) or "").strip().endswith(each.answer.strip())
+        for each in run.answers.latest.values()
+        if each.arm in files and each.answer and each.sample == 1
+    )

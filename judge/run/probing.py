@@ -1,11 +1,11 @@
 """A live audit: each judge, under each rubric, on probes made from the study's own answers."""
 
-from judge.judges.kinds import Brief, build_judge
-from judge.judges.probes import ORIGINAL, audited_judges, probe_calls
-from judge.judges.prompt import instructions
-from judge.judges.showing import Showing, Shown
-from judge.readers.inputs import Inputs
+from judge.assessors.judges.kinds import Brief, build_judge
+from judge.assessors.probes import ORIGINAL, audited_judges, probe_calls
+from judge.assessors.prompts import instructions
+from judge.assessors.showing import Showing, Shown
 from judge.readers.run_folder import RunFolder
+from judge.readers.study.inputs import Inputs
 from judge.records.jobs import Job
 from judge.records.verdicts import Verdict
 from judge.run.answering import Answering
@@ -13,7 +13,7 @@ from judge.run.assessments import ShownPair, verdict_on
 from judge.run.connection import connected
 from judge.run.work import OnProgress
 from judge.study.schedule import shuffled
-from synthesis.errors import Halt
+from synthesis.core.errors import Halt
 
 
 async def run_probes(inputs: Inputs, run: RunFolder, on_progress: OnProgress | None) -> None:

@@ -1,20 +1,26 @@
-"""Gathers what the report on a run needs: its counted calls, its stops and its reruns."""
+"""Gathers what the report on a run needs: its counted jobs, its stops and its reruns."""
 
-from judge.analysis.build import build_report
-from judge.analysis.claims import with_claim_assessed, with_claim_unassessed
-from judge.analysis.grades.build import with_grades
+from judge.analysis.claims.assessment import with_claim_assessed, with_claim_unassessed
 from judge.analysis.observations.grades import grades_of_run
-from judge.analysis.run_report import report_without_verdicts, run_report
-from judge.analysis.run_verdicts import verdict_set
-from judge.readers.label_files import LabelFiles
+from judge.analysis.observations.verdicts import stopping_rules_of, verdict_table
+from judge.analysis.reports.best import with_best
+from judge.analysis.reports.grades import with_grades
+from judge.analysis.reports.verdicts import build_report, report_without_verdicts, run_report
+from judge.analysis.wording import counted
+from judge.readers.labels.files import LabelFiles
 from judge.readers.run_folder import RunFolder
-from judge.readers.verdict_table import VerdictSet
+from judge.readers.verdicts.table import VerdictTable
 from judge.records.folder import runs_in
-from judge.report.model import Report
-from judge.run.schedulers import counted_slots
-from judge.run.schedulers.pass_rates import counted_grades
-from judge.run.stopping_report import with_stopping
+from judge.results.comparison import EarlyStop
+from judge.results.doubts import METHOD, DoubtKind
+from judge.results.report import PossibleSaving, Report
+from judge.run.schedulers import counted_jobs, scheduler_for
+from judge.run.schedulers.comparisons import HorizonStop, RaceSchedule
+from judge.run.schedulers.pair_sequence import caveats_of
+from judge.run.schedulers.pass_rates import PassRateStop, counted_grades
 from judge.study.claim import ClaimSpec
+
+_SECOND_LOOK = DoubtKind("second_look", "informs")
 
 
 def report_on_run(
@@ -28,19 +34,19 @@ def report_on_run(
     `labels` are of single answers, for its checks. A `claim` takes the place of the study's own.
     """
     if not run.study.is_pairwise:
-        report = report_without_verdicts(run, counted_slots(run))
+        report = report_without_verdicts(run, counted_jobs(run))
         report = _graded(report, run, run.study.pairs(), None, labels)
         report = with_stopping(report, run, with_claim)
         return _claimed(report, run, claim or run.study.claim, with_claim)
-    counted = counted_slots(run)
+    counted = counted_jobs(run)
     met = {(slot.first, slot.second) for slot in counted}  # in a race, not all arms meet
     pairs = [pair for pair in run.study.pairs() if pair in met]
-    return report_for(run, verdict_set(run, counted), pairs, with_claim, labels, claim)
+    return report_for(run, verdict_table(run, counted), pairs, with_claim, labels, claim)
 
 
 def report_for(
     run: RunFolder | None,
-    verdicts: VerdictSet,
+    verdicts: VerdictTable,
     pairs: list[tuple[str, str]],
     with_claim: bool,
     labels: LabelFiles | None = None,
@@ -49,7 +55,7 @@ def report_for(
     """Return the report on these pairs of arms. `with_claim` is False for a part of a run."""
     if run is None:
         return build_report(verdicts, pairs)
-    report = run_report(run, verdicts, pairs, counted_slots(run))
+    report = run_report(run, verdicts, pairs, counted_jobs(run))
     if run.study.checks:
         # The verdicts chose which pairs of a race met, so the checks' p-values allow for all.
         could_meet = run.study.pairs() if run.study.decision.goal == "best" else []
@@ -93,3 +99,84 @@ def reruns_of(run: RunFolder) -> list[Report]:
             if report.is_valid:
                 by_salt[manifest.salt] = report
     return list(by_salt.values())
+
+
+def with_stopping(report: Report, run: RunFolder, is_whole: bool) -> Report:
+    """Return the report with a race's result, a possible saving, or a note on a second look."""
+    if first := run.manifest.first_look:
+        finding = (
+            f"This is a second look: tasks were added to the stopped study in {first}. The "
+            "interval and p allow for one study only, so a false call is likelier than they say."
+        )
+        report = report.with_doubts(_SECOND_LOOK.note(finding))
+    if run.study.stops_on_pass_rates:
+        return _with_its_stop(report, run)
+    if not is_whole:
+        return report
+    if isinstance(scheduler := scheduler_for(run), RaceSchedule):
+        return with_best(report, run, scheduler.state(run))
+    could_have_stopped = run.manifest.methods.stopping == "horizon" and report.is_valid
+    if could_have_stopped and not run.study.decision.is_sequential:
+        saving = _possible_saving(run) if run.study.is_pairwise else _saving_of_grades(run)
+        return report.model_copy(update={"possible_saving": saving})
+    return report
+
+
+def _possible_saving(run: RunFolder) -> PossibleSaving | None:
+    """Replay a fixed run under the stopping rule. Return None if that would not have stopped."""
+    repeats = (run.study.claim and run.study.claim.min_repeats) or 1
+    slots = [slot for slot in run.pair_jobs if slot.repeat <= repeats]
+    scheduler = HorizonStop(stopping_rules_of(run), slots, caveats_of(run))
+    ends = scheduler.progress(run)
+    needed = scheduler.calls_up_to({pair: end.asked for pair, end in ends.items()})
+    if len(needed) == len(slots):
+        return None
+    return PossibleSaving(
+        calls_made=len(run.verdicts.latest),
+        calls_needed=sum(slot in run.verdicts.latest for slot in needed),
+        outcomes=[end.shown or "inconclusive" for end in ends.values()],
+    )
+
+
+def _with_its_stop(report: Report, run: RunFolder) -> Report:
+    """Return the report on one arm's grades, with where the study stopped and what that saved."""
+    scheduler, study = PassRateStop(run), run.study
+    end, (arm,) = scheduler.progress(), study.arms
+    if end.reason is None or run.stop:
+        return report
+    used, every = len(scheduler.first(end.units)), len(scheduler.first(scheduler.horizon))
+    paid_checks = len(study.paid_checks)
+    made, most = len(run.grades.latest), len(run.tasks) * study.samples_of(arm) * paid_checks
+    figures = EarlyStop(
+        stopped=used < every,
+        gave_up=end.reason == "gave_up",
+        tasks_available=every,
+        calls_made=made,
+        calls_saved=most - made if used < every else 0,
+    )
+    where = f"after {used:,} of {counted(every, 'task')}"
+    where += f": {counted(made, 'grade')} in place of {most:,}." if paid_checks else "."
+    if figures.gave_up:
+        note = (
+            f"It gave up {where} The remaining tasks were unlikely to settle the claim. Any rate "
+            "within the interval is still possible."
+        )
+    elif figures.stopped:
+        note = f"It stopped early, {where} Rely on the interval, which allows for stopping."
+    else:
+        note = "It used every task. The interval allows for stopping."
+    return report.model_copy(update={"early_stop": figures}).with_doubts(METHOD.note(note))
+
+
+def _saving_of_grades(run: RunFolder) -> PossibleSaving | None:
+    """Replay a run that graded every task. Return None if stopping would have spared no call."""
+    claim, made = run.study.claim, run.grades.latest
+    if not (made and claim and claim.min_pass_rate and len(run.study.arms) == 1):
+        return None
+    scheduler = PassRateStop(run)
+    end = scheduler.progress()
+    asked = set(scheduler.first(end.asked))
+    if (needed := sum(grade.task in asked for grade in made.values())) == len(made):
+        return None
+    outcomes = [end.shown or "inconclusive"]
+    return PossibleSaving(calls_made=len(made), calls_needed=needed, outcomes=outcomes)

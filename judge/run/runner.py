@@ -9,22 +9,21 @@ from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 
-from judge.readers.arm_files import StudyFiles
-from judge.readers.inputs import Inputs, load_inputs
 from judge.readers.run_folder import RunFolder
+from judge.readers.study.arm_files import StudyFiles
+from judge.readers.study.inputs import Inputs, load_inputs
 from judge.records.folder import MANIFEST
 from judge.records.journal import write_whole
 from judge.records.tasks import Task
 from judge.run.connection import load_keys, redactor_for
 from judge.run.describing import describe
-from judge.run.opening import choose_folder, open_for_writing
-from judge.run.second_look import first_look
+from judge.run.opening import choose_folder, first_look, open_for_writing
 from judge.run.study_file import as_yaml
 from judge.run.work import OnProgress
 from judge.study.rubric import Rubric
 from judge.study.schedule import count_judge_calls
 from judge.study.spec import Study
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 from synthesis.llm.prices import price_of
 
 _MOST_JUDGE_CALLS = 2_000_000

@@ -7,22 +7,22 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-from judge.analysis.corrections import FITTED
-from judge.analysis.run_verdicts import verdict_set
-from judge.analysis.side_by_side import JudgeNames, side_by_side
-from judge.readers.columns import ColumnPaths
-from judge.readers.fitted_files import fitted_tasks
-from judge.readers.in_memory import Table, as_table
-from judge.readers.label_files import LabelFiles, LabelTable, read_labels
-from judge.readers.label_files import Labels as Labels
-from judge.readers.label_matching import Answers
+from judge.analysis.comparison.corrections import FITTED
+from judge.analysis.observations.selection import JudgeNames, side_by_side
+from judge.analysis.observations.verdicts import verdict_table, with_labels
+from judge.readers.labels.files import LabelFiles, LabelTable, read_labels
+from judge.readers.labels.files import Labels as Labels
+from judge.readers.labels.matching import Answers
 from judge.readers.run_folder import RunFolder
-from judge.readers.text import AnyPath
-from judge.readers.verdict_table import VerdictSet
-from judge.readers.verdicts import read_verdicts
+from judge.readers.study.judge_files import fitted_tasks
+from judge.readers.tables.columns import ColumnPaths
+from judge.readers.tables.in_memory import Table, as_table
+from judge.readers.tables.text import AnyPath
+from judge.readers.verdicts.files import read_verdicts
+from judge.readers.verdicts.table import VerdictTable
 from judge.records.folder import MANIFEST
-from judge.run.schedulers import counted_slots
-from synthesis.errors import InputError
+from judge.run.schedulers import counted_jobs
+from synthesis.core.errors import InputError
 
 Source: TypeAlias = LabelTable | Sequence[AnyPath]
 """A run folder, one or several verdict files, or verdicts as a DataFrame or a list of rows."""
@@ -30,7 +30,7 @@ Source: TypeAlias = LabelTable | Sequence[AnyPath]
 
 def load(
     source: Source, labels: Labels | None = None, columns: Mapping[str, str] | None = None
-) -> tuple[RunFolder | None, VerdictSet]:
+) -> tuple[RunFolder | None, VerdictTable]:
     """Return the source's run folder, if it is one, and its verdicts with any labels attached."""
     run, paths = run_folder_of(source), ColumnPaths(columns)
     verdicts = verdicts_of(source, run, None, read_labels(labels, paths), paths)
@@ -80,7 +80,7 @@ def verdicts_of(
     scale: tuple[float, float] | None,
     labels: Labels | None,
     paths: ColumnPaths | None = None,
-) -> VerdictSet:
+) -> VerdictTable:
     """Read the verdicts of a source whose run folder, if it is one, is already open."""
     if scale and not (scale[0] < scale[1] and math.isfinite(scale[1] - scale[0])):
         raise InputError("The scale is two numbers, the lowest score first.")
@@ -98,7 +98,7 @@ def verdicts_of(
     elif scale and tuple(scale) != run.rubric.bounds:
         raise InputError(f"{run.path}: a run's scale is its rubric's, and cannot be changed.")
     else:
-        verdicts = verdict_set(run, counted_slots(run))
+        verdicts = verdict_table(run, counted_jobs(run))
     if (files := read_labels(labels)) is None:
         return verdicts
     if run:
@@ -119,7 +119,7 @@ def run_folders_of(source: Source) -> list[RunFolder]:
 
 def verdicts_of_runs(
     runs: Sequence[RunFolder], labels: Labels | None
-) -> tuple[VerdictSet, JudgeNames]:
+) -> tuple[VerdictTable, JudgeNames]:
     """Return several runs' verdicts as one set, and the names that their judges have in it."""
     sets = [verdicts_of(run.path, run, None, None) for run in runs]
     files = read_labels(labels)
@@ -127,13 +127,13 @@ def verdicts_of_runs(
     return _labelled(verdicts, files, runs) if files else verdicts, names
 
 
-def _labelled(verdicts: VerdictSet, files: LabelFiles, runs: Sequence[RunFolder]) -> VerdictSet:
+def _labelled(verdicts: VerdictTable, files: LabelFiles, runs: Sequence[RunFolder]) -> VerdictTable:
     """Attach labels, apart from those of the tasks that fitted one of these runs' judges."""
     sources = [
         Answers(run.tasks, run.answers.latest, {a: run.study.samples_of(a) for a in run.study.arms})
         for run in runs
     ]
-    verdicts = verdicts.with_labels(files, sources)
+    verdicts = with_labels(verdicts, files, sources)
     fitted = {task for run in runs for task in fitted_tasks(run)}
     if not fitted or verdicts.labels is None or verdicts.votes is None:
         return verdicts

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from judge.study.spec import Study
-from synthesis.models import LOCAL_PREFIX
+from synthesis.core.models import LOCAL_PREFIX
 
 
 def as_yaml(study: Study, folder: Path) -> str:

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from synthesis.errors import Halt
-from synthesis.llm.batches import Batches, Deferred
+from synthesis.core.errors import Halt
+from synthesis.core.outputs import DECLINED, Outcome
+from synthesis.llm.batches.queue import Batches, Deferred
 from synthesis.llm.meter import Meter
-from synthesis.outputs import DECLINED, Outcome
 
 Item = TypeVar("Item")
 Record = TypeVar("Record", bound=Outcome)

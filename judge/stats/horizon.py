@@ -17,7 +17,7 @@ from judge.stats.betting import BettingTest, Flags, betting_tests, lower_bound, 
 from judge.stats.decision import Thresholds
 from judge.stats.intervals import RATE, Bounds, Floats, Interval
 
-Shown = Literal["better", "worse", "equivalent", "claim_met", "claim_failed"]
+Settled = Literal["better", "worse", "equivalent", "claim_met", "claim_failed"]
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,10 @@ class Outlook(NamedTuple):
     Each array has a row for each study.
     """
 
-    shown: dict[Shown, Flags]
-    chance: dict[Shown, Floats]
+    shown: dict[Settled, Flags]
+    chance: dict[Settled, Floats]
     """The estimated chance that it is shown by the horizon."""
-    units_to_show: dict[Shown, Floats]
+    units_to_show: dict[Settled, Floats]
     """About how many more units that would take with good luck."""
     scored: Floats
     """The number of units that have a value."""
@@ -91,7 +91,7 @@ class Outlook(NamedTuple):
 def outlook_of(studies: Floats, rule: StoppingRule) -> Outlook:
     """Return the outlook of each row of values."""
     (above, below), least, margin = _tests(studies, rule), rule.min_effect, rule.margin
-    sought: dict[Shown, tuple[_Side, float]]
+    sought: dict[Settled, tuple[_Side, float]]
     if rule.is_claim:
         sought = {"claim_met": (above, -margin), "claim_failed": (below, margin)}
     else:
@@ -114,8 +114,8 @@ def all_claims(parts: Sequence[Outlook]) -> Outlook:
     A false claim has a false part, which must pass too, so the parts need not share alpha.
     """
 
-    def joined(field: str, met: np.ufunc, failed: np.ufunc) -> dict[Shown, Any]:
-        ways: dict[Shown, np.ufunc] = {"claim_met": met, "claim_failed": failed}
+    def joined(field: str, met: np.ufunc, failed: np.ufunc) -> dict[Settled, Any]:
+        ways: dict[Settled, np.ufunc] = {"claim_met": met, "claim_failed": failed}
         each = [getattr(part, field) for part in parts]
         return {name: way.reduce([own[name] for own in each]) for name, way in ways.items()}
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judge.stats.horizon import Shown, StoppingRule, outlook_of
-from judge.stats.horizon_progress import Progress, progress_of_each
+from judge.stats.horizon import Settled, StoppingRule, outlook_of
+from judge.stats.horizon_progress import Standing, progress_of_each
 from judge.stats.intervals import Floats
 
 _FEWEST_RUNS, _MOST_RUNS = 100, 1000
@@ -37,7 +37,7 @@ def forecast(rule: StoppingRule, effect: float, variance: float, seed: int = 0) 
         raise ValueError(f"No values from {bottom:g} to {top:g} have this effect and variance.")
     random = np.random.default_rng(seed)
     runs = int(np.clip(_UNITS_IN_ALL // rule.horizon, _FEWEST_RUNS, _MOST_RUNS))
-    ended: list[Progress] = []
+    ended: list[Standing] = []
     going = np.empty((runs, 0))
     # Most studies stop early, so only those still going are given more units.
     while len(going):
@@ -49,7 +49,7 @@ def forecast(rule: StoppingRule, effect: float, variance: float, seed: int = 0) 
         found = [each for part in parts for each in progress_of_each(outlook_of(part, rule), rule)]
         ended += [each for each in found if each.reason]
         going = going[[each.reason is None for each in found]]
-    wanted: Shown = "claim_met" if rule.is_claim else "better" if effect >= 0 else "worse"
+    wanted: Settled = "claim_met" if rule.is_claim else "better" if effect >= 0 else "worse"
     power = sum(each.shown == wanted for each in ended) / runs
     return Forecast(power, sum(each.asked for each in ended) / runs, runs)
 

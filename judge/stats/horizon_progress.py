@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judge.stats.betting import Flags
-from judge.stats.horizon import Outlook, Shown, StoppingRule, outlook_of
+from judge.stats.horizon import Outlook, Settled, StoppingRule, outlook_of
 from judge.stats.intervals import Floats
 
 Reason = Literal["settled", "gave_up", "ran_out"]
-IsTooSoon = Callable[[int, Shown | None], bool]
+IsTooSoon = Callable[[int, Settled | None], bool]
 """Says whether a stop after so many units, which show this, is to be put off."""
 
 _FEWEST_TO_GIVE_UP = 20
@@ -22,14 +22,14 @@ _LOOKS_TO_DOUBLE = 8  # a stop that is put off is looked at again an eighth furt
 
 
 @dataclass(frozen=True)
-class Progress:
+class Standing:
     """Where a study stands after the values so far."""
 
     units: int
     """The units that count, lost ones included: those up to the stop, or else all so far."""
     reason: Reason | None
     """Why the study stopped, or None while it goes on."""
-    shown: Shown | None
+    shown: Settled | None
     """What those units show, or None if they settle nothing."""
     wave_ends: tuple[int, ...]
     """The number of units asked for by the end of each wave, up to the current wave."""
@@ -40,7 +40,7 @@ class Progress:
         return self.wave_ends[-1]
 
 
-def progress(values: Floats, rule: StoppingRule, may_stop: Flags | None = None) -> Progress:
+def progress(values: Floats, rule: StoppingRule, may_stop: Flags | None = None) -> Standing:
     """Return where one study stands. It has a value for each finished unit, or NaN if lost."""
     return progress_of_each(outlook_of(values[None], rule), rule, may_stop)[0]
 
@@ -50,7 +50,7 @@ def progress_of_each(
     rule: StoppingRule,
     may_stop: Flags | None = None,
     is_too_soon: IsTooSoon | None = None,
-) -> list[Progress]:
+) -> list[Standing]:
     """Return whether each study has stopped, where and why, and how many units to ask for.
 
     The stop and the waves are replayed from the first unit, so neither depends on when this is
@@ -81,8 +81,8 @@ def progress_of_each(
     sizes = np.maximum(np.where(settled, far, np.clip(soonest, near, far)), rule.fewest - scored)
     next_end = np.minimum(done + sizes.astype(np.int64), rule.horizon)
 
-    def of_one(row: int) -> Progress:
-        def shown_after(units: int) -> Shown | None:
+    def of_one(row: int) -> Standing:
+        def shown_after(units: int) -> Settled | None:
             return next((name for name, when in outlook.shown.items() if when[row, units]), None)
 
         earliest = 0
@@ -92,16 +92,16 @@ def progress_of_each(
             shown = shown_after(units)
             if not (is_too_soon and is_too_soon(units, shown)):
                 reason: Reason = "settled" if shown else "gave_up"
-                return Progress(units, reason, shown, _wave_ends(next_end[row], units))
+                return Standing(units, reason, shown, _wave_ends(next_end[row], units))
             earliest = units + 1 + units // _LOOKS_TO_DOUBLE
         shown = shown_after(seen)
         if seen < rule.horizon:
-            return Progress(seen, None, shown, _wave_ends(next_end[row], seen + 1))
+            return Standing(seen, None, shown, _wave_ends(next_end[row], seen + 1))
         # A lead stands with its doubts, but equivalence or a claim does not.
         if shown not in (None, "better", "worse") and is_too_soon and is_too_soon(seen, shown):
             shown = None
         reason = "settled" if shown else "ran_out"
-        return Progress(seen, reason, shown, _wave_ends(next_end[row], seen))
+        return Standing(seen, reason, shown, _wave_ends(next_end[row], seen))
 
     return list(map(of_one, range(len(scored))))
 

@@ -22,7 +22,7 @@ import numpy as np
 
 from judge.stats.decision import Thresholds
 from judge.stats.horizon import StoppingRule
-from judge.stats.horizon_progress import Progress, progress
+from judge.stats.horizon_progress import Standing, progress
 from judge.stats.intervals import Floats
 
 Pair = tuple[str, str]
@@ -72,7 +72,7 @@ def race(
     values: Mapping[Pair, Floats],
     limits: Thresholds,
     horizon: int,
-    known: Mapping[Pair, Progress] | None = None,
+    known: Mapping[Pair, Standing] | None = None,
 ) -> Race:
     """Return which pairs to judge next, which arms are dropped, and in the end which are left.
 
@@ -109,7 +109,7 @@ class _Replay:
         arms: Sequence[str],
         values: Mapping[Pair, Floats],
         rule: StoppingRule,
-        known: Mapping[Pair, Progress],
+        known: Mapping[Pair, Standing],
     ) -> None:
         self._arms, self._values, self._rule = list(arms), values, rule
         self._progress = dict(known)

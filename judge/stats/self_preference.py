@@ -16,7 +16,7 @@ _SIGNAL_TO_NOISE = 10
 
 
 @dataclass(frozen=True)
-class SelfPreference:
+class PreferenceFit:
     """The excess win rate that a judge gives its own arm, under two models of its noise."""
 
     linear: Interval
@@ -36,7 +36,7 @@ def self_preference(
     pairs: Codes,
     is_own: NDArray[np.bool_],
     alpha: float = 0.05,
-) -> SelfPreference | None:
+) -> PreferenceFit | None:
     """Return the judge's win rate for its own arm, less what its treatment of others predicts.
 
     Each row is one unit and pair of arms; rows with `is_own` give the own arm's wins. Shrinkage
@@ -84,7 +84,7 @@ def self_preference(
         bounds = t_interval(estimate, se, blocks - 1, (-1, 1), alpha)
         return Interval(estimate, *bounds, len(unit_ids))
 
-    return SelfPreference(
+    return PreferenceFit(
         linear=excess(np.clip(shrunk(by_reference, by_judge), -0.5, 0.5)),
         probit=excess(ndtr(shrunk(probit(by_reference), probit(by_judge))) - 0.5),
     )

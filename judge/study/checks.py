@@ -9,9 +9,9 @@ from pydantic import Field, create_model, model_validator
 from judge.study.code_checks import CODE_CHECKS
 from judge.study.code_checks.base import CodeCheck, Text
 from judge.study.rubric import Rubric
-from synthesis.prompts import column_name
-from synthesis.settings import Settings
-from synthesis.specs import Target, Texts, Version, as_list
+from synthesis.arms.specs import Target, Texts, Version, as_list
+from synthesis.core.prompts import column_name
+from synthesis.core.settings import Settings
 
 MODEL_KINDS = ("ask", "checklist", "rubric")
 _OPTIONS_BY_KIND = {

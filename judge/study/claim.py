@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from synthesis.settings import Settings
-from synthesis.specs import Texts
+from synthesis.arms.specs import Texts
+from synthesis.core.settings import Settings
 
 MEASURES = {
     "answered": "Tasks not declined",

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from synthesis.hashing import digest
-from synthesis.settings import Settings
+from synthesis.core.hashing import digest
+from synthesis.core.settings import Settings
 
 Weight = Annotated[float, Field(ge=0)]
 

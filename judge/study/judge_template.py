@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from judge.records.tasks import Task
-from synthesis.prompts import Question, answer_prompt, variables
+from synthesis.core.prompts import Question, answer_prompt, variables
 
 ANSWERS = ("answer_a", "answer_b")
 _NO_COLUMNS = frozenset({"id", "question", "reference", "key_facts", *ANSWERS})

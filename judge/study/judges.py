@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
 from judge.study.fitted import Fitted
-from synthesis.models import ModelSpec
-from synthesis.settings import Settings
-from synthesis.specs import Target, Texts, Version, as_list
+from synthesis.arms.specs import Target, Texts, Version, as_list
+from synthesis.core.models import ModelSpec
+from synthesis.core.settings import Settings
 
 
 def _captures_a_verdict(pattern: str) -> str:

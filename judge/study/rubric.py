@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field
 
-from synthesis.settings import Settings
-from synthesis.specs import Texts
+from synthesis.arms.specs import Texts
+from synthesis.core.settings import Settings
 
 
 class Criterion(Settings):

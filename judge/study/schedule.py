@@ -8,13 +8,12 @@ from typing import TypeVar
 from judge.records.jobs import AnswerKey, Job
 from judge.records.tasks import Task
 from judge.records.units import in_units
-from judge.records.verdicts import Slot
 from judge.study.spec import Study
 
 Item = TypeVar("Item")
 
 
-def schedule(study: Study, tasks: Collection[Task]) -> list[Slot]:
+def schedule(study: Study, tasks: Collection[Task]) -> list[Job]:
     """Return every judge call that a study could make: both orders of every pair, shuffled.
 
     The shuffle keeps a change over time from favouring an arm or a slot.
@@ -25,12 +24,12 @@ def schedule(study: Study, tasks: Collection[Task]) -> list[Slot]:
         for sample in range(1, max(map(study.samples_of, pair)) + 1)
         for first, second in (pair, pair[::-1])
     ]
-    slots = [
-        Slot(task.id, first, second, judge, repeat, sample)
+    jobs = [
+        Job(task.id, first, second, judge, repeat, sample)
         for task, (first, second, sample), judge in product(tasks, orders, study.judge.by_label())
         for repeat in range(1, study.repeats + 1)
     ]
-    return shuffled(slots, study.seed)
+    return shuffled(jobs, study.seed)
 
 
 def count_judge_calls(study: Study, tasks: Collection[Task]) -> int:

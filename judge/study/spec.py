@@ -9,11 +9,7 @@ from judge.study.checks import CheckName, CheckSpec
 from judge.study.claim import ClaimSpec
 from judge.study.judge_template import columns_of
 from judge.study.judges import JudgeEntry, JudgeSpec
-from synthesis.aliases import is_alias
-from synthesis.models import ModelSpec
-from synthesis.prompts import column_name
-from synthesis.settings import Settings
-from synthesis.specs import (
+from synthesis.arms.specs import (
     ArmSpec,
     ContextSpec,
     EvidenceSpec,
@@ -21,6 +17,9 @@ from synthesis.specs import (
     Texts,
     VerifierSpec,
 )
+from synthesis.core.models import ModelSpec, is_alias
+from synthesis.core.prompts import column_name
+from synthesis.core.settings import Settings
 
 Metric = Literal["delta", "win_rate"]
 
@@ -34,7 +33,7 @@ class Blind(Settings):
     """Cut both answers to this length. Unset: the judge sees them whole."""
 
 
-class Decision(Settings):
+class DecisionSpec(Settings):
     """How the judge's scores become a verdict."""
 
     metric: Metric = "delta"
@@ -139,7 +138,7 @@ class Study(Settings):
     verifier: VerifierSpec | None = None
     """Checks each claim of each answer against the evidence."""
     blind: Blind = Blind()
-    decision: Decision = Decision()
+    decision: DecisionSpec = DecisionSpec()
     gate: Gate = Gate()
     limits: Limits = Limits()
     executor: Executor = Executor()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from judge.report.model import Report
+from judge.results.report import Report
 
 COLUMNS = 80
 """The width of the terminal that the short form is made for."""

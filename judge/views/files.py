@@ -6,8 +6,8 @@ from pathlib import Path
 
 from judge.records.folder import LABELLED
 from judge.records.journal import write_whole
-from judge.report.figures import Result
-from judge.report.model import Report
+from judge.results.figures import Result
+from judge.results.report import Report
 from judge.views.layouts import document_of
 from judge.views.render.html import page_of
 from judge.views.render.markdown import markdown_of

@@ -6,10 +6,10 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 
 from judge.records.labels import arm_code
-from judge.run.first_label_page import FirstPages
-from judge.run.label_sample import Item
 from judge.views.render.answer_markdown import formatted
 from judge.views.render.html import render
+from judge.workflows.labelling.first_page import FirstPages
+from judge.workflows.labelling.sample import Item
 
 
 def label_page(

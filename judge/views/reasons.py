@@ -3,11 +3,11 @@
 In a judge's quoted reason A is the baseline, or else the quote says who A is.
 """
 
-from judge.analysis.reasons import reasons_by_task
+from judge.analysis.tasks.details import reasons_by_task
 from judge.analysis.wording import percent, shorten, signed
-from judge.report.comparison import Comparison, Regression
-from judge.report.grades import FailingAnswer
-from judge.report.model import Report
+from judge.results.comparison import Comparison, Regression
+from judge.results.grades import FailingAnswer
+from judge.results.report import Report
 
 _LONGEST_REASON = 400
 

@@ -1,4 +1,4 @@
-"""Stores replies, and other finished work, on disk as text."""
+"""Stores replies, and other finished work, on disk as text, under keys made from the requests."""
 
 import os
 import sqlite3
@@ -13,10 +13,43 @@ from diskcache.core import MODE_RAW
 from platformdirs import user_cache_path
 from pydantic import BaseModel, ValidationError
 
-from synthesis.errors import Halt
-from synthesis.hashing import digest
-from synthesis.models import Call
-from synthesis.secrets import marks_in, redacted, redacted_reply, restored
+from synthesis.core.errors import Halt
+from synthesis.core.hashing import digest
+from synthesis.core.json_settings import openai_tools
+from synthesis.core.models import (
+    DEFAULT_MAX_TOKENS,
+    FIRST_RELEASE_SETTINGS,
+    LOCAL_PREFIX,
+    Call,
+    ModelSpec,
+    Request,
+)
+from synthesis.core.secrets import marks_in, redacted, redacted_reply, restored
+from synthesis.llm.keys import address_from_environment
+from synthesis.llm.local_files import model_folder
+
+
+def source_of(model: ModelSpec, base: Path) -> object:
+    """Return what tells models of the same name apart: the server's address, or the files."""
+    if not model.name.startswith(LOCAL_PREFIX):
+        return model.api_base or address_from_environment(model)
+    if folder := model_folder(model, base):
+        return [(f.name, f.stat().st_size, f.stat().st_mtime) for f in sorted(folder.iterdir())]
+    return None
+
+
+def key_parts(request: Request, shape: dict[str, Any] | None, base: Path) -> list[object]:
+    """Return all that a request's cache key is made from. Local paths are relative to `base`."""
+    model = request.model
+    settings = model.reply_settings() | {
+        "api_base": source_of(model, base),
+        "max_tokens": model.max_tokens or DEFAULT_MAX_TOKENS[request.role],
+    }
+    parts = [settings.pop(name, None) for name in FIRST_RELEASE_SETTINGS]
+    parts += [request.role, request.messages, shape, request.draw]
+    settings |= {"logprobs": True} if request.wants_logprobs else {}
+    # Any other setting counts only where it is set, so that stored replies keep their keys.
+    return [*parts, *filter(None, [settings, openai_tools(request.tools)])]
 
 
 class _Entry(BaseModel):

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from synthesis.headers import filled
+from synthesis.core.json_settings import filled
 from synthesis.llm.transport import AttemptError
 
 # For each setting that shapes a reply, the endings of the names under which providers take it.

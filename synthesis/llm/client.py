@@ -9,35 +9,33 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
-from synthesis.aliases import is_alias
-from synthesis.errors import Halt
-from synthesis.llm import structured
-from synthesis.llm.batches import Batches, Deferred
-from synthesis.llm.cache import ReplyCache
-from synthesis.llm.cache_keys import key_parts, source_of
-from synthesis.llm.defaults import SHORTEST_TIMEOUT_S, JudgeTemperature
-from synthesis.llm.endpoint import Endpoint
-from synthesis.llm.fleet import Fleet, RayTransport
-from synthesis.llm.meter import AttemptLog, Meter
-from synthesis.llm.prompt_cache import marked_messages
-from synthesis.llm.reply_text import UnusableReply, cached_text, text_of
-from synthesis.llm.routing import transport_for
-from synthesis.llm.structured import Shape
-from synthesis.llm.transport import AttemptError, Transport
-from synthesis.logprobs import refuses_logprobs, why_no_logprobs, without_logprobs
-from synthesis.models import (
+from synthesis.core.errors import Halt
+from synthesis.core.logprobs import refuses_logprobs, why_no_logprobs, without_logprobs
+from synthesis.core.models import (
     LOCAL_PREFIX,
     Call,
     Completion,
-    Message,
     ModelSpec,
+    PromptMessage,
     Reply,
     Request,
     Role,
     Value,
+    is_alias,
 )
-from synthesis.response import Response
-from synthesis.secrets import Redactor, redacted
+from synthesis.core.response import Response
+from synthesis.core.secrets import Redactor, redacted
+from synthesis.llm import structured
+from synthesis.llm.batches.queue import Batches, Deferred
+from synthesis.llm.cache import ReplyCache, key_parts, source_of
+from synthesis.llm.endpoint import SHORTEST_TIMEOUT_S, Endpoint, JudgeTemperature
+from synthesis.llm.meter import AttemptLog, Meter
+from synthesis.llm.prompt_cache import marked_messages
+from synthesis.llm.reply_text import UnusableReply, cached_text, text_of
+from synthesis.llm.structured import Shape
+from synthesis.llm.transport import AttemptError, Transport
+from synthesis.llm.transports.fleet import Fleet, RayTransport
+from synthesis.llm.transports.routing import transport_for
 
 _ASKS_FOR_A_READABLE_REPLY = 3
 _LOGPROBS = TypeAdapter(dict[str, float])
@@ -190,7 +188,9 @@ class Client:
         Any failure raises Halt, since retrieval with some vectors missing would be quietly weaker.
         """
         await self.before_spending()
-        request = Request(model, "embedding", [Message(role="user", content=t) for t in texts])
+        request = Request(
+            model, "embedding", [PromptMessage(role="user", content=t) for t in texts]
+        )
         try:
             done = await self.endpoint(model, "embedding").send(
                 request, None, attempts := AttemptLog(model)

@@ -3,29 +3,38 @@
 import re
 import time
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
-from synthesis.aliases import may_be_outdated
-from synthesis.errors import Halt
-from synthesis.llm.defaults import JudgeTemperature, temperature_for, timeout_for
+from synthesis.core.errors import Halt
+from synthesis.core.json_settings import openai_tools
+from synthesis.core.logprobs import LogprobSettings, refuses_logprobs, without_logprobs
+from synthesis.core.models import (
+    DEFAULT_MAX_TOKENS,
+    Capacity,
+    Completion,
+    ModelSpec,
+    PromptMessage,
+    Request,
+    Role,
+    may_be_outdated,
+)
+from synthesis.core.secrets import Redactor
 from synthesis.llm.meter import AttemptLog, Meter
-from synthesis.llm.ollama import OllamaTransport
 from synthesis.llm.prices import estimated_tokens
 from synthesis.llm.prompt_cache import marked_messages
 from synthesis.llm.retries import Retrier, RetryAtOnce
 from synthesis.llm.transport import AttemptError, Transport, without_secrets
-from synthesis.logprobs import LogprobSettings, refuses_logprobs, without_logprobs
-from synthesis.models import (
-    DEFAULT_MAX_TOKENS,
-    Capacity,
-    Completion,
-    Message,
-    ModelSpec,
-    Request,
-    Role,
+from synthesis.llm.transports.ollama import OllamaTransport
+
+JudgeTemperature = Literal["zero", "advised"]
+
+SHORTEST_TIMEOUT_S = 120.0
+_SLOWEST_TOKENS_PER_S = 20
+
+# Their makers warn that these loop or reason worse at 0: Gemini from version 3, and DeepSeek.
+_ADVISED_AGAINST_ZERO = re.compile(
+    r"gemini-(?:[3-9]|\d\d)\b|gemini-(?:pro|flash|flash-lite)-latest|deepseek", re.IGNORECASE
 )
-from synthesis.secrets import Redactor
-from synthesis.tools import openai_tools
 
 _FAILURES_BEFORE_A_TEST = 3
 
@@ -49,6 +58,22 @@ _NAMES_BUDGET = re.compile(
 )
 # Groq and OpenAI count max_tokens against the tokens that a minute allows.
 _OVER_A_MINUTES_TOKENS = re.compile(r"Request too large.*Limit (\d+), Requested (\d+)", re.DOTALL)
+
+
+def timeout_for(request: Request, max_tokens: int | None) -> float:
+    """Return the seconds that a slow model needs to read the prompt and use its whole budget."""
+    budget = max_tokens or DEFAULT_MAX_TOKENS.get(request.role, 0)
+    return SHORTEST_TIMEOUT_S + budget / _SLOWEST_TOKENS_PER_S
+
+
+def temperature_for(request: Request, rule: JudgeTemperature) -> float | None:
+    """Return the temperature to send, or None to leave it to the provider."""
+    model = request.model
+    if model.temperature is not None or request.role != "judge":
+        return model.temperature
+    if request.wants_logprobs:
+        return 1.0  # some servers report probabilities after the temperature
+    return None if rule == "advised" and _ADVISED_AGAINST_ZERO.search(model.name) else 0.0
 
 
 class Endpoint:
@@ -129,7 +154,7 @@ class Endpoint:
     async def _send_test_prompt(
         self, model: ModelSpec, role: Role, wants_logprobs: bool = False
     ) -> None:
-        prompt = Message(role="user", content="Reply with the word OK.")
+        prompt = PromptMessage(role="user", content="Reply with the word OK.")
         request = Request(model, role, [prompt], wants_logprobs=wants_logprobs)
         attempts = AttemptLog(model)
         try:

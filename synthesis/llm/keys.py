@@ -4,8 +4,8 @@ import os
 from typing import Any
 from urllib.parse import urlsplit
 
+from synthesis.core.models import ModelSpec
 from synthesis.llm.transport import AttemptError
-from synthesis.models import ModelSpec
 
 OPENAI_ADDRESS = "https://api.openai.com/v1"
 _NO_KEY = "none"  # a self-hosted server needs no key, but the OpenAI client insists on one

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from synthesis.models import LOCAL_PREFIX, ModelSpec
+from synthesis.core.models import LOCAL_PREFIX, ModelSpec
 
 CHAT_MODEL_FILES = ("*.json", "*.safetensors", "*.jinja", "*.model")
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")

@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from synthesis.errors import Halt
+from synthesis.core.errors import Halt
+from synthesis.core.models import Call, Completion, ModelSpec, PromptMessage, known_sum
 from synthesis.llm.call_params import as_sent
 from synthesis.llm.prices import estimated_tokens, price_of
-from synthesis.models import Call, Completion, Message, ModelSpec, known_sum
 
 _UNBOUNDED_REPLY = 32_000
 
@@ -62,7 +62,7 @@ class Meter:
             raise self.halt
 
     async def reserve(
-        self, model: ModelSpec, messages: list[Message], sent: dict[str, Any]
+        self, model: ModelSpec, messages: list[PromptMessage], sent: dict[str, Any]
     ) -> float:
         """Wait until a call fits under the caps. Return the reserved sum, to pass to `release`."""
         while not self.reserve_now(model, messages, sent):
@@ -71,7 +71,11 @@ class Meter:
         return self._reserved_usd[-1]
 
     def reserve_now(
-        self, model: ModelSpec, messages: list[Message], sent: dict[str, Any], factor: float = 1.0
+        self,
+        model: ModelSpec,
+        messages: list[PromptMessage],
+        sent: dict[str, Any],
+        factor: float = 1.0,
     ) -> bool:
         """Reserve a call's highest likely cost, or return False if it must wait for other calls.
 

@@ -10,9 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from synthesis.aliases import is_alias
+from synthesis.core.models import LOCAL_PREFIX, ModelSpec, Price, PromptMessage, is_alias
 from synthesis.llm.transport import cache_writes_of, input_tokens_of
-from synthesis.models import LOCAL_PREFIX, Message, ModelSpec, Price
 
 CHARS_PER_TOKEN = 4
 BATCH_DISCOUNT = 0.5
@@ -113,7 +112,7 @@ def cost_of(spec: ModelSpec, usage: dict[str, Any], service_tier: object = None)
     )
 
 
-def estimated_tokens(messages: list[Message], tools: Sequence[object] = ()) -> int:
+def estimated_tokens(messages: list[PromptMessage], tools: Sequence[object] = ()) -> int:
     """Estimate the input tokens of a prompt and of its tools' definitions."""
     texts = [*(str(message["content"]) for message in messages), *map(str, tools)]
     return sum(map(len, texts)) // CHARS_PER_TOKEN

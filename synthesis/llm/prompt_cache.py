@@ -3,16 +3,16 @@
 import re
 from typing import Any
 
+from synthesis.core.models import ModelSpec, PromptMessage, Request
 from synthesis.llm.keys import address_from_environment
 from synthesis.llm.prices import listing
-from synthesis.models import Message, ModelSpec, Request
 
 _USUAL_SHORTEST_PREFIX = 1024
 _FEWEST_BYTES_PER_TOKEN = 2
 _CLAUDE = re.compile(r"((anthropic|bedrock|vertex_ai|azure_ai|openrouter)/.*)?claude-")
 
 
-def marked_messages(request: Request) -> list[Message]:
+def marked_messages(request: Request) -> list[PromptMessage]:
     """Return the messages to send, with the end of shared instructions marked where that helps."""
     if not (request.shares_instructions and (mark := _mark_for(request.model))):
         return request.messages

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from synthesis.models import Call, Completion, Request
-from synthesis.quoting import storable
-from synthesis.response import Response
-from synthesis.thinking import split_thinking
-from synthesis.truncation import input_was_dropped
+from synthesis.core.models import Call, Completion, Request
+from synthesis.core.quoting import storable
+from synthesis.core.response import Response
+from synthesis.core.thinking import split_thinking
+from synthesis.core.truncation import input_was_dropped
 
 _DROPPED = (
     "the server read only {tokens:,} tokens of a prompt of {chars:,} characters. Give the model a "

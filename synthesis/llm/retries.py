@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
-from synthesis.errors import Halt
+from synthesis.core.errors import Halt
+from synthesis.core.models import Value
 from synthesis.llm.meter import Meter, RateLimiter
 from synthesis.llm.transport import AttemptError
-from synthesis.models import Value
 
 FIRST_BACKOFF_S = 0.25
 # A rate limit costs nothing and always clears. A call that timed out may still be billed.

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any, Literal, Protocol
 
-from synthesis.models import Capacity, Completion, Message
-from synthesis.secrets import Redactor
-from synthesis.transcripts import neutral_calls
+from synthesis.core.models import Capacity, Completion, PromptMessage
+from synthesis.core.secrets import Redactor
+from synthesis.core.transcripts import neutral_calls
 
 ErrorKind = Literal[
     "key", "model", "quota", "rate_limit", "timeout", "server", "too_long", "refused", "rejected"
@@ -91,7 +91,7 @@ class Transport(Protocol):
         """Return the model's limits in tokens."""
 
     async def send(
-        self, messages: list[Message], settings: dict[str, Any], timeout_s: float
+        self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
     ) -> Completion:
         """Make one attempt, or raise AttemptError.
 

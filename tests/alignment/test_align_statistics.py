@@ -6,8 +6,8 @@ from align_errors import CASES, outcomes, simulate
 from scipy.optimize import lsq_linear
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from judge.alignment.calibrating import CRITERIA, LENGTH, fit
-from judge.alignment.gain import gain_of, units_needed
+from judge.workflows.align.calibrating import CRITERIA, LENGTH, fit
+from judge.workflows.align.gain import gain_of, units_needed
 
 
 @pytest.mark.parametrize("case", [name for name, case in CASES.items() if "label_rates" in case])

@@ -8,7 +8,7 @@ from loopback import completion, fair_judge
 
 import judge
 from judge.analysis import doubts
-from judge.report.doubts import DoubtKind
+from judge.results.doubts import DoubtKind
 
 STORED = Path(__file__).parents[1] / "released_4467bac"
 

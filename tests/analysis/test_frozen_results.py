@@ -8,9 +8,9 @@ import pytest
 from pydantic import ValidationError
 
 import judge
-import judge.report
-from judge.analysis.multiple_testing import correct_together
-from judge.report.figures import Estimate, Result
+import judge.results
+from judge.analysis.observations.table import correct_together
+from judge.results.figures import Estimate, Result
 
 ROWS = [
     {"task": f"t{task}", "first": first, "second": second, "winner": winner}
@@ -24,8 +24,8 @@ def kinds_of(base):
 
 
 def test_every_field_of_every_result_refuses_assignment():
-    for module in pkgutil.iter_modules(judge.report.__path__):
-        import_module(f"judge.report.{module.name}")
+    for module in pkgutil.iter_modules(judge.results.__path__):
+        import_module(f"judge.results.{module.name}")
     assert judge.Report in kinds_of(Result)
     for kind in kinds_of(Result):
         for field in kind.model_fields:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import judge
-from judge.analysis.claims import with_claim_assessed
+from judge.analysis.claims.assessment import with_claim_assessed
 from judge.study.claim import ClaimSpec
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import judge
-from judge.judges.key_facts import key_fact_coverage
-from judge.readers.outside_scores import read_ranked
+from judge.assessors.checks.key_facts import key_fact_coverage
+from judge.readers.tables.outside_scores import read_ranked
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import judge
 from judge.cli.main import app
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 EXACT = {"exact": {"equals": "reference"}}
 NESTED = {"id": "case", "question": "req.text", "answer": "res.text", "reference": "req.gold"}

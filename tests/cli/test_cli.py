@@ -9,8 +9,7 @@ from markdown_it import MarkdownIt
 
 import judge
 from judge.cli import progress
-from judge.readers.bundled import bundled
-from judge.readers.study_files import load_rubric
+from judge.readers.study.study_files import bundled, load_rubric
 from judge.study.lineage import self_judging_risk
 
 HOSTILE = "\x1b[2J[bold]<script>![x](http://127.0.0.1/x)|*a*"

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from judge import Response, Task
-from judge.judges.checks.kinds import build_code_grader
-from judge.readers.check_files import resolve_checks
-from judge.readers.yaml_files import validated
+from judge.assessors.checks.kinds import build_code_grader
+from judge.readers.study.check_files import resolve_checks
+from judge.readers.study.yaml_files import validated
 from judge.study.checks import CheckSpec
 
 

@@ -9,7 +9,12 @@ from loopback import completion, error, fair_judge, quality, verdict
 from scipy import stats
 
 import judge
-from judge.drift.permutation import Layout, disagreement_tables, permutation_p, shift_tables
+from judge.workflows.drift.permutation import (
+    Layout,
+    disagreement_tables,
+    permutation_p,
+    shift_tables,
+)
 
 
 def reversed_judge(asked):

@@ -8,7 +8,7 @@ from drift_errors import grader_alarm_rate
 from loopback import completion, error, fair_judge, first_token, quality
 
 import judge
-from judge.judges.checks import asking
+from judge.assessors.checks import asking
 
 ASK = {"good": {"ask": "Is it good?"}}
 

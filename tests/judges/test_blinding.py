@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from loopback import verdict
 
 import judge
-from judge.judges.blinding import Blinded, Blinder
-from judge.judges.prompt import judge_prompt
-from judge.readers.study_files import read_study
+from judge.assessors.blinding import Blinded, Blinder
+from judge.assessors.prompts import judge_prompt
+from judge.readers.study.study_files import read_study
 from judge.records.tasks import Task
 from judge.study.lineage import self_judging_risk
 from judge.study.schedule import schedule

@@ -8,12 +8,12 @@ from pydantic import ValidationError
 
 import judge
 from judge.analysis.doubts.inputs import unshown_in_prompts
-from judge.judges.reply_forms import read_winner
-from judge.readers.judge_files import resolve_judges
+from judge.assessors.judges.own_prompt import read_winner
+from judge.readers.study.judge_files import resolve_judges
 from judge.records.tasks import Task
 from judge.study.judge_template import fill
 from judge.study.judges import JudgeEntry
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 PROMPT = "{{ question }}\n<one>{{ answer_a }}</one>\n<two>{{ answer_b }}</two>\nSay [[A]] or [[B]]."
 TASK = Task(id="t", question="Why?")

@@ -8,10 +8,10 @@ from batch_server import BatchServer
 from loopback import Http, completion, error
 
 import judge
-from judge.judges.probability_judge import share_of_a
+from judge.assessors.judges.probability import share_of_a
 from judge.study.judges import JudgeSpec
-from synthesis.logprobs import why_no_logprobs
-from synthesis.models import ModelSpec
+from synthesis.core.logprobs import why_no_logprobs
+from synthesis.core.models import ModelSpec
 
 MODE = {"mode": "probability"}
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from judge.analysis.audit import build_audit
-from judge.analysis.matchup import Matchup
-from judge.analysis.pairs import consistency_of, facing, pair_up
-from judge.readers.verdict_table import VerdictSet, as_frame, on_codes_of
+from judge.analysis.observations.matchup import Matchup
+from judge.analysis.observations.pairs import consistency_of, facing, pair_up
+from judge.analysis.reports.audit import build_audit
+from judge.readers.verdicts.table import VerdictTable, as_frame, on_codes_of
 from judge.records.verdicts import VerdictRow
 
 
@@ -26,7 +26,7 @@ def simulated(leads, lean=0.0, noise=0.0, seed=0, from_logprobs=True):
     )
     truth = [VerdictRow(str(t), "new", "old", float(lead > 0)) for t, lead in enumerate(leads)]
     labels = on_codes_of(calls, as_frame(truth))
-    return VerdictSet("s", calls, ["old", "new"], {"old": [], "new": []}, labels=labels)
+    return VerdictTable("s", calls, ["old", "new"], {"old": [], "new": []}, labels=labels)
 
 
 def beats_chance(verdicts):

@@ -1,7 +1,7 @@
 """Every tool call is shown once for each time that it was made."""
 
 from judge import Response
-from judge.judges.rendering import steps_text
+from judge.assessors.rendering import steps_text
 
 
 def test_a_call_that_the_transcript_has_only_once_is_still_shown_twice():

@@ -1,7 +1,7 @@
 import pytest
 
 import judge
-from judge.readers.study_files import read_study
+from judge.readers.study.study_files import read_study
 from judge.records.tasks import Task
 from judge.study.schedule import count_judge_calls, schedule
 

@@ -10,16 +10,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judge.readers import cells, parquet
-from judge.readers.answer_files import read_answer_file
-from judge.readers.grade_files import read_grades
-from judge.readers.in_memory import answers_table
-from judge.readers.label_files import read_labels
-from judge.readers.outside_scores import read_ranked
-from judge.readers.tasks import read_tasks
-from judge.readers.verdicts import read_verdicts
+from judge.readers.grades import read_grades
+from judge.readers.labels.files import read_labels
+from judge.readers.tables import cells, parquet
+from judge.readers.tables.answers import read_answer_file
+from judge.readers.tables.in_memory import answers_table
+from judge.readers.tables.outside_scores import read_ranked
+from judge.readers.tables.tasks import read_tasks
+from judge.readers.verdicts.files import read_verdicts
 from judge.records.tasks import Task
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 
 @pytest.fixture

@@ -10,15 +10,15 @@ import pytest
 from answer_texts import answer_texts
 
 import judge
-from judge.readers.answer_files import read_answer_file
-from judge.readers.outside_scores import read_ledger, read_ranked
-from judge.readers.study_files import read_study
-from judge.readers.tasks import read_evidence, read_tasks
-from judge.readers.verdicts import read_verdicts
+from judge.readers.study.study_files import read_study
+from judge.readers.tables.answers import read_answer_file
+from judge.readers.tables.outside_scores import read_ledger, read_ranked
+from judge.readers.tables.tasks import read_evidence, read_tasks
+from judge.readers.verdicts.files import read_verdicts
 from judge.records.tasks import Task
 from judge.study import lineage
-from synthesis.prompts import answer_prompt
-from synthesis.response import Response, ToolCall
+from synthesis.core.prompts import answer_prompt
+from synthesis.core.response import Response, ToolCall
 
 CALL = {"id": "c1", "type": "function", "function": {"name": "rm", "arguments": '{"path": "a"}'}}
 DEEP = "[" * 300 + "]" * 300

@@ -14,10 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import judge
-from judge.readers.label_files import read_labels
-from judge.readers.tasks import read_tasks
-from judge.readers.text import MAX_TABLE_BYTES
-from judge.readers.verdicts import read_verdicts
+from judge.analysis.observations.verdicts import with_labels
+from judge.readers.labels.files import read_labels
+from judge.readers.tables.tasks import read_tasks
+from judge.readers.tables.text import MAX_TABLE_BYTES
+from judge.readers.verdicts.files import read_verdicts
 
 TEXT = 'Café, "tea";\nor water?'
 VERDICT = ["task", "first", "second", "winner"]
@@ -108,7 +109,10 @@ def read(kind, path):
         )
     (verdicts := path.with_name("clean.csv")).write_bytes(delimited(TABLES["verdicts"]))
     return (
-        read_verdicts([verdicts]).with_labels(read_labels(path)).labels[columns].to_numpy().tolist()
+        with_labels(read_verdicts([verdicts]), read_labels(path))
+        .labels[columns]
+        .to_numpy()
+        .tolist()
     )
 
 

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge import InputError
-from judge.readers.study_files import read_study
-from judge.readers.tasks import read_tasks
+from judge.readers.study.study_files import read_study
+from judge.readers.tables.tasks import read_tasks
 
 CLEAN = [("1", "Café, or tea?", ("a", "b")), ("2", "NA", ())]
 CSV = 'id,question,tags\n1,"Café, or tea?","a, b"\n2,NA,\n'

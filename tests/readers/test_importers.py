@@ -6,7 +6,7 @@ import pytest
 from answer_texts import answer_texts
 
 import judge
-from judge.readers.tasks import read_tasks
+from judge.readers.tables.tasks import read_tasks
 
 HEADER = "task,first,second,winner"
 

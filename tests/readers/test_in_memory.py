@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from judge.readers.answer_files import read_answer_file
-from judge.readers.in_memory import answers_table, as_table, tasks_table
-from judge.readers.tasks import read_tasks
+from judge.readers.tables.answers import read_answer_file
+from judge.readers.tables.in_memory import answers_table, as_table, tasks_table
+from judge.readers.tables.tasks import read_tasks
 from judge.run.sources import load
-from synthesis.errors import InputError
-from synthesis.response import Response
+from synthesis.core.errors import InputError
+from synthesis.core.response import Response
 
 
 def tasks_of(given):

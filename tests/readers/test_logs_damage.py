@@ -22,9 +22,9 @@ from log_files import (
     write,
 )
 
-from judge.readers.answer_files import read_answer_file
 from judge.readers.logs import read_log
-from synthesis.errors import InputError
+from judge.readers.tables.answers import read_answer_file
+from synthesis.core.errors import InputError
 
 PAIRS = [("1", "Why?", "Because."), ("2", "How?", "Thus.")]
 SAMPLES = [inspect_sample(*pair) for pair in PAIRS]

@@ -7,8 +7,8 @@ import pytest
 from log_files import answers, said, write
 
 from judge.readers.logs import read_log
-from synthesis.errors import InputError
-from synthesis.response import Response, ToolCall
+from synthesis.core.errors import InputError
+from synthesis.core.response import Response, ToolCall
 
 LOOK_UP = {"name": "hours", "type": "FUNCTION", "inputParameters": {"day": 1}}
 CASE = {

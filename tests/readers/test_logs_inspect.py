@@ -13,10 +13,10 @@ from log_files import (
     said,
 )
 
-from judge.readers import text
 from judge.readers.logs import read_log
-from synthesis.errors import InputError
-from synthesis.response import Response, ToolCall
+from judge.readers.tables import text
+from synthesis.core.errors import InputError
+from synthesis.core.response import Response, ToolCall
 
 
 @pytest.fixture(params=["log.eval", "log.json"])

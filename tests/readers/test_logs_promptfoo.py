@@ -5,8 +5,8 @@ from log_files import answers, promptfoo_file, write
 from log_files import promptfoo_result as result
 
 from judge.readers.logs import read_log
-from synthesis.errors import InputError
-from synthesis.response import Response, ToolCall
+from synthesis.core.errors import InputError
+from synthesis.core.response import Response, ToolCall
 
 
 @pytest.fixture(params=["results.json", "results.jsonl"])

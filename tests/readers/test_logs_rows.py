@@ -5,11 +5,11 @@ import csv
 import pytest
 from log_files import answers, anthropic_line, lm_eval_sample, openai_line, said, write
 
-from judge.readers.answer_files import read_answer_file
 from judge.readers.logs import read_log
-from synthesis.errors import InputError
-from synthesis.hashing import digest
-from synthesis.response import Response, ToolCall
+from judge.readers.tables.answers import read_answer_file
+from synthesis.core.errors import InputError
+from synthesis.core.hashing import digest
+from synthesis.core.response import Response, ToolCall
 
 ADD = ToolCall(name="add", arguments={"x": 1})
 

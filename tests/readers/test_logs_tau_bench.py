@@ -6,7 +6,7 @@ import pytest
 
 import judge
 from judge.readers.logs import Failure, read_log
-from synthesis.errors import InputError
+from synthesis.core.errors import InputError
 
 CRASHED = {"reward": 0.0, "info": {"error": "rate limit", "traceback": "..."}, "traj": []}
 

@@ -5,8 +5,8 @@ import math
 import pytest
 from log_files import write
 
-from judge.readers.verdicts import read_verdicts
-from synthesis.errors import InputError
+from judge.readers.verdicts.files import read_verdicts
+from synthesis.core.errors import InputError
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from log_files import write
 
 import judge
-from judge.readers.verdicts import read_verdicts
+from judge.readers.verdicts.files import read_verdicts
 
 ANSWERS = {"x": "Four.", "y": "It is\n\nfive."}
 

@@ -14,9 +14,8 @@ from statsmodels.stats.power import NormalIndPower
 
 import judge
 from judge.analysis.wording import percent
-from judge.planning.power import detectable_effect, tasks_needed
-from judge.readers.study_files import locate
-from judge.readers.tasks import read_tasks
+from judge.readers.study.study_files import locate
+from judge.readers.tables.tasks import read_tasks
 from judge.run.gate import is_too_many
 from judge.stats.decision import thresholds_for
 from judge.stats.horizon import StoppingRule
@@ -24,6 +23,7 @@ from judge.stats.horizon_progress import progress
 from judge.stats.intervals import mean_interval
 from judge.stats.sequential import conclude_sequence, confidence_sequence, first_settled
 from judge.study.schedule import unit_numbers
+from judge.workflows.planning.sizing import detectable_effect, tasks_needed
 
 EARLY = {"stop_early": True, "metric": "win_rate"}
 

@@ -17,8 +17,8 @@ from loopback import RESET, Http, completion, error, fair_judge, quality, verdic
 
 import judge
 from judge.cli import progress
-from synthesis.llm import routing
-from synthesis.llm.hosted import HostedTransport
+from synthesis.llm.transports import routing
+from synthesis.llm.transports.hosted import HostedTransport
 
 resource = pytest.importorskip("resource", reason="these tests need POSIX")
 IN_FLIGHT = 4

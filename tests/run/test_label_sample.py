@@ -9,8 +9,8 @@ from scipy.stats import chisquare
 
 import judge
 from judge.readers.run_folder import RunFolder
-from judge.run.label_sample import answers_to_label, pairs_to_label
 from judge.stats.labels import corrected_win_rate
+from judge.workflows.labelling.sample import answers_to_label, pairs_to_label
 
 
 def test_a_larger_sample_extends_a_smaller_one_and_stays_uniform(project):

@@ -11,7 +11,7 @@ from batch_server import BatchServer
 from loopback import error, verdict
 from planted import Planted, everything_in, made_up
 
-from synthesis import secrets
+from synthesis.core import secrets
 
 MARK = r"\[secret:[0-9a-f]{10}\]"
 

@@ -5,12 +5,12 @@ import pytest
 import yaml
 
 import judge
-from judge.analysis.matchup import Matchup
-from judge.analysis.stopping_rules import StoppingRules
+from judge.analysis.observations.matchup import Matchup
+from judge.analysis.observations.verdicts import StoppingRules
 from judge.records.tasks import Task
 from judge.records.verdicts import VerdictRow
-from judge.run.schedulers.horizon import HorizonStop
-from judge.run.schedulers.unit_values import unit_value
+from judge.run.schedulers.comparisons import HorizonStop
+from judge.run.schedulers.pair_sequence import unit_value
 from judge.study.schedule import schedule, unit_numbers
 from judge.study.spec import Study
 

@@ -10,9 +10,9 @@ import yaml
 from scipy.stats import binom
 
 import judge
-from judge.planning.power import rate_to_show
 from judge.stats.horizon import StoppingRule, effect_at_stop, outlook_of
 from judge.stats.horizon_progress import progress_of_each
+from judge.workflows.planning.sizing import rate_to_show
 
 CHECKS = """
 import os

@@ -8,7 +8,7 @@ from loopback import error, fair_judge
 from services import Bot
 
 import judge
-from judge.readers.check_files import resolve_checks
+from judge.readers.study.check_files import resolve_checks
 from judge.study.checks import CheckSpec
 
 CHAT = [

@@ -7,9 +7,9 @@ from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.stats.inter_rater import cohens_kappa as their_kappa
 
-from judge.analysis.build import build_report
-from judge.analysis.ranking import build_ranking
-from judge.readers.verdict_table import VerdictSet, as_frame
+from judge.analysis.reports.ranking import build_ranking
+from judge.analysis.reports.verdicts import build_report
+from judge.readers.verdicts.table import VerdictTable, as_frame
 from judge.records.verdicts import VerdictRow
 from judge.stats.labels import cohens_kappa
 from judge.stats.length import _logistic_fit
@@ -17,7 +17,7 @@ from judge.stats.ratings import ELO_PER_LOGIT, bradley_terry
 
 
 def as_set(rows, arms=("a", "b"), scale=None):
-    return VerdictSet("simulated", as_frame(rows), list(arms), {a: [a] for a in arms}, scale)
+    return VerdictTable("simulated", as_frame(rows), list(arms), {a: [a] for a in arms}, scale)
 
 
 def compare(rows, scale=None):

@@ -11,8 +11,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from verdict_errors import BOUNDS, WORLDS, error_rates, per_task, scores
 
-from judge.analysis.build import build_report
-from judge.readers.verdict_table import VerdictSet, as_frame
+from judge.analysis.reports.verdicts import build_report
+from judge.readers.verdicts.table import VerdictTable, as_frame
 from judge.records.verdicts import VerdictRow
 from judge.stats.decision import Thresholds, conclude
 from judge.stats.intervals import RATE, Interval, mean_interval
@@ -122,7 +122,7 @@ def test_the_report_computes_what_the_simulation_checks():
         arms, (one, other) = ("old", "new")[::step], drawn[task, order, repeat][::step]
         share = (np.sign(one - other) + 1) / 2
         rows.append(VerdictRow(str(task), *arms, share, "j", repeat, 1, one, other))
-    verdicts = VerdictSet("x", as_frame(rows), ["old", "new"], {"old": [], "new": []}, (0, 3))
+    verdicts = VerdictTable("x", as_frame(rows), ["old", "new"], {"old": [], "new": []}, (0, 3))
     result = build_report(verdicts, [("old", "new")]).comparisons[0]
     for estimate, metric, bounds in (
         (result.delta, "delta", (-3, 3)),
@@ -151,7 +151,7 @@ def test_what_must_not_change_a_result_does_not(seed, tasks):
         rows.append(VerdictRow(str(task), *arms, share, "j", repeat, 1, one, other))
 
     def delta(rows, pair=("a", "b")):
-        verdicts = VerdictSet("s", as_frame(rows), ["a", "b"], {"a": [], "b": []}, (0, 3))
+        verdicts = VerdictTable("s", as_frame(rows), ["a", "b"], {"a": [], "b": []}, (0, 3))
         found = build_report(verdicts, [pair]).comparisons[0].delta
         return [found.low, found.estimate, found.high, found.p, found.n]
 

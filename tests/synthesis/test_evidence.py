@@ -11,13 +11,13 @@ import pytest
 from loopback import Http, error
 
 import judge
-from judge.readers.tasks import read_tasks
-from synthesis.errors import Halt
-from synthesis.evidence import github
-from synthesis.evidence.documents import passages
-from synthesis.evidence.privacy import without_suspects
-from synthesis.facts import Facts
-from synthesis.specs import EvidenceSpec
+from judge.readers.tables.tasks import read_tasks
+from synthesis.arms.specs import EvidenceSpec
+from synthesis.context.entities import Facts
+from synthesis.context.evidence import github
+from synthesis.context.evidence.documents import passages
+from synthesis.context.evidence.privacy import without_suspects
+from synthesis.core.errors import Halt
 
 GUIDE = "# Deploys\n\nOn Tuesdays.\n\n```\n\n# not a heading\n```\n\nLogs\n====\n\nKeep them."
 

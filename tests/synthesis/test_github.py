@@ -5,10 +5,10 @@ import time
 import pytest
 from loopback import Http
 
-from synthesis.errors import Halt, InputError
-from synthesis.evidence.github import GitHub
+from synthesis.arms.specs import GitHubSpec
+from synthesis.context.evidence.github import GitHub
+from synthesis.core.errors import Halt, InputError
 from synthesis.llm.cache import ReplyCache
-from synthesis.specs import GitHubSpec
 
 SECONDARY = Http(
     403, {"message": "You have exceeded a secondary rate limit."}, {"x-ratelimit-remaining": "4000"}

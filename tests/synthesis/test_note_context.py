@@ -2,10 +2,10 @@
 
 import pytest
 
-from synthesis.citing import claims_shape
-from synthesis.evidence.record import Evidence
-from synthesis.note_context import synthesized_context
-from synthesis.outputs import Claim, Note
+from synthesis.context.citing import claims_shape
+from synthesis.context.evidence.record import Evidence
+from synthesis.context.notes import synthesized_context
+from synthesis.core.outputs import Note, NoteClaim
 
 CLAIMS = {
     "c1": "It explains how to deploy.",
@@ -15,7 +15,7 @@ CLAIMS = {
 NOTE = Note(
     arm="synthesis",
     entity="docs/deploy.md",
-    claims=[Claim(text=text, sources=[source]) for source, text in CLAIMS.items()],
+    claims=[NoteClaim(text=text, sources=[source]) for source, text in CLAIMS.items()],
 )
 HITS = [
     Evidence(id="docs/deploy.md#7", title="Rollbacks", text="Run undo.sh."),
@@ -48,8 +48,8 @@ def test_a_claim_that_matches_the_question_leads_and_the_rest_take_turns():
 )
 def test_a_plural_does_not_turn_a_question_on_imports_around(question, source):
     claims = [
-        Claim(text="It imports b.py.", sources=["uses"]),
-        Claim(text="These files import it and depend on it: c.py.", sources=["users"]),
+        NoteClaim(text="It imports b.py.", sources=["uses"]),
+        NoteClaim(text="These files import it and depend on it: c.py.", sources=["users"]),
     ]
     note = Note(arm="synthesis", entity="a.py", claims=claims)
     assert context(question, notes=[note]).sources[0] == source
@@ -57,7 +57,7 @@ def test_a_plural_does_not_turn_a_question_on_imports_around(question, source):
 
 @pytest.mark.parametrize("max_chars", [200, 500, 3000])
 def test_matching_claims_cannot_crowd_out_the_best_hit(max_chars):
-    many = [Claim(text=f"Rollbacks, remark {n}.", sources=[f"c{n}"]) for n in range(200)]
+    many = [NoteClaim(text=f"Rollbacks, remark {n}.", sources=[f"c{n}"]) for n in range(200)]
     made = context("Rollbacks?", max_chars, notes=[NOTE.model_copy(update={"claims": many})])
     assert "Run undo.sh." in made.text
     assert len(made.text) <= max_chars

@@ -10,18 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from synthesis.errors import Halt
-from synthesis.programs import (
+from synthesis.arms.programs import (
     ProgramError,
     ask_function,
     call_user_code,
     load_function,
     run_command,
 )
-from synthesis.programs.commands import MAX_OUTPUT_BYTES
-from synthesis.programs.functions import MAX_ABANDONED_CALLS
-from synthesis.prompts import Question
-from synthesis.response import Response
+from synthesis.arms.programs.commands import MAX_OUTPUT_BYTES
+from synthesis.arms.programs.functions import MAX_ABANDONED_CALLS
+from synthesis.core.errors import Halt
+from synthesis.core.prompts import Question
+from synthesis.core.response import Response
 
 QUESTION = Question("t0", [{"role": "user", "content": "Q"}], {})
 linux = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from synthesis.evidence.privacy import without_suspects
-from synthesis.secrets import MARK, Redactor
+from synthesis.context.evidence.privacy import without_suspects
+from synthesis.core.secrets import MARK, Redactor
 
 BODY = base64.b64encode(random.Random(0).randbytes(48)).decode()
 KEY = random.Random(0).randbytes(16).hex()

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from synthesis.response import Message, Response, ToolCall
+from synthesis.core.response import Message, Response, ToolCall
 
 CALLS = [
     ToolCall(name="weather", arguments={"city": "Oslo", "unit": "C"}, result="4"),

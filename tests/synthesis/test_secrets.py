@@ -10,22 +10,22 @@ import pytest
 from planted import Planted, made_up
 from pydantic import BaseModel
 
-import judge.drift.monitor  # noqa: F401 (it defines kinds of record)
-from judge.drift.answer_anchors import AnswerAnchor
-from judge.drift.pair_anchors import PairAnchor
-from judge.drift.store import Setup
+import judge.workflows.drift.monitor  # noqa: F401 (it defines kinds of record)
 from judge.records.grades import CodeGrades
 from judge.records.journal import Journal, write_whole
 from judge.records.manifest import Manifest
 from judge.records.tasks import Task
 from judge.study.fitted import Fitted
-from synthesis import secrets
-from synthesis.evidence.record import Evidence
+from judge.workflows.drift.answers import AnswerAnchor
+from judge.workflows.drift.pairs import PairAnchor
+from judge.workflows.drift.store import Setup
+from synthesis.context.evidence.record import Evidence
+from synthesis.core import secrets
+from synthesis.core.models import Call
+from synthesis.core.outputs import Outcome
+from synthesis.core.secret_patterns import secrets_in
+from synthesis.core.secrets import MARK, may_need_redaction, redacted, redacted_json, restored
 from synthesis.llm.cache import ReplyCache
-from synthesis.models import Call
-from synthesis.outputs import Outcome
-from synthesis.secret_patterns import secrets_in
-from synthesis.secrets import MARK, may_need_redaction, redacted, redacted_json, restored
 
 RANDOM, WEAK = made_up("any"), "hunter" + "2"
 

@@ -1,9 +1,9 @@
 import pytest
 from jinja2 import Environment
 
-from synthesis import templates
-from synthesis.prompts import Question, answer_prompt
-from synthesis.templates import as_text
+from synthesis.core import templates
+from synthesis.core.prompts import Question, answer_prompt
+from synthesis.core.templates import as_text
 
 ORDER = {"paid": True, "note": None, "lines": [{"name": "Café", "gift": False}], "sum": 2.5}
 ORDER_JSON = '{"paid": true, "note": null, "lines": [{"name": "Café", "gift": false}], "sum": 2.5}'

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import judge
-from synthesis.thinking import split_thinking
+from synthesis.core.thinking import split_thinking
 
 
 @pytest.mark.parametrize(

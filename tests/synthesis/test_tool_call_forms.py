@@ -2,7 +2,7 @@
 
 import pytest
 
-from synthesis.transcripts import neutral_calls
+from synthesis.core.transcripts import neutral_calls
 
 KEYS = ["arguments", "kwargs", "args", "input", "parameters", "input_parameters", "inputParameters"]
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthesis.llm.hosted import import_litellm
-from synthesis.truncation import _bound_on_fewest_tokens, _fewest_tokens, input_was_dropped
+from synthesis.core.truncation import _bound_on_fewest_tokens, _fewest_tokens, input_was_dropped
+from synthesis.llm.transports.hosted import import_litellm
 
 ROOT = Path(__file__).parents[2]
 DRAW = random.Random(0)

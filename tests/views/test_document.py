@@ -6,7 +6,7 @@ import pytest
 
 import judge.api  # noqa: F401 (it lets results show in a notebook)
 from judge.cli.output import show_result
-from judge.report.figures import Result
+from judge.results.figures import Result
 from judge.views.document import Chart, Charts, Document, Paragraph, Prose, Section, Table, sentence
 from judge.views.files import save
 from judge.views.layouts import LAYOUTS

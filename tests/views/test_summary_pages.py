@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from test_pages import SPOILED_LABELS
 
 import judge
-from judge.analysis.next_steps import after_audit, after_drift_check, after_ranking
+from judge.analysis.reports.next_steps import after_audit, after_drift_check, after_ranking
 
 NEED_NO_WORDS = {"", "Judge", "Judges", "Cost", "Task", "Measure", "Change", "Winners now"}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from judge.analysis.doubts import damage, inputs, judging, people
 from judge.analysis.doubts.case import Case
-from judge.report.doubts import Doubt
+from judge.results.doubts import Doubt
 
 FINDERS: list[Callable[[Case], Doubt | list[Doubt] | None]] = [
     damage.damaged_pairs,

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from judge.readers.run_folder import RunFolder
-from judge.report.comparison import ComparisonFigures
-from judge.report.run_summary import RunSummary
+from judge.results.comparison import ComparisonFigures
+from judge.results.run_summary import RunSummary
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Doubts about pairs that were lost, declined or not seen whole, and how far they could matter."""
 
+from judge.analysis.comparison.slices import by_tag
 from judge.analysis.doubts.case import Case
-from judge.analysis.matchup import Matchup
-from judge.analysis.slices import by_tag
+from judge.analysis.observations.matchup import Matchup
 from judge.analysis.wording import counted
 from judge.records.verdicts import DamageKind
-from judge.report.comparison import Comparison, Damage, Scenario
-from judge.report.doubts import FAILURES, Doubt, DoubtKind, Gravity
+from judge.results.comparison import Comparison, Damage, Scenario
+from judge.results.doubts import FAILURES, Doubt, DoubtKind, Gravity
 
 _DECLINED = DoubtKind("declined", "marks_rows", Gravity.GRAVE)
 # For each kind: what happened, and what to do about it.

@@ -2,24 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 
+from judge.analysis.comparison.agreement import agreement_in_words
 from judge.analysis.doubts.inputs import CONTEXT, UNUSED_COLUMNS, unsent_to_models, unused_columns
-from judge.analysis.labellers import agreement_in_words
 from judge.analysis.observations.grades import GradeTable
 from judge.analysis.observations.table import Status
 from judge.analysis.wording import counted, shorten, some_of, tally
-from judge.judges.checks.showing import CheckShowing
-from judge.judges.prompt import material_of
+from judge.assessors.prompts import material_of
+from judge.assessors.showing import CheckShowing
 from judge.readers.run_folder import RunFolder
-from judge.report.doubts import (
-    FAILURES,
-    INPUT,
-    LABELLERS,
-    LABELS,
-    SELF_JUDGING,
-    Doubt,
-    DoubtKind,
-)
-from judge.report.grades import CheckResult
+from judge.results.doubts import FAILURES, INPUT, LABELLERS, LABELS, SELF_JUDGING, Doubt, DoubtKind
+from judge.results.grades import CheckResult
 
 _REPEATED_QUESTIONS = DoubtKind("repeated_questions", "informs")
 _NOT_APPLICABLE = DoubtKind("not_applicable", "informs")

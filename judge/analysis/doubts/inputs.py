@@ -6,21 +6,17 @@ from itertools import chain
 
 from judge.analysis.doubts.case import Case
 from judge.analysis.wording import counted, some_of
-from judge.judges.probability_prompt import TEMPLATE
-from judge.readers.prompt_files import sends_question
+from judge.assessors.prompts import TEMPLATE
 from judge.readers.run_folder import RunFolder
+from judge.readers.study.prompt_files import sends_question
 from judge.records.tasks import Task
-from judge.report.doubts import (
-    Doubt,
-    DoubtKind,
-    Gravity,
-)
-from judge.report.run_summary import ArmSummary, RunSummary
+from judge.results.doubts import Doubt, DoubtKind, Gravity
+from judge.results.run_summary import ArmSummary, RunSummary
 from judge.study.judges import JudgeEntry
 from judge.study.spec import Study
-from synthesis.models import Call, ModelSpec
-from synthesis.prompts import column_name, variables
-from synthesis.specs import ArmSpec
+from synthesis.arms.specs import ArmSpec
+from synthesis.core.models import Call, ModelSpec
+from synthesis.core.prompts import column_name, variables
 
 _REUSED = DoubtKind("reused", "informs")
 _THINKING_STRIPPED = DoubtKind("thinking_stripped", "informs", Gravity.MILD, is_told_if_ok=True)

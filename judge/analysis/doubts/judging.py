@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from judge.analysis.doubts.case import Case
 from judge.analysis.wording import counted, p_value, percent, rate_range, signed_range
-from judge.report.comparison import ComparisonFigures
-from judge.report.doubts import SLOT_BIAS, Doubt, DoubtKind, Gravity
-from judge.report.figures import Estimate
+from judge.results.comparison import ComparisonFigures
+from judge.results.doubts import SLOT_BIAS, Doubt, DoubtKind, Gravity
+from judge.results.figures import Estimate
 
 _NOISY_FLIP_RATE = 0.25
 _MANY_CONTRADICTIONS = 0.1

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from judge.analysis.comparison.agreement import agreement_in_words
 from judge.analysis.doubts.case import Case
 from judge.analysis.doubts.judging import side_of_half
-from judge.analysis.labellers import agreement_in_words
 from judge.analysis.wording import counted, percent, rate_range, signed_range
-from judge.report.comparison import ComparisonFigures
-from judge.report.doubts import LABELLERS, LABELS, SELF_JUDGING, Doubt
-from judge.report.self_judging import SelfPreference
+from judge.results.comparison import ComparisonFigures
+from judge.results.doubts import LABELLERS, LABELS, SELF_JUDGING, Doubt
+from judge.results.judging import SelfPreference
 from judge.study.lineage import outside_model
 
 

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judge.analysis.damaged_pairs import DamageFinder
+from judge.analysis.observations.damage import DamageFinder
 from judge.analysis.observations.table import Observations, Sampling, Status
-from judge.readers.grade_files import RecordedGrades
-from judge.readers.label_files import LabelFiles
-from judge.readers.label_matching import Answers, Labelled, match_labels
+from judge.readers.grades import RecordedGrades
+from judge.readers.labels.files import LabelFiles
+from judge.readers.labels.matching import Answers, LabelledItem, match_labels
 from judge.readers.run_folder import RunFolder
 from judge.records.grades import CodeGrades, GradeRecord
 from judge.records.labels import Label
@@ -22,7 +22,7 @@ from judge.stats.horizon import StoppingRule
 from judge.stats.intervals import Bounds, Floats
 from judge.stats.position import Codes
 from judge.study.rubric import Rubric
-from synthesis.outputs import DECLINED, Answer
+from synthesis.core.outputs import DECLINED, Answer
 
 
 class Grades:
@@ -48,7 +48,7 @@ class Grades:
         self.scale: Bounds | None = None
         self.graders: list[str] = []
         """The names of the model that graded. Empty for code."""
-        self.labels: dict[int, Labelled] = {}
+        self.labels: dict[int, LabelledItem] = {}
 
     def rows_of(self, task: int) -> range:
         """Return the rows of the answers to the task with this number."""

@@ -7,25 +7,27 @@ task. So they share the rule that a unit counts once, the choice of interval, an
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar, overload
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from judge.records.units import Unit, numbered
-from judge.report.figures import Estimate, as_estimate
+from judge.results.figures import Estimate, as_estimate
 from judge.stats.horizon import StoppingRule, effect_at_stop
 from judge.stats.intervals import RATE, Bounds, Floats, Interval, mean_interval
 from judge.stats.labels import corrected_win_rate
 from judge.stats.pass_rates import corrected_pass_rate, p_of_a_random_sample, pass_rate
 from judge.stats.position import Codes
 from judge.stats.sequential import anytime_p, confidence_sequence
-from judge.stats.significance import sign_flip_p
+from judge.stats.significance import holm, sign_flip_p
 
 Mask = NDArray[np.bool_]
 _JOB_COLUMNS = ("unit", "task", "judge", "sample", "repeat", "arm", "opponent")
 _HARDLY_CHANCE = 0.001
+
+Key = TypeVar("Key")
 
 
 class Status(IntEnum):
@@ -229,3 +231,22 @@ class Observations:
         if len(codes) == 1:
             return pd.Series(values, pd.Index(codes[0], name=keys[0]))
         return pd.Series(values, pd.MultiIndex.from_arrays(codes, names=keys[: len(codes)]))
+
+
+@overload
+def correct_together(estimates: Mapping[Key, Estimate]) -> Mapping[Key, Estimate]: ...
+@overload
+def correct_together(estimates: Mapping[Key, Estimate | None]) -> Mapping[Key, Estimate | None]: ...
+def correct_together(estimates: Mapping[Key, Estimate | None]) -> Mapping[Key, Estimate | None]:
+    """Return new estimates, under the same keys, with `p_holm` from Holm's method over them all."""
+    tested = {key: each.p for key, each in estimates.items() if each and each.p is not None}
+    corrected = dict(zip(tested, holm(list(tested.values())), strict=True))
+    return {
+        key: with_p_holm(each, corrected[key]) if each and key in corrected else each
+        for key, each in estimates.items()
+    }
+
+
+def with_p_holm(estimate: Estimate, p_holm: float) -> Estimate:
+    """Return a new estimate that has this corrected p-value, rounded as every p-value is."""
+    return Estimate.model_validate(dict(estimate) | {"p_holm": p_holm})

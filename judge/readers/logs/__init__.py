@@ -16,11 +16,11 @@ from judge.readers.logs import (  # noqa: F401  (importing a format's module reg
     ragas,
     tau_bench,
 )
-from judge.readers.logs.builder import LOGS, Failure, Log, LogBuilder, System
-from judge.readers.tables import Columns, Row, read_rows
-from synthesis.errors import InputError
+from judge.readers.logs.builder import LOGS, Failure, Log, LogBuilder, LoggedSystem
+from judge.readers.tables.rows import Columns, Row, read_rows
+from synthesis.core.errors import InputError
 
-__all__ = ["Failure", "Log", "System", "read_log"]
+__all__ = ["Failure", "Log", "LoggedSystem", "read_log"]
 
 _HEAD_BYTES = 65_536
 # Before it may stand brackets, a byte order mark, and UTF-16's zeros.

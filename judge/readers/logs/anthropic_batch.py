@@ -11,9 +11,9 @@ from judge.readers.logs.conversations import (
     unless_stopped,
 )
 from judge.readers.logs.fields import Count, Shape, TaskId, failure
-from judge.readers.tables import Cells, Row
-from synthesis.response import Response
-from synthesis.transcripts import Fields, neutral_messages
+from judge.readers.tables.rows import Cells, Row
+from synthesis.core.response import Response
+from synthesis.core.transcripts import Fields, neutral_messages
 
 _EARLY_STOPS = ("max_tokens", "model_context_window_exceeded", "pause_turn", "refusal")
 

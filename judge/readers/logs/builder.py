@@ -8,13 +8,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from judge.readers import cells
-from judge.readers.formats import Format, Formats, listed
-from judge.readers.tables import Cells, Row
+from judge.readers.tables import cells
+from judge.readers.tables.formats import Format, Formats, listed
+from judge.readers.tables.rows import Cells, Row
 from judge.records.tasks import Task
-from synthesis.errors import InputError
-from synthesis.hashing import digest
-from synthesis.response import Response
+from synthesis.core.errors import InputError
+from synthesis.core.hashing import digest
+from synthesis.core.response import Response
 
 Read = Callable[[Iterator[Row], "LogBuilder"], None]
 """Adds a file's rows to the log. A file that is one JSON object is one row."""
@@ -31,7 +31,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class System:
+class LoggedSystem:
     """The answers of one model, prompt or service."""
 
     authors: list[str]
@@ -47,7 +47,7 @@ class Log:
     format_name: str
     tasks: list[Task]
     """Empty where the file holds no questions, as in batch output."""
-    systems: dict[str, System]
+    systems: dict[str, LoggedSystem]
     """By arm name, in the file's order."""
     notes: list[str]
     """Sentences that say what was left out, each with the file's name."""
@@ -62,7 +62,7 @@ class LogBuilder:
         self.path, self.format = path, form
         self.is_task_table = False
         self._tasks: dict[str, Task] = {}
-        self._systems: dict[str, System] = {}
+        self._systems: dict[str, LoggedSystem] = {}
         self._counts: Counter[str] = Counter()
         self._names: dict[str, set[str]] = defaultdict(set)
         self._places: dict[tuple[str, str], str] = {}
@@ -91,7 +91,7 @@ class LogBuilder:
         self, task_id: str, answer: Response | Failure, author: str = "", arm: str = ""
     ) -> None:
         """Add one sample. An arm without a name of its own is named after the file."""
-        system = self._systems.setdefault(cells.text(arm) or self.path.stem, System([], {}))
+        system = self._systems.setdefault(cells.text(arm) or self.path.stem, LoggedSystem([], {}))
         system.responses.setdefault(task_id, []).append(answer)
         if (author := cells.text(author)) and author not in system.authors:
             system.authors.append(author)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from judge.readers import cells
-from judge.readers.column_names import ID_COLUMNS, QUESTION_COLUMNS
 from judge.readers.logs.builder import LOGS, LogBuilder
 from judge.readers.logs.conversations import (
     PLAIN_ANSWER_COLUMNS,
@@ -13,8 +11,10 @@ from judge.readers.logs.conversations import (
     has_thinking,
     read_exchanges,
 )
-from judge.readers.tables import Cells, Row
-from synthesis.transcripts import neutral_messages
+from judge.readers.tables import cells
+from judge.readers.tables.columns import ID_COLUMNS, QUESTION_COLUMNS
+from judge.readers.tables.rows import Cells, Row
+from synthesis.core.transcripts import neutral_messages
 
 _TRANSCRIPT = ("messages", "conversations", "conversation")
 # With an id and one of these, a row is a whole response, which the reader of tables keeps whole.

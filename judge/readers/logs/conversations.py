@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from judge.readers import cells
-from judge.readers.chat_cells import question_of_messages
-from judge.readers.column_names import ID_COLUMNS
 from judge.readers.logs.builder import Failure, LogBuilder
 from judge.readers.logs.fields import AUTHOR_NAMES, REFERENCE_NAMES, TAG_NAMES, task_id
-from judge.readers.tables import Cells
+from judge.readers.tables import cells
+from judge.readers.tables.chat_cells import question_of_messages
+from judge.readers.tables.columns import ID_COLUMNS
+from judge.readers.tables.rows import Cells
 from judge.records.tasks import Task
-from synthesis.models import Message
-from synthesis.response import Response
-from synthesis.transcripts import Fields, final_text
+from synthesis.core.models import PromptMessage
+from synthesis.core.response import Response
+from synthesis.core.transcripts import Fields, final_text
 
 PLAIN_ANSWER_COLUMNS = frozenset({"answer", "output", "completion", "choices", "declined"})
 """A row with one of these is a plain table of answers, whatever else it has."""
@@ -24,7 +24,7 @@ _SYSTEM_LEFT_OUT = "System messages are left out, because they belong to an arm 
 class Exchange(NamedTuple):
     """What one row asks and answers."""
 
-    question: str | list[Message]
+    question: str | list[PromptMessage]
     asked: list[str]
     """The texts that identify the task in a row without an id, such as all that the user said."""
     answer: Response | Failure

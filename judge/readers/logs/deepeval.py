@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from judge.readers import cells
-from judge.readers.formats import object_in, objects_in
 from judge.readers.logs.builder import LOGS, Failure, LogBuilder
 from judge.readers.logs.conversations import (
     PLAIN_ANSWER_COLUMNS,
@@ -14,9 +12,11 @@ from judge.readers.logs.conversations import (
     read_exchanges,
 )
 from judge.readers.logs.fields import columns_of, in_snake_case
-from judge.readers.tables import Cells, Row
-from synthesis.response import Response
-from synthesis.transcripts import Fields, neutral_messages, neutral_passages
+from judge.readers.tables import cells
+from judge.readers.tables.formats import object_in, objects_in
+from judge.readers.tables.rows import Cells, Row
+from synthesis.core.response import Response
+from synthesis.core.transcripts import Fields, neutral_messages, neutral_passages
 
 _RUN_LISTS = ("test_cases", "conversational_test_cases")
 _TOKENS = ("input_token_count", "output_token_count")

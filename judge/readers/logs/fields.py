@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from judge.readers import cells
 from judge.readers.logs.builder import Failure
-from synthesis.prompts import column_name
-from synthesis.quoting import storable
+from judge.readers.tables import cells
+from synthesis.core.prompts import column_name
+from synthesis.core.quoting import storable
 
 REFERENCE_NAMES = (
     *("reference", "reference_answer", "ground_truth"),

@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from judge.readers import cells, text
-from judge.readers.chat_cells import question_of_messages
 from judge.readers.logs.builder import LOGS, Failure, LogBuilder
 from judge.readers.logs.conversations import (
     THINKING_LEFT_OUT,
@@ -27,12 +25,14 @@ from judge.readers.logs.fields import (
     failure,
     lettered,
 )
-from judge.readers.tables import Cells, Row
+from judge.readers.tables import cells, text
+from judge.readers.tables.chat_cells import question_of_messages
+from judge.readers.tables.rows import Cells, Row
 from judge.records.tasks import Task
-from synthesis.errors import InputError
-from synthesis.nesting import TOO_DEEP, check_depth
-from synthesis.response import Response
-from synthesis.transcripts import Fields, final_text, neutral_messages
+from synthesis.core.errors import InputError
+from synthesis.core.nesting import TOO_DEEP, check_depth
+from synthesis.core.response import Response
+from synthesis.core.transcripts import Fields, final_text, neutral_messages
 
 # Inspect compresses with Zstandard, which Python's own zipfile reads only from version 3.14.
 if sys.version_info >= (3, 14):

@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from judge.readers import cells
-from judge.readers.formats import object_in
 from judge.readers.logs.builder import LOGS, Failure, LogBuilder
 from judge.readers.logs.fields import (
     TAG_NAMES,
@@ -18,11 +16,13 @@ from judge.readers.logs.fields import (
     lettered,
     question_of_fields,
 )
-from judge.readers.tables import Cells, Row
-from judge.readers.text import MAX_TABLE_BYTES, read_text
+from judge.readers.tables import cells
+from judge.readers.tables.formats import object_in
+from judge.readers.tables.rows import Cells, Row
+from judge.readers.tables.text import MAX_TABLE_BYTES, read_text
 from judge.records.tasks import Task
-from synthesis.errors import InputError
-from synthesis.response import Response
+from synthesis.core.errors import InputError
+from synthesis.core.response import Response
 
 # A task's own code picks the input from a document, and the log does not say how. The rendered
 # prompt differs with the chat template and the examples, so fields are picked by their names.

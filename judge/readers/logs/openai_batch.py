@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from judge.readers import cells
 from judge.readers.logs.builder import LOGS, Failure, LogBuilder
 from judge.readers.logs.conversations import (
     THINKING_LEFT_OUT,
@@ -12,9 +11,10 @@ from judge.readers.logs.conversations import (
     unless_stopped,
 )
 from judge.readers.logs.fields import Count, Shape, TaskId, failure
-from judge.readers.tables import Cells, Row
-from synthesis.response import Response
-from synthesis.transcripts import Fields, neutral_messages
+from judge.readers.tables import cells
+from judge.readers.tables.rows import Cells, Row
+from synthesis.core.response import Response
+from synthesis.core.transcripts import Fields, neutral_messages
 
 # Of the Responses API's items, only these are what the assistant said or did.
 _SPOKEN = ("message", "_call", "_call_output")

@@ -10,9 +10,6 @@ from typing import Any
 
 from pydantic import Field
 
-from judge.readers import cells
-from judge.readers.chat_cells import question_of_messages
-from judge.readers.formats import object_in, objects_in
 from judge.readers.logs.builder import LOGS, Failure, LogBuilder
 from judge.readers.logs.conversations import (
     response_of_messages,
@@ -29,12 +26,15 @@ from judge.readers.logs.fields import (
     in_snake_case,
     question_of_fields,
 )
-from judge.readers.tables import Cells, Row
+from judge.readers.tables import cells
+from judge.readers.tables.chat_cells import question_of_messages
+from judge.readers.tables.formats import object_in, objects_in
+from judge.readers.tables.rows import Cells, Row
 from judge.records.tasks import Task
-from synthesis.models import Message
-from synthesis.prompts import column_name
-from synthesis.response import Response
-from synthesis.transcripts import Fields, neutral_messages
+from synthesis.core.models import PromptMessage
+from synthesis.core.prompts import column_name
+from synthesis.core.response import Response
+from synthesis.core.transcripts import Fields, neutral_messages
 
 _ERROR = 2  # the `failureReason` of an error; 1 is an assertion that failed
 _RUNTIME_VARS = ("_conversation", "sessionId", "__evalId", "__evalStepId", "__repeatIndex")
@@ -199,7 +199,7 @@ def _task(result: _Result, log: LogBuilder) -> Task:
     )
 
 
-def _prompt_as_question(result: _Result) -> str | list[Message]:
+def _prompt_as_question(result: _Result) -> str | list[PromptMessage]:
     """Return the prompt of a test without vars, which is text or chat messages as JSON."""
     if result.test_case.vars is None and "{{" in result.prompt.label:
         raise ValueError("the test's vars are missing. Unset PROMPTFOO_STRIP_TEST_VARS")

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from judge.readers import cells
-from judge.readers.column_names import QUESTION_COLUMNS
 from judge.readers.logs.builder import LOGS, Failure, LogBuilder
 from judge.readers.logs.conversations import (
     PLAIN_ANSWER_COLUMNS,
@@ -11,9 +9,11 @@ from judge.readers.logs.conversations import (
     exchange_of_messages,
     read_exchanges,
 )
-from judge.readers.tables import Cells, Row
-from synthesis.response import Response
-from synthesis.transcripts import Fields, neutral_messages, neutral_passages
+from judge.readers.tables import cells
+from judge.readers.tables.columns import QUESTION_COLUMNS
+from judge.readers.tables.rows import Cells, Row
+from synthesis.core.response import Response
+from synthesis.core.transcripts import Fields, neutral_messages, neutral_passages
 
 
 def _is_ragas(row: Cells) -> bool:

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from judge.readers import cells
-from judge.readers.formats import object_in, objects_in
 from judge.readers.logs.builder import LOGS, LogBuilder
 from judge.readers.logs.conversations import exchange_of_messages
 from judge.readers.logs.fields import Count, Shape, TaskId, columns_of, failure
-from judge.readers.tables import Cells, Row
+from judge.readers.tables import cells
+from judge.readers.tables.formats import object_in, objects_in
+from judge.readers.tables.rows import Cells, Row
 from judge.records.tasks import Task
-from synthesis.transcripts import Fields, final_text, neutral_messages
+from synthesis.core.transcripts import Fields, final_text, neutral_messages
 
 _FIELDS = ("task_id", "reward", "traj")
 _FULL_REWARD_WITHIN = 1e-6  # as in tau-bench's own pass rate

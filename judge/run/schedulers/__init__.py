@@ -1,14 +1,13 @@
 """The rules that say which jobs a study does. A new one is a file here and a line below."""
 
-from judge.analysis.run_verdicts import stopping_rules_of
+from judge.analysis.observations.verdicts import stopping_rules_of
 from judge.readers.run_folder import RunFolder
-from judge.records.verdicts import Slot
+from judge.records.jobs import Job
 from judge.run.schedulers.base import FixedSchedule, Scheduler
-from judge.run.schedulers.caveats import caveats_of
+from judge.run.schedulers.comparisons import HorizonStop, RaceSchedule
 from judge.run.schedulers.confidence_sequence import ConfidenceSequenceStop
-from judge.run.schedulers.horizon import HorizonStop
+from judge.run.schedulers.pair_sequence import caveats_of
 from judge.run.schedulers.pass_rates import PassRateStop
-from judge.run.schedulers.race import RaceSchedule
 
 
 def scheduler_for(run: RunFolder) -> Scheduler:
@@ -25,6 +24,6 @@ def scheduler_for(run: RunFolder) -> Scheduler:
     return kind(stopping_rules_of(run), run.pair_jobs, caveats_of(run))
 
 
-def counted_slots(run: RunFolder) -> list[Slot]:
+def counted_jobs(run: RunFolder) -> list[Job]:
     """Return the calls that a run's result rests on."""
     return scheduler_for(run).counted(run)

@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from judge.records.verdicts import Slot, VerdictRow
+from judge.records.jobs import Job
+from judge.records.verdicts import VerdictRow
 
 
 class Records(Protocol):
     """What a scheduler may know about a run so far."""
 
-    def is_settled(self, slot: Slot) -> bool:
+    def is_settled(self, job: Job) -> bool:
         """Return whether a call was made, or cannot be because one of its answers failed."""
 
-    def rows(self, slots: Iterable[Slot]) -> list[VerdictRow]:
+    def rows(self, jobs: Iterable[Job]) -> list[VerdictRow]:
         """Return these calls' verdicts, leaving out the tasks that an arm declined."""
 
 
@@ -23,25 +24,25 @@ class Scheduler(Protocol):
     and a rule can be replayed on recorded verdicts.
     """
 
-    def next(self, done: Records) -> list[Slot]:
+    def next(self, done: Records) -> list[Job]:
         """Return every call that is wanted by now, in the order of asking.
 
         That includes the calls in `done`, so that failed ones are tried again. The run ends when
         nothing new is wanted.
         """
 
-    def counted(self, done: Records) -> list[Slot]:
+    def counted(self, done: Records) -> list[Job]:
         """Return the calls that the result rests on, whether or not `done` has them all yet."""
 
 
 class FixedSchedule:
     """Wants the same jobs whatever their results are."""
 
-    def __init__(self, jobs: Sequence[Slot]) -> None:
+    def __init__(self, jobs: Sequence[Job]) -> None:
         self._jobs = list(jobs)
 
-    def next(self, done: Records) -> list[Slot]:
+    def next(self, done: Records) -> list[Job]:
         return self._jobs
 
-    def counted(self, done: Records) -> list[Slot]:
+    def counted(self, done: Records) -> list[Job]:
         return self._jobs

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from judge.analysis.matchup import Matchup
-from judge.readers.verdict_table import VerdictSet, as_frame
+from judge.analysis.observations.matchup import Matchup
+from judge.readers.verdicts.table import VerdictTable, as_frame
+from judge.records.jobs import Job
 from judge.records.tasks import Task
-from judge.records.verdicts import Slot
 from judge.run.schedulers.base import Records
 from judge.stats.decision import MAX_LOST_SHARE
 from judge.stats.intervals import Bounds
@@ -38,40 +38,40 @@ class ConfidenceSequenceStop:
     """Judges tasks in a seeded order and in waves, until each comparison is settled."""
 
     def __init__(
-        self, study: Study, scale: Bounds, tasks: Iterable[Task], slots: Iterable[Slot]
+        self, study: Study, scale: Bounds, tasks: Iterable[Task], jobs: Iterable[Job]
     ) -> None:
         self._study, self._scale = study, scale
         self._numbers = unit_numbers(study, tasks)
         self._total = max(self._numbers.values()) + 1
-        self._slots: dict[tuple[frozenset[str], int], list[Slot]] = defaultdict(list)
+        self._jobs: dict[tuple[frozenset[str], int], list[Job]] = defaultdict(list)
         claimed = (study.claim and study.claim.min_repeats) or 1
-        for slot in slots:
-            unit = self._numbers[slot.task]
-            if slot.repeat <= claimed or unit < _UNITS_REPEATED:
-                self._slots[frozenset(slot[1:3]), unit].append(slot)
+        for job in jobs:
+            unit = self._numbers[job.task]
+            if job.repeat <= claimed or unit < _UNITS_REPEATED:
+                self._jobs[frozenset(job[1:3]), unit].append(job)
 
-    def next(self, done: Records) -> list[Slot]:
-        slots = []
+    def next(self, done: Records) -> list[Job]:
+        jobs = []
         for pair in self._study.pairs():
             point = self._stopping_point(pair, done)
             more = 0 if point.is_final else max(_SMALLEST_WAVE, point.units // _WAVES_TO_DOUBLE)
-            slots += self._first(pair, min(self._total, point.units + more))
-        return shuffled(slots, self._study.seed)
+            jobs += self._first(pair, min(self._total, point.units + more))
+        return shuffled(jobs, self._study.seed)
 
-    def counted(self, done: Records) -> list[Slot]:
+    def counted(self, done: Records) -> list[Job]:
         # Calls that overran the stop are left out, so the result does not depend on timing.
         points = {pair: self._stopping_point(pair, done) for pair in self._study.pairs()}
         ends = {pair: each.units if each.is_final else self._total for pair, each in points.items()}
-        return [slot for pair, units in ends.items() for slot in self._first(pair, units)]
+        return [job for pair, units in ends.items() for job in self._first(pair, units)]
 
-    def _first(self, pair: Pair, units: int) -> list[Slot]:
-        return [slot for unit in range(units) for slot in self._slots[frozenset(pair), unit]]
+    def _first(self, pair: Pair, units: int) -> list[Job]:
+        return [job for unit in range(units) for job in self._jobs[frozenset(pair), unit]]
 
     def _stopping_point(self, pair: Pair, done: Records) -> StoppingPoint:
         """Return how far a comparison has come, by the same estimator that its report uses."""
         study, finished = self._study, 0
         while finished < self._total:
-            if not all(map(done.is_settled, self._slots[frozenset(pair), finished])):
+            if not all(map(done.is_settled, self._jobs[frozenset(pair), finished])):
                 break
             finished += 1
         so_far = StoppingPoint(finished, finished == self._total)
@@ -79,7 +79,7 @@ class ConfidenceSequenceStop:
             return so_far
         calls, sequences = as_frame(rows), len(study.pairs())
         calls["unit"] = calls["task"].map(self._numbers).astype("int64")
-        verdicts = VerdictSet("", calls, [*pair], {}, self._scale, study.decision)
+        verdicts = VerdictTable("", calls, [*pair], {}, self._scale, study.decision)
         matchup = Matchup(replace(verdicts, sequences=sequences), *pair)
         values = matchup.observed(matchup.column).by_unit()
         limits = replace(matchup.thresholds, alpha=matchup.alpha / sequences)

@@ -6,10 +6,10 @@ Putting a stop off adds no errors, since the interval is valid at any stop.
 
 from collections.abc import Collection, Sequence
 
-from judge.analysis.matchup import Matchup
-from judge.analysis.pairs import consistency_of
-from judge.analysis.slices import by_tag
-from judge.analysis.stopping_rules import claimed_floors
+from judge.analysis.comparison.slices import by_tag
+from judge.analysis.observations.matchup import Matchup
+from judge.analysis.observations.pairs import consistency_of
+from judge.analysis.observations.verdicts import claimed_floors
 from judge.study.claim import ClaimSpec
 
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from judge.analysis.grades.rates import check_result
-from judge.analysis.grades.requirements import is_often_excused
+from judge.analysis.claims.on_grades import is_often_excused
+from judge.analysis.comparison.pass_rates import check_result
 from judge.analysis.observations.grades import (
     GradeTable,
     grades_on,
@@ -15,8 +15,8 @@ from judge.readers.run_folder import RunFolder
 from judge.records.jobs import BY_CODE, Job
 from judge.records.units import in_units
 from judge.run.schedulers.base import Records
-from judge.stats.horizon import Shown, StoppingRule, all_claims, outlook_of
-from judge.stats.horizon_progress import Progress, progress_of_each
+from judge.stats.horizon import Settled, StoppingRule, all_claims, outlook_of
+from judge.stats.horizon_progress import Standing, progress_of_each
 from judge.study.schedule import answers_to, shuffled
 
 
@@ -64,7 +64,7 @@ class PassRateStop:
         """Return the grades of the first so many units, with the rules behind their intervals."""
         return grades_on(self._run, self.first(units), self._rules)
 
-    def progress(self) -> Progress:
+    def progress(self) -> Standing:
         """Return where the study stands."""
         found = self.grades(self._finished_units())
         grades, parts = found.grades[self._arm], []
@@ -79,7 +79,7 @@ class PassRateStop:
         any_rule = next(iter(self._rules.values()))  # they differ only in the rate
         return progress_of_each(all_claims(parts), any_rule, may_stop, self._is_too_soon)[0]
 
-    def _is_too_soon(self, units: int, shown: Shown | None) -> bool:
+    def _is_too_soon(self, units: int, shown: Settled | None) -> bool:
         """Return whether the grader has excused so many of these answers that no claim can pass."""
         result_on = partial(check_result, self.grades(units), self._arm)
         results = map(result_on, self._rules if shown == "claim_met" else ())

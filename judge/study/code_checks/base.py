@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 from pydantic import Field
 
 from judge.study.code_checks.choices import MultipleChoice
-from synthesis.response import Response
-from synthesis.settings import Settings
+from synthesis.core.response import Response
+from synthesis.core.settings import Settings
 
 Text = Annotated[str, Field(min_length=1)]
 _LONGEST_QUOTED = 100
@@ -25,7 +25,7 @@ class Cell(NamedTuple):
     """The question's lettered choices, where the cell names the right ones."""
 
 
-class Finding(NamedTuple):
+class CodeGrade(NamedTuple):
     """A `Grade` that is cheap enough to make a million times."""
 
     passed: bool | None
@@ -33,7 +33,7 @@ class Finding(NamedTuple):
     failure: str | None = None
 
 
-PASSED, NOT_APPLICABLE = Finding(True), Finding(None)
+PASSED, NOT_APPLICABLE = CodeGrade(True), CodeGrade(None)
 
 
 class AmbiguousError(ValueError):
@@ -84,15 +84,15 @@ class CodeCheck(Settings):
 
     def findings(
         self, cases: Sequence[tuple[Response, Any]], timeout_s: float | None
-    ) -> Iterator[Finding]:
+    ) -> Iterator[CodeGrade]:
         """Yield a finding on each answer in order, given what is expected of it."""
         for response, expected in cases:
             try:
                 fault = self.fault(response, expected)
             except AmbiguousError as error:
-                yield Finding(None, str(error), "ambiguous")
+                yield CodeGrade(None, str(error), "ambiguous")
             else:
-                yield Finding(False, fault) if fault else PASSED
+                yield CodeGrade(False, fault) if fault else PASSED
 
 
 def quoted(text: str) -> str:

@@ -5,8 +5,8 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from judge.study.code_checks.base import CodeCheck
-from synthesis.response import Response
-from synthesis.settings import Settings
+from synthesis.core.response import Response
+from synthesis.core.settings import Settings
 
 
 class Length(Settings):

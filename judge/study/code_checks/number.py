@@ -9,7 +9,7 @@ from pydantic import Field
 
 from judge.study.code_checks.base import AmbiguousError, Cell, CodeCheck, Text, quoted
 from judge.study.code_checks.notation import BRACED, GROUPED_DIGITS, plain_text
-from synthesis.response import Response
+from synthesis.core.response import Response
 
 Mark = Literal["point", "comma"]
 """The mark before a number's decimals."""

@@ -10,9 +10,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator
 
-from judge.study.code_checks.base import PASSED, CodeCheck, Finding, Text
-from synthesis.nesting import TOO_DEEP, check_depth
-from synthesis.response import Response
+from judge.study.code_checks.base import PASSED, CodeCheck, CodeGrade, Text
+from synthesis.core.nesting import TOO_DEEP, check_depth
+from synthesis.core.response import Response
 
 _LONGEST_MATCH_S = 5.0
 _TIMEOUTS_BEFORE_GIVING_UP = 3
@@ -42,7 +42,7 @@ class MatchesPattern(CodeCheck):
 
     def findings(
         self, cases: Sequence[tuple[Response, Any]], timeout_s: float | None
-    ) -> Iterator[Finding]:
+    ) -> Iterator[CodeGrade]:
         return _in_another_process(self, [each.answer for each, _ in cases], timeout_s)
 
 
@@ -72,13 +72,13 @@ class FitsSchema(CodeCheck):
 
     def findings(
         self, cases: Sequence[tuple[Response, Any]], timeout_s: float | None
-    ) -> Iterator[Finding]:
+    ) -> Iterator[CodeGrade]:
         return _in_another_process(self, [each.answer for each, _ in cases], timeout_s)
 
 
 def _in_another_process(
     check: CodeCheck, texts: list[str], timeout_s: float | None
-) -> Iterator[Finding]:
+) -> Iterator[CodeGrade]:
     """Yield a finding on each text. One that takes too long is a failure.
 
     Python cannot interrupt a match in a thread, so a process makes them all, and ends itself when
@@ -91,11 +91,11 @@ def _in_another_process(
         findings = _until_one_hangs(check, texts, timeout_s)
         yield from findings
         texts = texts[len(findings) :]
-    skipped = Finding(None, "the check gave up after it failed on other answers", "not_run")
+    skipped = CodeGrade(None, "the check gave up after it failed on other answers", "not_run")
     yield from [skipped] * len(texts)
 
 
-def _until_one_hangs(check: CodeCheck, texts: list[str], timeout_s: float) -> list[Finding]:
+def _until_one_hangs(check: CodeCheck, texts: list[str], timeout_s: float) -> list[CodeGrade]:
     done = subprocess.run(
         [sys.executable, "-P", str(_WORKER)],
         input=json.dumps([check.model_dump(), timeout_s, texts]).encode(),
@@ -103,14 +103,14 @@ def _until_one_hangs(check: CodeCheck, texts: list[str], timeout_s: float) -> li
         check=False,
     )
     lines = done.stdout.splitlines()
-    known = {line: Finding(*json.loads(line)) if line else PASSED for line in set(lines)}
+    known = {line: CodeGrade(*json.loads(line)) if line else PASSED for line in set(lines)}
     findings = [known[line] for line in lines]
     if len(findings) == len(texts):
         return findings
     if b"Timeout (" in done.stderr:
-        return [*findings, Finding(None, f"no result within {timeout_s:g} s", "timeout")]
+        return [*findings, CodeGrade(None, f"no result within {timeout_s:g} s", "timeout")]
     cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return [*findings, Finding(None, cause or "its process was ended", "crashed")]
+    return [*findings, CodeGrade(None, cause or "its process was ended", "crashed")]
 
 
 def _check_schema(schema: Any) -> None:

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from judge.study.code_checks.base import Cell, CodeCheck, Text, quoted
 from judge.study.code_checks.notation import GROUPED_DIGITS, plain_characters, plain_text
-from synthesis.prompts import column_name
-from synthesis.response import Response
+from synthesis.core.prompts import column_name
+from synthesis.core.response import Response
 
 Normalize = Annotated[
     Literal["squad"] | None,

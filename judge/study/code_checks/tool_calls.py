@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from judge.study.code_checks.base import Cell, CodeCheck, Text, quoted
-from synthesis.response import Response, ToolCall
-from synthesis.transcripts import neutral_calls
+from synthesis.core.response import Response, ToolCall
+from synthesis.core.transcripts import neutral_calls
 
 _LONGEST_QUOTED = 200
 _NOT_IN_A_NAME = re.compile(r"""[(){}\[\]"'=]""")

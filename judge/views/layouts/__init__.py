@@ -5,16 +5,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from judge.report.alignment import Alignment
-from judge.report.audit import Audit
-from judge.report.drift import Drift
-from judge.report.history import History
-from judge.report.model import Report
-from judge.report.plan import Plan
-from judge.report.ranking import Ranking
-from judge.report.retrieval import RetrievalReport
-from judge.report.stages import Collected, Synthesized
-from judge.report.task import TaskDetail
+from judge.results.alignment import Alignment
+from judge.results.audit import Audit
+from judge.results.drift import Drift
+from judge.results.history import History
+from judge.results.plan import Plan
+from judge.results.ranking import Ranking
+from judge.results.report import Report
+from judge.results.retrieval import RetrievalReport
+from judge.results.stages import Collected, Synthesized, TaskDetail
 from judge.views.document import Document
 from judge.views.layouts import (
     alignment,

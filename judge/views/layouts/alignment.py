@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from judge.analysis.wording import counted, dollars, percent, shorten
-from judge.report.alignment import Alignment, AlignmentCost, Disagreement, Trial
-from judge.report.figures import Estimate
+from judge.results.alignment import Alignment, AlignmentCost, Disagreement, Trial
+from judge.results.figures import Estimate
 from judge.views.document import (
     Block,
     Chart,

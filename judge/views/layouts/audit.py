@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from judge.analysis.audit import audit_summary
 from judge.analysis.doubts.people import self_preference_finding
-from judge.analysis.next_steps import after_audit
+from judge.analysis.reports.audit import audit_summary
+from judge.analysis.reports.next_steps import after_audit
 from judge.analysis.wording import UNKNOWN, counted, decimal, dollars, percent, rate_range
-from judge.report.audit import Audit, JudgeAudit
-from judge.report.figures import Estimate
+from judge.results.audit import Audit, JudgeAudit
+from judge.results.figures import Estimate
 from judge.views.document import Block, Chart, Charts, Document, Paragraph, Table, bullets, sentence
 from judge.views.layouts.cautions import cautions, note, warning
 from judge.views.layouts.shared import agreement_table, forest

@@ -4,16 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from judge.analysis.explain import verdict_reasons
+from judge.analysis.reports.sentences import verdict_reasons
 from judge.analysis.wording import counted
-from judge.report.claim import Claim
-from judge.report.comparison import Comparison
-from judge.report.doubts import (
-    Doubt,
-    Gravity,
-    ResultWithDoubts,
-)
-from judge.report.model import Report
+from judge.results.claim import Claim
+from judge.results.comparison import Comparison
+from judge.results.doubts import Doubt, Gravity, ResultWithDoubts
+from judge.results.report import Report
 from judge.views.document import Card, Cards, Paragraph, Prose
 
 _ALWAYS_A_CARD = ("slot_bias", "length", "self_judging", "failures")

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from judge.analysis.next_steps import after_drift_check
+from judge.analysis.reports.next_steps import after_drift_check
 from judge.analysis.wording import shorten, signed_range, tally
-from judge.drift.explain import MEASURES, level
-from judge.report.drift import Drift, Moved
+from judge.results.drift import Drift, Moved
 from judge.views.document import (
     Block,
     Chart,
@@ -21,6 +20,7 @@ from judge.views.document import (
 )
 from judge.views.layouts.cautions import cautions
 from judge.views.layouts.shared import change_range, forest, p_and_n
+from judge.workflows.drift.conclusion import MEASURES, level
 
 _MOVED_SHOWN = 10
 _IN_POINTS = ("score_level", "delta")

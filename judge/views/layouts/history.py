@@ -6,8 +6,8 @@ from itertools import accumulate
 from typing import Any
 
 from judge.analysis.wording import counted, dollars, percent, rate_range, signed_range
-from judge.report.figures import Estimate
-from judge.report.history import History, PastRun
+from judge.results.figures import Estimate
+from judge.results.history import History, PastRun
 from judge.views.document import Chart, Charts, Document, Paragraph, Prose, Table, bullets, sentence
 from judge.views.layouts.cautions import cautions
 from judge.views.layouts.shared import short_time

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from judge.analysis.wording import counted, decimal, dollars, percent
-from judge.report.plan import Plan
+from judge.results.plan import Plan
 from judge.views.document import Block, Document, Paragraph, Prose, Table
 from judge.views.layouts.cautions import cautions, note
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from judge.analysis.next_steps import after_ranking
+from judge.analysis.reports.next_steps import after_ranking
 from judge.analysis.wording import UNKNOWN, p_value, rate_range
-from judge.report.ranking import Ranking
+from judge.results.ranking import Ranking
 from judge.views.document import Chart, Charts, Document, Table, bullets, sentence
 from judge.views.layouts.cautions import cautions
 from judge.views.layouts.shared import forest

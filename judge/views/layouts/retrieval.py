@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from judge.analysis.retrieval import PERCENTILES
+from judge.analysis.reports.retrieval import PERCENTILES
 from judge.analysis.wording import decimal, percent, rate_range, signed_range
-from judge.report.retrieval import RetrievalReport
+from judge.results.retrieval import RetrievalReport
 from judge.views.document import Block, Chart, Charts, Document, Paragraph, Prose, Table
 from judge.views.layouts.cautions import cautions, unmet_conditions
 from judge.views.layouts.shared import claim_blocks, forest, measure_value, p_and_n

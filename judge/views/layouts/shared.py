@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from judge.analysis.measures import AMOUNTS
+from judge.analysis.observations.measures import AMOUNTS
 from judge.analysis.wording import UNKNOWN, counted, decimal, dollars, p_value, percent, rate_range
-from judge.report.claim import Claim
-from judge.report.figures import Estimate
-from judge.report.panel import JudgeAgreement
+from judge.results.claim import Claim
+from judge.results.figures import Estimate
+from judge.results.judging import JudgeAgreement
 from judge.views.document import Block, Paragraph, Prose, Table, bullets
 
 _SUPPORT = {"passed": "Supported", "failed": "Refuted", "pending_evidence": "Not supported"}

@@ -1,10 +1,10 @@
 """The layouts of the stages that can run alone: collecting evidence, and writing notes on it."""
 
 from judge.analysis.wording import counted, tally
-from judge.report.stages import Collected, Synthesized
+from judge.results.stages import Collected, Synthesized
 from judge.views.document import Document, Paragraph, Prose, sentence
-from synthesis.evidence.record import Provenance
-from synthesis.outputs import Note
+from synthesis.context.evidence.record import Provenance
+from synthesis.core.outputs import Note
 
 
 def lay_out_evidence(result: Collected) -> Document:

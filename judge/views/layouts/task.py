@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from judge.records.verdicts import Verdict
-from judge.report.task import TaskDetail
+from judge.results.stages import TaskDetail
 from judge.views.document import Block, Document, Paragraph, Prose, sentence
 from judge.views.reasons import legend, other_order
-from synthesis.outputs import DECLINED, Answer
+from synthesis.core.outputs import DECLINED, Answer
 
 _NO_EVIDENCE = "One task shows how the study works. It is no evidence about the arms."
 

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-from synthesis.secrets import redacted
+from synthesis.core.secrets import redacted
 
 _LONGEST = 50_000
 """Longer texts stay as they were written, since some take a time that grows with their square."""

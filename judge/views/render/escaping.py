@@ -2,7 +2,7 @@
 
 import re
 
-from synthesis.secrets import redacted
+from synthesis.core.secrets import redacted
 
 # Terminal escapes, and the marks that reverse the direction of text.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

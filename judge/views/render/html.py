@@ -21,7 +21,7 @@ from judge.views.render.escaping import printable
 from judge.views.render.full import Element, full_form, unabridged
 from judge.views.render.task_list import task_list_data
 from judge.views.render.terms import explained
-from synthesis.secrets import redacted_json
+from synthesis.core.secrets import redacted_json
 
 _ASSETS = Path(__file__).parents[1] / "assets"
 _COMPACT = ",", ":"

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from judge.report.comparison import Comparison
-from judge.report.details import AnswerInFull, Details, Mark
-from judge.report.model import Report
+from judge.results.comparison import Comparison
+from judge.results.details import AnswerInFull, Details, Mark
+from judge.results.report import Report
 from judge.views import reasons
 from judge.views.render.answer_markdown import formatted
-from synthesis.outputs import DECLINED
+from synthesis.core.outputs import DECLINED
 
 MOST_TASKS = 20_000
 MOST_CALLS = 200_000

@@ -3,11 +3,11 @@
 import asyncio
 from pathlib import Path
 
+from synthesis.core.models import ModelSpec, Request
+from synthesis.core.secrets import Redactor
 from synthesis.llm.cache import ReplyCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Meter
-from synthesis.models import ModelSpec, Request
-from synthesis.secrets import Redactor
 
 
 class WithANewSetting(ModelSpec):

@@ -6,9 +6,9 @@ import pytest
 from loopback import Http, error, fair_judge
 
 import judge
-from synthesis.llm import defaults
-from synthesis.llm.direct import DirectTransport
-from synthesis.models import ModelSpec, Request
+from synthesis.core.models import ModelSpec, Request
+from synthesis.llm import endpoint as defaults
+from synthesis.llm.transports.direct import DirectTransport
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from batch_server import QUEUE_IS_FULL, BatchServer
 from loopback import RESET, Http, completion, fair_judge, message
 
 import judge
-from synthesis.llm import batches
-from synthesis.llm.batch_apis import batch_api
-from synthesis.models import ModelSpec
+from synthesis.core.models import ModelSpec
+from synthesis.llm.batches import queue as batches
+from synthesis.llm.batches.apis import batch_api
 
 PRICE = {"input": 1000, "output": 1000}  # 11 cents a call
 

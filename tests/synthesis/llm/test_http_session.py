@@ -14,10 +14,10 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 import pytest
 from loopback import Http, Provider
 
-from synthesis.llm.direct import DirectTransport
-from synthesis.llm.http_session import proxy_for
+from synthesis.core.models import ModelSpec
+from synthesis.llm.http import proxy_for
 from synthesis.llm.transport import AttemptError
-from synthesis.models import ModelSpec
+from synthesis.llm.transports.direct import DirectTransport
 
 KEY = "sk-openai-0123456789abcdefghij"
 

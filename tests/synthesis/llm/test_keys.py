@@ -7,11 +7,11 @@ import pytest
 from loopback import Provider, fair_judge
 
 import judge
-from synthesis.llm.hosted import import_litellm
+from synthesis.core.models import ModelSpec
 from synthesis.llm.keys import key_for
-from synthesis.llm.routing import transport_for
 from synthesis.llm.transport import AttemptError
-from synthesis.models import ModelSpec
+from synthesis.llm.transports.hosted import import_litellm
+from synthesis.llm.transports.routing import transport_for
 
 KEY = "sk-openai-0123456789abcdefghij"
 COMPATIBLE = ["deepinfra", "perplexity", "nvidia_nim", "cerebras", "sambanova", "moonshot"]

@@ -9,10 +9,10 @@ import pytest
 from loopback import Http, fair_judge
 
 import judge
-from synthesis import aliases
+from synthesis.core import models as aliases
+from synthesis.core.models import ModelSpec
 from synthesis.llm import prices
-from synthesis.llm.plain_openai import needs_litellm
-from synthesis.models import ModelSpec
+from synthesis.llm.transports.plain_openai import needs_litellm
 
 
 @pytest.fixture

@@ -11,9 +11,10 @@ import pytest
 from jinja2 import Environment
 from real_model import DOWNLOAD_BYTES, LOCAL_NAME
 
-from synthesis.llm import local, local_engine
+from synthesis.core.models import ModelSpec
 from synthesis.llm.local_files import bytes_to_download
-from synthesis.models import ModelSpec
+from synthesis.llm.transports import local
+from synthesis.llm.transports import local as local_engine
 
 SMALL = ModelSpec(name=LOCAL_NAME)
 QUESTION = {"role": "user", "content": "What is the capital of France?"}

@@ -15,11 +15,11 @@ from huggingface_hub import snapshot_download
 from real_model import HUB_ID
 
 import judge
+from synthesis.core.models import ModelSpec, Request
+from synthesis.core.secrets import Redactor
 from synthesis.llm.cache import NoCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Meter
-from synthesis.models import ModelSpec, Request
-from synthesis.secrets import Redactor
 
 pytestmark = [pytest.mark.ollama, pytest.mark.real_model]
 

@@ -11,14 +11,14 @@ from loopback import Http, completion, error, message
 from pydantic import ValidationError
 
 import judge
-from synthesis.errors import Halt
-from synthesis.llm.batches import Batches, Deferred
+from synthesis.core.errors import Halt
+from synthesis.core.models import ModelSpec, Request
+from synthesis.core.secrets import MARK, Redactor
+from synthesis.llm.batches.queue import Batches, Deferred
 from synthesis.llm.cache import ReplyCache
 from synthesis.llm.client import Client
-from synthesis.llm.fleet import Fleet
 from synthesis.llm.meter import Caps, Meter
-from synthesis.models import ModelSpec, Request
-from synthesis.secrets import MARK, Redactor
+from synthesis.llm.transports.fleet import Fleet
 
 SECRET = "t3nant-pw"
 HEADERS = {"extra_headers": {"X-Tenant-Key": "{{ env.TENANT }}"}}

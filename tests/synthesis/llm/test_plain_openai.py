@@ -9,12 +9,13 @@ import pytest
 from loopback import Http, completion, error, fair_judge
 
 import judge
-from synthesis.llm import prices, routing
-from synthesis.llm.hosted import HostedTransport
-from synthesis.llm.plain_openai import PlainOpenAITransport
-from synthesis.llm.routing import transport_for
+from synthesis.core.models import ModelSpec
+from synthesis.llm import prices
 from synthesis.llm.transport import AttemptError
-from synthesis.models import ModelSpec
+from synthesis.llm.transports import routing
+from synthesis.llm.transports.hosted import HostedTransport
+from synthesis.llm.transports.plain_openai import PlainOpenAITransport
+from synthesis.llm.transports.routing import transport_for
 
 KEY = "sk-openai-0123456789abcdefghij"
 MESSAGES = [{"role": "system", "content": "Be fair."}, {"role": "user", "content": "Größer?"}]

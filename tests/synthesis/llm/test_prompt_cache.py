@@ -7,7 +7,8 @@ from batch_server import BatchServer
 from loopback import fair_judge, message
 
 import judge
-from synthesis.llm import direct, prompt_cache
+from synthesis.llm import prompt_cache
+from synthesis.llm.transports import direct
 
 LONG = {
     "name": "long",

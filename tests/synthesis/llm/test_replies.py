@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from synthesis.llm.json_repair import corrected
-from synthesis.llm.structured import parse
+from synthesis.llm.structured import corrected, parse
 
 
 class Choice(BaseModel):

@@ -7,10 +7,10 @@ from instructor import Mode
 from instructor.processing.response import handle_response_model
 from pydantic import BaseModel, Field, create_model
 
-from judge.judges.checks.asking import _checklist_shape, _YesOrNo
-from judge.judges.prompt import reply_shape
+from judge.assessors.checks.asking import _checklist_shape, _YesOrNo
+from judge.assessors.prompts import reply_shape
 from judge.study.rubric import Rubric
-from synthesis.citing import claims_shape
+from synthesis.context.citing import claims_shape
 from synthesis.llm.structured import response_format
 
 CRITERIA = {"properties": "A", "default": "B", "$ref": "C", "größe": "D"}

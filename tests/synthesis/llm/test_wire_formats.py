@@ -4,9 +4,9 @@ import pytest
 from loopback import Http, completion, error, fair_judge, message, verdict
 
 import judge
-from judge.judges.prompt import reply_shape
+from judge.assessors.prompts import reply_shape
 from judge.study.rubric import Rubric
-from synthesis.citing import claims_shape
+from synthesis.context.citing import claims_shape
 from synthesis.llm.structured import response_format
 
 KEY = "not-a-real-key-0123456789"

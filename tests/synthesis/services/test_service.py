@@ -10,15 +10,15 @@ from pathlib import Path
 import pytest
 from loopback import RESET, Http, Provider
 
-from judge.readers.yaml_files import validated
-from synthesis.errors import Halt, InputError
+from judge.readers.study.yaml_files import validated
+from synthesis.arms.services.service import Service
+from synthesis.arms.specs import ArmSpec
+from synthesis.core.errors import Halt, InputError
+from synthesis.core.prompts import Question
+from synthesis.core.secrets import MARK, Redactor
 from synthesis.llm.cache import NoCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Caps, Meter
-from synthesis.prompts import Question
-from synthesis.secrets import MARK, Redactor
-from synthesis.services.service import Service
-from synthesis.specs import ArmSpec
 
 SECRET = "s3/cret9"
 SIGNED = {"X-Api-Key": "{{ env.BOT }}"}

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from judge.analysis.wording import counted, rate_range, signed_range
-from judge.report.comparison import Comparison
-from judge.report.model import Report
+from judge.results.comparison import Comparison
+from judge.results.report import Report
 from judge.views.document import (
     Block,
     Document,

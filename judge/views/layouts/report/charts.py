@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judge.analysis.per_task import length_ratios, length_trend
-from judge.report.comparison import Comparison
-from judge.report.figures import Estimate
+from judge.analysis.tasks.details import length_ratios, length_trend
+from judge.results.comparison import Comparison
+from judge.results.figures import Estimate
 from judge.views.document import Chart
 from judge.views.layouts.shared import forest
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from judge.analysis.measures import AMOUNTS
+from judge.analysis.observations.measures import AMOUNTS
 from judge.analysis.wording import (
     UNKNOWN,
     counted,
@@ -16,8 +16,8 @@ from judge.analysis.wording import (
     signed_range,
 )
 from judge.records import tasks
-from judge.report.comparison import Comparison, Finding, Measure, Panel, Slice
-from judge.report.model import Report
+from judge.results.comparison import Comparison, Measure, Panel, PartResult, Slice
+from judge.results.report import Report
 from judge.study.claim import MEASURES
 from judge.views.document import (
     Block,
@@ -163,7 +163,7 @@ def _noise(result: Comparison) -> Iterator[str]:
 
 
 def _panel(panel: Panel) -> Iterator[Block]:
-    def cell(finding: Finding) -> str:
+    def cell(finding: PartResult) -> str:
         effect = finding.delta or finding.win_rate
         shown = signed_range(effect) if finding.delta else rate_range(effect)
         return f"{finding.verdict}, {shown} n={effect.n if effect else 0}"

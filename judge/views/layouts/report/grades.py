@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from itertools import chain, zip_longest
 
-from judge.analysis.next_steps import after_grading
+from judge.analysis.reports.next_steps import after_grading
 from judge.analysis.wording import abbreviate, counted, decimal, percent, rate_range, shorten
-from judge.report.comparison import Comparison
-from judge.report.grades import CheckResult, FailingAnswer
-from judge.report.model import Report
+from judge.results.comparison import Comparison
+from judge.results.grades import CheckResult, FailingAnswer
+from judge.results.report import Report
 from judge.views.document import (
     EXAMPLES_SHOWN,
     Block,

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from rich.cells import cell_len
 
 from judge.analysis.wording import counted, decimal, dollars, rate_range, signed_range, some_of
-from judge.report.figures import Estimate
-from judge.report.model import Report
-from judge.report.stopping import Best
+from judge.results.figures import Estimate
+from judge.results.report import Best, Report
 from judge.views.document import TEXT_COLUMNS, Block, Chart, Charts, Paragraph, Prose, Table
 from judge.views.layouts.shared import forest
 

@@ -5,9 +5,8 @@ from functools import partial
 
 from judge.analysis.doubts.inputs import reuse_line
 from judge.analysis.wording import counted, decimal, dollars, duration, percent, stage_name, tally
-from judge.report.model import Report
-from judge.report.run_summary import RunSummary
-from judge.report.stopping import PossibleSaving
+from judge.results.report import PossibleSaving, Report
+from judge.results.run_summary import RunSummary
 from judge.views.document import Block, Paragraph, Prose, Section, Table, bullets, sentence
 from judge.views.layouts.shared import short_time, spent_on
 from judge.views.layouts.stages import evidence_lines

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from every_transport import KEY
-from synthesis.llm import routing
-from synthesis.llm.fleet import Fleet, RayTransport
-from synthesis.llm.hosted import HostedTransport
+from synthesis.llm.transports import routing
+from synthesis.llm.transports.fleet import Fleet, RayTransport
+from synthesis.llm.transports.hosted import HostedTransport
 
 
 @pytest.fixture(scope="package")

@@ -1,0 +1,154 @@
+"""Tests grades against a claim. An answer without a sure grade never helps a claim to pass."""
+
+from collections.abc import Iterator, Mapping
+
+from judge.analysis.wording import counted, percent, rate_range, some_of, tally
+from judge.results.claim import ClaimStatus, Requirement
+from judge.results.comparison import Comparison
+from judge.results.grades import CheckDifference, CheckResult
+from judge.results.report import Report
+from judge.stats.decision import MAX_LOST_SHARE
+from judge.stats.pass_rates import tasks_to_settle
+from judge.study.claim import ClaimSpec
+
+Outcome = tuple[ClaimStatus, str]
+
+
+def of_an_arm(claim: ClaimSpec, report: Report, arm: str) -> Iterator[Requirement]:
+    """Yield how an arm's pass rates stand to the claim."""
+    results = report.grades[arm]
+    if claim.min_tasks and not report.has_verdicts:
+        yield _enough_graded(claim.min_tasks, results)
+    for check, least in claim.min_pass_rate.items():
+        status, finding = _reaches(results[check], least)
+        if status == "passed" and is_often_excused(results[check], claim.min_tasks):
+            status = "pending_evidence"
+            finding += (
+                " The grader excused so many that an evasive system could pass. Ask what applies "
+                "to every answer, or say in claim.min_tasks how many it must apply to."
+            )
+        wanted = f"The pass rate of {arm} on {check} must be at least {percent(least)}"
+        yield Requirement(name="min_pass_rate", status=status, finding=f"{wanted}; {finding}")
+    if claim.no_unmeasured_self_judging:
+        if not (report.has_verdicts or report.judges):
+            finding = "No model graded the answers."
+            yield Requirement(name="no_unmeasured_self_judging", status="passed", finding=finding)
+        for check, result in results.items():
+            if result.grader and (check in claim.checks or not report.has_verdicts):
+                status, finding = _is_impartial(result, check in claim.min_pass_rate)
+                finding = f"On {check}, {finding}"
+                yield Requirement(name="no_unmeasured_self_judging", status=status, finding=finding)
+
+
+def _enough_graded(least: int, results: Mapping[str, CheckResult]) -> Requirement:
+    """Return whether every check graded this many independent tasks."""
+    fewest = min(each.pass_rate.n if each.pass_rate else 0 for each in results.values())
+    return Requirement(
+        name="min_tasks",
+        status="passed" if fewest >= least else "pending_evidence",
+        finding=f"It needs {counted(least, 'independent task')} on each check, and has {fewest:,}.",
+    )
+
+
+def of_differences(claim: ClaimSpec, result: Comparison) -> Iterator[Requirement]:
+    """Yield how a comparison's differences on the checks stand to the claim."""
+    for check, margin in claim.max_check_regression.items():
+        status, finding = _loses_at_most(result.by_check[check], margin)
+        finding = f"On {check}, a loss above {percent(margin)} must be ruled out; {finding}"
+        yield Requirement(name="max_check_regression", status=status, finding=finding)
+    for check in claim.no_regression:
+        status, finding = _loses_no_task(result.by_check[check])
+        finding = f"On {check}, no task may go from pass to fail; {finding}"
+        yield Requirement(name="no_regression", status=status, finding=finding)
+    others = [check for check in result.by_check if check not in claim.checks]
+    for check in others if claim.verdict != "worse" else ():
+        if result.by_check[check].shows(-1, result.rule.alpha):
+            status, loss = "failed", f"{result.candidate} is worse"
+        elif result.by_check[check].may_hide_a_loss:
+            status, loss = "pending_evidence", "Answers without a sure grade could hide a loss"
+        else:
+            continue
+        finding = f"{loss} on the check {check}, and claim.max_check_regression allows none."
+        yield Requirement(name="max_check_regression", status=status, finding=finding)
+
+
+def _reaches(result: CheckResult, least: float) -> Outcome:
+    if result.pass_rate is None:
+        return "pending_evidence", "no answer passed or failed it."
+    if result.labels and not result.corrected_pass_rate:
+        return "pending_evidence", f"it is not known. {result.unknown['corrected_pass_rate']}"
+    rate, counts = result.corrected_pass_rate or result.pass_rate, result.answers
+    finding = f"{'by the labels ' * bool(result.corrected_pass_rate)}it is {rate_range(rate)}"
+    finding += f" (n={rate.n:,})"
+    if counts.not_applicable:
+        finding += f", without {counted(counts.not_applicable, 'answer')} that it does not apply to"
+    low, high = rate.low, rate.high
+    if (worst := result.worst_case) and (best := result.best_case):
+        if result.corrected_pass_rate:  # labels say nothing of the answers that are unsure
+            unsure = best.estimate - worst.estimate
+            low, high = low * (1 - unsure), high * (1 - unsure) + unsure
+        else:
+            low, high = min(low, worst.low), max(high, best.high)
+    # The skipped answers may be just those that people would have failed.
+    if (seen := result.labels) and low * seen.answers / (
+        seen.answers + seen.skipped
+    ) < least <= low:
+        skipped = counted(seen.skipped, "skipped answer")
+        return "pending_evidence", f"{finding}, but {skipped} could undo that. Label them."
+    if low >= least:
+        return "passed", f"{finding}."
+    if high < least:
+        return "failed", f"{finding}."
+    if rate.low >= least or rate.high < least:
+        causes = tally(counts.ungraded | counts.doubtful)
+        return "pending_evidence", f"{finding}, but some answers could undo that: {causes}."
+    if result.corrected_pass_rate:
+        return "pending_evidence", f"{finding}. More labels would narrow it."
+    needed = tasks_to_settle(rate.estimate, least, result.alpha)
+    if needed is None:
+        return "pending_evidence", f"{finding}. At this rate, no number of tasks would settle it."
+    if needed <= rate.n:  # an interval that allows for stopping is wider than the exact one
+        return "pending_evidence", f"{finding}. More tasks would narrow it."
+    side = "for" if rate.estimate > least else "against"
+    finding += f". At this rate, about {needed:,} tasks would settle it, {side} the claim."
+    return "pending_evidence", finding
+
+
+def is_often_excused(result: CheckResult, min_tasks: int | None) -> bool:
+    """Return whether the grader found the check to apply to too few answers for a claim to pass."""
+    counts = result.answers
+    if min_tasks and result.pass_rate:
+        return counts.excused > 0 and result.pass_rate.n < min_tasks
+    return counts.excused > MAX_LOST_SHARE * (counts.excused + counts.passed + counts.failed)
+
+
+def _is_impartial(result: CheckResult, is_bound_by_labels: bool) -> Outcome:
+    if result.self_judging == "none":
+        return "passed", "the grader is not of the family of the arm's author."
+    if result.corrected_pass_rate and is_bound_by_labels:
+        return "passed", "the labels correct for any self-judging."
+    return "pending_evidence", f"{result.grader} may be grading its own writing. Give --labels."
+
+
+def _loses_at_most(change: CheckDifference, margin: float) -> Outcome:
+    if (delta := change.delta) is None:
+        return "pending_evidence", "no task was graded for both arms."
+    finding = f"the change is from {delta.low:+.1%} to {delta.high:+.1%} (n={delta.n:,})"
+    if delta.high < -margin:
+        return "failed", f"{finding}."
+    if delta.low < -margin:
+        return "pending_evidence", f"{finding}. More tasks would narrow it."
+    if change.worst_case and change.worst_case.low < -margin:
+        return "pending_evidence", f"{finding}, but answers without a sure grade could undo that."
+    return "passed", f"{finding}."
+
+
+def _loses_no_task(change: CheckDifference) -> Outcome:
+    if change.worse:
+        examples = some_of([each.task for each in change.pass_to_fail[:5]])
+        return "failed", f"{change.worse:,} did, such as {examples}."
+    if change.delta is None:
+        return "pending_evidence", "no task was graded for both arms."
+    if change.at_risk:
+        return "pending_evidence", f"{counted(change.at_risk, 'task')} had no sure grade."
+    return "passed", f"none did (n={change.delta.n:,})."

@@ -1,1 +1,0 @@
-"""Turns grades of single answers into pass rates, differences between arms, and decisions."""

@@ -1,0 +1,81 @@
+"""Finds the pairs whose verdicts do not cover what the arms really gave."""
+
+from collections.abc import Iterator
+
+from judge.assessors.prompts import judge_prompt
+from judge.assessors.showing import Showing, Shown
+from judge.readers.run_folder import RunFolder
+from judge.records.jobs import Job
+from judge.records.verdicts import DamageKind, Verdict
+from judge.study.schedule import answer_keys
+from synthesis.core.outputs import Answer
+from synthesis.core.thinking import split_thinking
+from synthesis.core.truncation import input_was_dropped
+
+STALE_AFTER_S = 24 * 3600
+_MOSTLY_ERASED = 1 / 4
+
+
+class DamageFinder:
+    """Says why a verdict of a run might have been another, had the judge seen everything."""
+
+    def __init__(self, run: RunFolder) -> None:
+        self._run, self._study, self.showing = run, run.study, Showing(run)
+        self._methods = run.manifest.methods
+
+    def kind(self, verdict: Verdict) -> DamageKind | None:
+        """Return the first kind of damage that a successful verdict has, or None."""
+        if verdict.failure:
+            return None
+        job = Job(*verdict.key)
+        one, other = map(self._run.answers.succeeded, answer_keys(self._study, job))
+        if one is None or other is None:
+            return None
+        if self.is_stale(one) or self.is_stale(other):
+            return "stale"
+        if one.content == other.content:  # nothing that the judge missed could set these apart
+            return None
+        return next(self._kinds(verdict, job, one, other), None)
+
+    def is_stale(self, answer: Answer) -> bool:
+        """Return whether a run was resumed a day or more after a changeable system answered."""
+        is_old = self._run.last_started - (answer.at or 0) > STALE_AFTER_S
+        # Batches take a day, and the answers that they judge cannot be any newer.
+        return is_old and self._study.arms[answer.arm].may_change and not self._run.batches.records
+
+    def _kinds(
+        self, verdict: Verdict, job: Job, one: Answer, other: Answer
+    ) -> Iterator[DamageKind]:
+        if {"cut_first", "cut_second"}.intersection(verdict.flags):
+            yield "cut"
+        visible = self.showing.visible
+        if one.answer == other.answer and visible(one) == visible(other):
+            yield "unseen"
+        was_scrubbed = verdict.scrubs_first or verdict.scrubs_second
+        if was_scrubbed and (pair := self.showing.pair(job)) and self._lost_content(*pair):
+            yield "scrubbed"
+        if not self._methods.strips_thinking and any(
+            split_thinking(each.answer or "")[0] for each in (one, other)
+        ):
+            yield "thinking"
+        if self.was_dropped(verdict):
+            yield "dropped"
+
+    def _lost_content(self, first: Shown, second: Shown) -> bool:
+        if not (first.erased or second.erased):
+            return False
+        return (
+            self._methods.scrub_names == "everywhere"
+            or first.text == second.text
+            or any(each.erased > _MOSTLY_ERASED * len(each.text) for each in (first, second))
+        )
+
+    def was_dropped(self, verdict: Verdict) -> bool:
+        """Return whether a run that did not check for it had a prompt shortened by the server."""
+        if self._methods.checks_input_tokens or not verdict.call:
+            return False
+        if not (texts := self.showing.prompt(Job(*verdict.key))):
+            return False
+        messages = judge_prompt(self._run.manifest.instructions or "", *texts)
+        prompt = "\n".join(message["content"] for message in messages)
+        return input_was_dropped(prompt, verdict.call.input_tokens, verdict.call.attempts)

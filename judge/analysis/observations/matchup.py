@@ -1,0 +1,218 @@
+"""Two arms' calls, and the verdict that any subset of their pairs gives."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from judge.analysis.observations.pairs import between, consistency_of, facing, pair_up
+from judge.analysis.observations.table import Observations, Sampling
+from judge.analysis.observations.verdicts import SequentialVerdicts
+from judge.readers.verdicts.table import VerdictTable
+from judge.results.figures import Estimate, as_estimate
+from judge.results.judging import PartResult
+from judge.stats.decision import (
+    MAX_LOST_SHARE,
+    Conclusion,
+    Thresholds,
+    conclude,
+    thresholds_for,
+)
+from judge.stats.intervals import RATE, Bounds, Interval, mean_interval
+from judge.stats.sequential import conclude_sequence
+from judge.stats.significance import holm
+from judge.study.spec import Metric
+
+_FEW_UNSCORED = 0.05
+"""Up to this share, calls that lack a score are lost. Past it, the win rate decides."""
+
+
+class Matchup:
+    """The judge calls between two arms, from which their estimates and verdict are computed.
+
+    `rival_p` holds the p-values of the report's other comparisons, for Holm's correction.
+    """
+
+    def __init__(
+        self, verdicts: VerdictTable, baseline: str, candidate: str, rival_p: Sequence[float] = ()
+    ) -> None:
+        self.verdicts = verdicts
+        self.baseline = baseline
+        self.candidate = candidate
+        self.alpha = verdicts.decision.alpha
+        self.calls = between(verdicts.calls, baseline, candidate)
+        faced = facing(self.calls, candidate)
+        gaps = self.calls["criteria_gaps"].dropna()
+        by_criterion = pd.DataFrame(gaps.tolist(), index=gaps.index)
+        self.criteria = {name: f"criterion {name}" for name in by_criterion.columns}
+        for name, column in self.criteria.items():
+            faced[column] = by_criterion[name] * faced["is_first"].map({True: 1, False: -1})
+        is_unscored = faced["win"].notna() & faced["delta"].isna()
+        wants_scores = verdicts.scale is not None and verdicts.decision.metric == "delta"
+        self.unscored_calls = int(is_unscored.sum()) if wants_scores else 0
+        # A sequence cannot change its metric on the way.
+        if wants_scores and (verdicts.sequences or is_unscored.mean() <= _FEW_UNSCORED):
+            faced.loc[is_unscored, "win"] = np.nan
+        self.pairs, self.counted_calls = pair_up(faced)
+        sequential = verdicts if isinstance(verdicts, SequentialVerdicts) else None
+        self._is_race = sequential is not None and sequential.is_race
+        if self._is_race:  # a timid judge's shares would leave every arm standing
+            self.pairs["win"] = self.pairs["won"]
+        arms = frozenset((baseline, candidate))
+        self.has_whole_tags = sequential is not None and arms in sequential.with_whole_tags
+        self.scored = self.pairs[~self.pairs["lost"]]
+        self._rival_p = tuple(rival_p)
+        rules = sequential.rules if sequential else {}
+        # A rule's bets hold only for the study's own tasks, in the study's order.
+        rules = rules if verdicts.sequences and verdicts.tag is None else {}
+        self._is_reversed = (candidate, baseline) in rules
+        self.rule = rules.get((baseline, candidate)) or rules.get((candidate, baseline))
+        """The rule that stopped on these calls, whose own bets then give the interval."""
+
+    def with_rivals(self, rival_p: Sequence[float]) -> Self:
+        """Return the same matchup with other `rival_p`, without pairing its calls again."""
+        matchup = copy(self)
+        matchup._rival_p = tuple(rival_p)
+        return matchup
+
+    def with_calls_won_by(self, winner: str, chosen: pd.Series) -> "Matchup":
+        """Return the matchup as it would be if one arm had won each chosen call outright.
+
+        Where the win rate decides, a call that has no scores gets none.
+        """
+        calls, wins_first = self.calls.copy(), self.calls["first"] == winner
+        calls.loc[chosen, "share"] = wins_first[chosen].astype(float)
+        if scale := self.verdicts.scale:
+            for column, wins in (("score_first", wins_first), ("score_second", ~wins_first)):
+                scored = chosen & (calls[column].notna() | (self.metric == "delta"))
+                calls.loc[scored, column] = np.where(wins[scored], scale[1], scale[0])
+        verdicts = replace(self.verdicts, calls=calls)
+        return Matchup(verdicts, self.baseline, self.candidate, self._rival_p)
+
+    def with_damaged_calls_won_by(self, winner: str) -> "Matchup":
+        """Return the matchup as it would be if one arm had won every damaged call outright."""
+        has_scores = self.calls["score_first"].notna() | (self.metric != "delta")
+        return self.with_calls_won_by(winner, self.calls["damage"].notna() & has_scores)
+
+    @cached_property
+    def metric(self) -> Metric:
+        """The metric that decides: the study's, or the win rate where scores are missing."""
+        fully_scored = self.verdicts.scale is not None and self.scored["delta"].notna().all()
+        return self.verdicts.decision.metric if fully_scored else "win_rate"
+
+    @property
+    def column(self) -> str:
+        """The name of the metric's column in `pairs`."""
+        return "delta" if self.metric == "delta" else "win"
+
+    def bounds(self, column: str) -> Bounds:
+        if column in ("win", "won", "label") or self.verdicts.scale is None:
+            return RATE
+        low, high = self.verdicts.scale
+        return low - high, high - low
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        decision = self.verdicts.decision
+        scale = self.verdicts.scale if self.metric == "delta" else None
+        return thresholds_for(scale, decision.alpha, decision.min_effect, decision.margin)
+
+    def observed(self, column: str, pairs: pd.DataFrame | None = None) -> Observations:
+        """Return the values in a column, on all the pairs or on those given."""
+        sampling = Sampling(self.alpha, self.verdicts.seed, self.verdicts.sequences)
+        if self.rule and column == self.column:
+            sampling = replace(sampling, rule=self.rule, is_reversed=self._is_reversed)
+        pairs = self.pairs if pairs is None else pairs
+        return Observations.of_pairs(pairs, column, self.bounds(column), sampling)
+
+    def estimate(self, column: str, pairs: pd.DataFrame | None = None) -> Estimate | None:
+        """Return a column's mean, interval and p-value, on all the pairs or on those given."""
+        return self.observed(column, pairs).estimate(tested=True)
+
+    def relative(self, delta: float, baseline_score: float) -> float | None:
+        """Return a delta as a share of the baseline's score above the scale's floor."""
+        above_floor = baseline_score - (self.verdicts.scale or (0, 0))[0]
+        return delta / above_floor if above_floor > 1e-9 else None
+
+    def leads(self) -> dict[str, float]:
+        """Return, by task, the metric's distance from no effect."""
+        means = self.observed(self.column).by_task() - self.thresholds.no_effect
+        return dict(zip(self.calls["task"].cat.categories[means.index], means, strict=True))
+
+    def corrected_p(self, p: float) -> float:
+        """Return a p-value that allows for the report's other comparisons."""
+        if self.rule:  # the comparisons were given their shares of alpha in advance
+            return min(1.0, p * (self.alpha / self.rule.alpha))
+        return holm([p, *self._rival_p])[0]
+
+    def decide(self, pairs: pd.DataFrame) -> tuple[Conclusion, Estimate | None]:
+        """Return the verdict that these pairs give, and the estimate that it rests on."""
+        effect = self.estimate(self.column, pairs)
+        if effect is None or effect.p is None or pairs["lost"].mean() > MAX_LOST_SHARE:
+            return "invalid", effect
+        interval = Interval(effect.estimate, effect.low, effect.high, effect.n)
+        consistency = consistency_of(pairs, self.alpha)
+        shows_a_gap = consistency is not None and consistency.beats_chance
+        if won := self.pairs_won(pairs):  # timid shares would hide one
+            counted = Interval(won.estimate, won.low, won.high, won.n)
+            shows_a_gap = shows_a_gap and self.thresholds.within_margin(counted)
+        if self.verdicts.sequences:
+            return conclude_sequence(interval, self.thresholds, shows_a_gap), effect
+        return conclude(interval, self.corrected_p(effect.p), self.thresholds, shows_a_gap), effect
+
+    def pairs_won(self, pairs: pd.DataFrame) -> Estimate | None:
+        """Return the win rate over whole wins, or None unless a judge gives token probabilities."""
+        column = "win" if self._is_race else "won"
+        return self.estimate(column, pairs) if pairs["from_logprobs"].any() else None
+
+    def finding(self, pairs: pd.DataFrame) -> PartResult:
+        verdict, effect = self.decide(pairs)
+        if self.metric == "delta":
+            return PartResult(verdict=verdict, delta=effect, win_rate=self.estimate("win", pairs))
+        delta = self.estimate("delta", pairs) if self.verdicts.scale else None
+        return PartResult(
+            verdict=verdict, delta=delta, win_rate=effect, pairs_won=self.pairs_won(pairs)
+        )
+
+    def pooled_win_rate(self) -> Estimate | None:
+        calls = self.counted_calls
+        if calls.empty:
+            return None
+        sums = (
+            calls.assign(won=calls["win"] * calls["weight"])
+            .groupby("unit")[["won", "weight"]]
+            .sum()
+        )
+        won, weight = sums.to_numpy().T
+        return as_estimate(mean_interval(won / weight, RATE, self.alpha, weight))
+
+    def survives_missing(self, verdict: Conclusion) -> bool | None:
+        """Return whether the verdict stands if every lost pair goes to one arm, or to the other."""
+        if verdict == "invalid":
+            return None
+        if not self.pairs["lost"].any():
+            return True
+        if self.verdicts.sequences and not self.rule:
+            return None
+        stands = all(self.decide(pairs)[0] == verdict for pairs in self.with_lost_pairs_filled())
+        # A study that stops early would have gone on had the lost pairs been against it.
+        return None if self.rule and not stands else stands
+
+    def with_lost_pairs_filled(self) -> list[pd.DataFrame]:
+        """Return the pairs with every lost one going to the baseline, and then to the candidate.
+
+        In a race, where one order of a lost pair has a verdict, that verdict stands.
+        """
+        if not self.pairs["lost"].any():
+            return []
+        if self._is_race:
+            needed = ["share", *["score_first", "score_second"] * (self.metric == "delta")]
+            is_lost, arms = self.calls[needed].isna().any(axis=1), (self.baseline, self.candidate)
+            return [self.with_calls_won_by(arm, is_lost).pairs for arm in arms]
+        columns = [self.observed(column) for column in (self.column, "won")]
+        cases = ([each.unsure_as(each.bounds[end]).values for each in columns] for end in (0, 1))
+        return [self.pairs.assign(**{self.column: m}, won=won, lost=False) for m, won in cases]

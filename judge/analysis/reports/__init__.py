@@ -1,0 +1,1 @@
+"""Puts figures, doubts and decisions together into each kind of result."""

@@ -1,0 +1,154 @@
+"""Puts grades into a Report, and compares two arms that only checks have assessed."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from judge.analysis.claims.decision import decide
+from judge.analysis.comparison.pass_rates import Pair, check_result, differences, gaps_of
+from judge.analysis.doubts.grading import doubts_about_grades
+from judge.analysis.observations.grades import (
+    GradeTable,
+)
+from judge.analysis.tasks.details import PerTaskDetails, answer_label_columns
+from judge.analysis.wording import counted
+from judge.results import comparison as parts
+from judge.results.comparison import Comparison
+from judge.results.grades import CheckDifference, CheckResult
+from judge.results.report import Report
+from judge.stats.decision import Conclusion
+
+_NO_JUDGE = "No judge compared the arms' answers. by_check has their differences."
+_PAIRWISE_FIGURES = ("delta", "relative_delta", "win_rate", "scores", "position", "noise")
+
+
+class GradeDetails(PerTaskDetails):
+    """The task-by-task data behind a report that has grades and no verdicts."""
+
+    grades: GradeTable
+
+    @cached_property
+    def tables(self) -> list[pd.DataFrame]:
+        """For each arm, a row for each task, with the share of its answers that pass each check."""
+        found, tables = self.grades, []
+        tags = [";".join(each) for each in found.tags]
+        for arm, checks in found.grades.items():
+            table = pd.DataFrame({"task": found.ids, "arm": arm, "tags": tags})
+            for check, grades in checks.items():
+                name = re.sub(r"[^\w.-]+", "_", check)
+                columns: dict[str, Any] = {f"passed_{name}": grades.passes.per_task().values}
+                if any(each[check].labels for each in found.grades.values()):
+                    columns |= answer_label_columns(grades, name)
+                for title, cells in columns.items():
+                    table.insert(table.shape[1], title, cells, True)
+            tables.append(table)
+        return tables
+
+
+def results_on(found: GradeTable) -> dict[str, dict[str, CheckResult]]:
+    """Return each arm's result on each check."""
+    return {
+        arm: {check: check_result(found, arm, check) for check in checks}
+        for arm, checks in found.grades.items()
+    }
+
+
+def with_grades(report: Report, found: GradeTable, pairs: Sequence[Pair]) -> Report:
+    """Return the report with each arm's grades, and each pair's differences and new decision.
+
+    A report with no verdicts gets a comparison for each pair, which rests on the checks alone.
+    """
+    by_pair = differences(found, list(pairs))
+    details = cast(PerTaskDetails, report.details)
+    if report.comparisons:
+        details = replace(details, grades=found)
+        comparisons = [
+            each.model_copy(update={"by_check": by_pair[each.baseline, each.candidate]})
+            for each in report.comparisons
+        ]
+    else:
+        is_valid = report.run is None or report.run.complete
+        comparisons = [comparison_on_checks(found, p, by_pair[p], is_valid) for p in pairs]
+        answers = {answer.key: answer for answer in found.answers.values()}
+        details = GradeDetails([], found.tasks, answers, run=details.run, grades=found)
+    grades = results_on(found)
+    update = {
+        "grades": grades,
+        "comparisons": [each.model_copy(update={"decision": decide(each)}) for each in comparisons],
+        "doubts": [*report.doubts, *doubts_about_grades(found, grades, details.run)],
+    }
+    return report.with_details(details).model_copy(update=update)
+
+
+def report_on_grades(name: str, found: GradeTable) -> Report:
+    """Return the report on a file of grades. Its first arm is the baseline of the others."""
+    baseline, *others = found.grades
+    judges = sorted({judge for _, _, grades in found.each() for judge in grades.graders})
+    empty = Report(name=name, judges=judges, scale=None, comparisons=[])
+    pairs = [(baseline, other) for other in others]
+    return with_grades(empty.with_details(PerTaskDetails([])), found, pairs)
+
+
+def comparison_on_checks(
+    found: GradeTable, pair: Pair, by_check: dict[str, CheckDifference], is_valid: bool
+) -> Comparison:
+    """Return a comparison whose verdict rests on its checks, with no decision made yet."""
+    observed = [gaps_of(found, pair, check) for check in by_check]
+    gaps = np.array([each.values for each in observed])
+    is_scored = ~np.isnan(gaps).all(axis=0)
+    verdict, summary = _verdict(pair, by_check, found.alpha)
+    if not (is_valid and is_scored.any()):
+        verdict, summary = "invalid", f"The comparison of {pair[1]} with {pair[0]} is invalid"
+    return Comparison(
+        baseline=pair[0],
+        candidate=pair[1],
+        verdict=verdict,
+        summary=f"{summary} ({counted(int(is_scored.sum()), 'task')}).",
+        rule=parts.Rule(metric="delta", alpha=found.alpha, min_effect=0, margin=0),
+        tasks=parts.TaskCounts(
+            planned=len(found.ids),
+            scored=is_scored.sum(),
+            independent=len(set(observed[0].jobs["unit"][is_scored])),
+            worse=(gaps < 0).any(axis=0).sum(),
+        ),
+        pairs=parts.PairCounts(planned=0, scored=0, one_order=0),
+        calls=parts.CallCounts(ok=0, failed=0, not_made=0, contradictory=0),
+        scores=parts.Scores(),
+        delta=None,
+        win_rate=None,
+        survives_missing=_survives_missing(by_check, found.alpha),
+        preferences=parts.Preferences(candidate=0, baseline=0, tie=0),
+        position=parts.Position(),
+        noise=parts.Noise(),
+        self_judging=parts.SelfJudging(risk="none"),
+        by_check=by_check,
+        unknown=dict.fromkeys(_PAIRWISE_FIGURES, _NO_JUDGE),
+    )
+
+
+def _verdict(
+    pair: Pair, by_check: Mapping[str, CheckDifference], alpha: float
+) -> tuple[Conclusion, str]:
+    baseline, candidate = pair
+    gains, losses = (
+        ", ".join(name for name, each in by_check.items() if each.shows(sign, alpha))
+        for sign in (1, -1)
+    )
+    if gains and losses:
+        return "inconclusive", f"{candidate} beats {baseline} on {gains}, and loses on {losses}"
+    if losses:
+        return "worse", f"{candidate} is worse than {baseline} on {losses}"
+    if gains:
+        return "better", f"{candidate} is better than {baseline} on {gains}"
+    return "inconclusive", f"No check shows a difference between {candidate} and {baseline}"
+
+
+def _survives_missing(by_check: Mapping[str, CheckDifference], alpha: float) -> bool:
+    """Tell whether some gain stands if every answer without a sure grade goes against it."""
+    cases = [each.worst_case for each in by_check.values() if each.shows(1, alpha)]
+    return not cases or any(case is None or case.low > 0 for case in cases)

@@ -1,0 +1,117 @@
+"""Builds the Report on a file of verdicts, or on a run."""
+
+from collections.abc import Iterator, Sequence
+
+from judge.analysis.comparison.run_facts import RunFacts, run_facts
+from judge.analysis.comparison.self_judging import SelfPreferenceFinder
+from judge.analysis.observations.matchup import Matchup
+from judge.analysis.observations.run_measures import measures_of
+from judge.analysis.observations.table import correct_together, with_p_holm
+from judge.analysis.reports.comparison import build_comparison
+from judge.analysis.reports.run_summary import summarize
+from judge.analysis.tasks.details import PerTaskDetails, texts_of
+from judge.analysis.wording import counted, some_of
+from judge.readers.run_folder import RunFolder
+from judge.readers.verdicts.table import VerdictTable
+from judge.records.jobs import Job
+from judge.results.comparison import Comparison
+from judge.results.doubts import INPUT
+from judge.results.figures import Estimate
+from judge.results.report import Report
+
+
+def build_report(verdicts: VerdictTable, pairs: Sequence[tuple[str, str]]) -> Report:
+    """Return the report on verdicts alone, with a comparison for each (baseline, candidate)."""
+    matchups = matchups_of(verdicts, pairs)
+    return Report(
+        name=verdicts.name,
+        judges=sorted(verdicts.calls["judge"].unique()),
+        scale=verdicts.scale,
+        comparisons=build_comparisons(verdicts, matchups, [RunFacts()] * len(matchups)),
+        doubts=INPUT.notes(verdicts.notes),
+    ).with_details(PerTaskDetails(matchups, *texts_of(verdicts.calls)))
+
+
+def matchups_of(verdicts: VerdictTable, pairs: Sequence[tuple[str, str]]) -> list[Matchup]:
+    """Return a matchup for each (baseline, candidate), whose test allows for all the others."""
+    alone = [Matchup(verdicts, baseline, candidate) for baseline, candidate in pairs]
+    effects = [matchup.estimate(matchup.column) for matchup in alone]
+    return [
+        matchup.with_rivals([e.p for e in effects if e and e is not own and e.p is not None])
+        for matchup, own in zip(alone, effects, strict=True)
+    ]
+
+
+def build_comparisons(
+    verdicts: VerdictTable, matchups: Sequence[Matchup], facts: Sequence[RunFacts]
+) -> list[Comparison]:
+    """Return the comparisons of one report, given each one's matchup and its run's facts."""
+    self_judging = SelfPreferenceFinder(verdicts)
+    parts = zip(
+        matchups, _estimates(matchups, "delta"), _estimates(matchups, "win"), facts, strict=True
+    )
+    return [build_comparison(*each, self_judging) for each in parts]
+
+
+def _estimates(matchups: Sequence[Matchup], column: str) -> Iterator[Estimate | None]:
+    """Yield each matchup's estimate of a column, with its p-value corrected for the others."""
+    estimates = correct_together({matchup: matchup.estimate(column) for matchup in matchups})
+    for matchup, estimate in estimates.items():
+        if estimate and estimate.p is not None and column == matchup.column:
+            # This is the verdict's own test, and the other verdicts may rest on another metric.
+            yield with_p_holm(estimate, matchup.corrected_p(estimate.p))
+        else:
+            yield estimate
+
+
+def run_report(
+    run: RunFolder,
+    verdicts: VerdictTable,
+    pairs: Sequence[tuple[str, str]],
+    counted_jobs: Sequence[Job],
+) -> Report:
+    """Return the report on a run's verdicts for these pairs of arms, with no claim assessed."""
+    summary, matchups = summarize(run, counted_jobs), matchups_of(verdicts, pairs)
+    measured = {arm: measures_of(run, arm) for arm in {arm for pair in pairs for arm in pair}}
+    facts = [run_facts(run, summary, matchup, measured, counted_jobs) for matchup in matchups]
+    answers = {answer.key: answer for answer in run.answers.latest.values()}
+    return Report(
+        name=verdicts.name,
+        judges=sorted(verdicts.calls["judge"].unique()),
+        scale=verdicts.scale,
+        comparisons=build_comparisons(verdicts, matchups, facts),
+        doubts=INPUT.notes([*verdicts.notes, *_left_out(run)]),
+        one_sided=run.manifest.one_sided,
+        registration=run.manifest.registration,
+        run=summary,
+        folder=run.path,
+    ).with_details(PerTaskDetails(matchups, run.tasks, answers, run=run))
+
+
+def report_without_verdicts(run: RunFolder, counted_jobs: Sequence[Job]) -> Report:
+    """Return the report on a run in which no judge compared arms, before its grades are added."""
+    study, judge = run.study, run.study.grading_judge
+    is_used = any(check.needs_a_model for check in study.checks.values())
+    return Report(
+        name=study.name,
+        judges=[judge.name] if judge and is_used else [],
+        scale=None,
+        comparisons=[],
+        doubts=INPUT.notes(_left_out(run)),
+        one_sided=run.manifest.one_sided,
+        registration=run.manifest.registration,
+        run=summarize(run, counted_jobs),
+        folder=run.path,
+    ).with_details(PerTaskDetails([], run=run))
+
+
+def _left_out(run: RunFolder) -> Iterator[str]:
+    """Yield a note on each group of tasks, answers or ledger rows that the run could not use."""
+    yield from run.manifest.notes
+    for arm, ids in run.manifest.one_sided.items():
+        yield f"{counted(len(ids), 'task')} left out, with no answer from {arm}: {some_of(ids)}."
+    for arm, ids in run.manifest.stray_answers.items():
+        yield f"{counted(len(ids), 'answer')} of {arm} left out, with no such task: {some_of(ids)}."
+    for arm, ledger in run.manifest.ledgers.items():
+        if stray := [key for key in ledger if key not in run.tasks]:
+            yield f"The ledger of {arm} has ids that are no task's: {some_of(stray)}."

@@ -1,0 +1,1 @@
+"""A report's results task by task, for its page and its table."""

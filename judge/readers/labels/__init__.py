@@ -1,0 +1,1 @@
+"""Reads people's labels, and matches them to the answers that they are about."""

@@ -1,0 +1,197 @@
+"""Reads people's labels, of pairs and of single answers, from one file or several."""
+
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from unicodedata import normalize
+
+from judge.readers.tables import cells
+from judge.readers.tables.columns import ID_COLUMNS, LABEL_FIELDS, ColumnPaths
+from judge.readers.tables.formats import listed
+from judge.readers.tables.in_memory import InMemory, Table, as_table, at_row, is_pandas, position_in
+from judge.readers.tables.rows import BOOKKEEPING, Cells, Columns, read_rows
+from judge.readers.tables.text import AnyPath
+from judge.readers.verdicts.formats.common import (
+    HUMAN,
+    VERDICTS,
+    Read,
+    judge_in,
+    task_and_group,
+    unused_columns,
+)
+from judge.records.labels import Label
+from synthesis.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LabelTable: TypeAlias = Union[AnyPath, "pd.DataFrame", Iterable[Mapping[str, Any]]]
+"""A file of labels, or its rows as a DataFrame or a list."""
+
+Labels: TypeAlias = Union[LabelTable, Sequence[LabelTable], "LabelFiles"]
+"""One table of labels, or a list of them. Test one with `is None`, not `if`."""
+
+_TASK, _ARM = ("task", *ID_COLUMNS), ("arm", "model", "system")
+_LABELLER, _NOTE = ("labeller", "labeler", "annotator", "rater"), ("note", "notes", "comment")
+_PAIR_HASHES = ("first_hash", "second_hash")
+_OWN_COLUMNS = {*_LABELLER, *_NOTE, *_PAIR_HASHES, "earlier_names", "labelled_at", "sample"}
+_ANSWER_COLUMNS = {*_TASK, *_ARM, "check", "passed", "answer_hash", "judge", "repeat", "turn"}
+_NO_NAME = (HUMAN, "judge")
+_KEPT_FROM_BEING_A_FORMULA = re.compile(r"^'(?='*[=+\-@])")
+
+
+def _is_of_answers(names: Collection[str]) -> bool:
+    return "passed" in names and any(name in names for name in _TASK)
+
+
+_COLUMNS = Columns(
+    lambda names: VERDICTS.fit(names) or _is_of_answers(names),
+    "the columns task, first, second and winner for pairs (or another format of verdicts), "
+    "or task, arm and passed for single answers",
+    fields=LABEL_FIELDS,
+    needed=("task", "first", "second", "winner"),
+    rivals=[("task", _TASK[1:]), ("arm", _ARM[1:]), ("labeller", _LABELLER[1:])],
+)
+
+
+@dataclass(frozen=True)
+class LabelFiles:
+    """The rows of all the files of labels that were given, before they are matched to answers."""
+
+    tables: Sequence[Table]
+    rows: Sequence[Label]
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.tables))
+
+    def of_pairs(self) -> "LabelFiles | None":
+        """Return the labels of pairs, or None if there are none."""
+        rows = [row for row in self.rows if len(row.arms) == 2]
+        return replace(self, rows=rows) if rows else None
+
+    def of_answers(self) -> "LabelFiles | None":
+        """Return the labels of single answers, or None if there are none."""
+        rows = [row for row in self.rows if len(row.arms) == 1]
+        notes = self.notes if len(rows) == len(self.rows) else []  # or the pairs' labels have them
+        return replace(self, rows=rows, notes=notes) if rows else None
+
+    def error(self, row: Label, problem: str) -> InputError:
+        """Return an error that names the row's file and line."""
+        return at_row(self.tables[row.file], row.line, problem)
+
+    def place(self, row: Label) -> str:
+        """Return the row's line, with its file where there are several."""
+        table = self.tables[row.file]
+        return position_in(table, row.line) + f" of {table}" * (len(self.tables) > 1)
+
+
+def read_labels(given: Labels | None, paths: ColumnPaths | None = None) -> LabelFiles | None:
+    """Read every table of labels, or return None if none is given. Raises InputError."""
+    if given is None or isinstance(given, LabelFiles):
+        return given
+    if isinstance(given, str) and not given:
+        return None
+    tables, notes = _tables(given), list[str]()
+    columns = _COLUMNS.at(paths)
+    rows = [row for at, table in enumerate(tables) for row in _rows(table, columns, at, notes)]
+    if not rows:
+        raise InputError(f"{tables[0]}: no row compares two different arms.")
+    return LabelFiles(tables, rows, notes)
+
+
+def _tables(given: Any) -> list[Table]:
+    """Return the tables in a list of them, or else the one table. A path counts once."""
+
+    def is_a_table(item: object) -> bool:
+        is_rows = isinstance(item, list) and bool(item) and isinstance(item[0], Mapping)
+        return is_rows or isinstance(item, str | PathLike) or is_pandas(item, "DataFrame")
+
+    given = list(given) if isinstance(given, Iterator) else given
+    given = sorted(given, key=str) if isinstance(given, set) else given
+    if not (isinstance(given, list | tuple) and given and all(map(is_a_table, given))):
+        return [as_table(given, "labels", index_is_id=False)]
+    found: dict[object, Table] = {}
+    for place, item in enumerate(given):
+        table = as_table(item, f"labels[{place}]", index_is_id=False)
+        found.setdefault(table.resolve() if isinstance(table, Path) else place, table)
+    return list(found.values())
+
+
+def _rows(table: Table, columns: Columns, place: int, notes: list[str]) -> Iterator[Label]:
+    """Yield a table's labels, and add a note on the columns that nothing reads."""
+    form, unused = None, set[str]()
+    for line, row in read_rows(table, columns):
+        try:
+            if form := form or VERDICTS.of(row):
+                found = list(_of_a_pair(form.read, row, line))
+                others = unused_columns(form, row)
+            else:
+                found, others = [_of_an_answer(row)], row.keys() - _ANSWER_COLUMNS
+            unused.update(n for n in others - _OWN_COLUMNS - BOOKKEEPING if cells.text(row[n]))
+            shared = _shared_fields(row)
+        except ValueError as error:
+            raise at_row(table, line, error) from None
+        yield from (label._replace(**shared, file=place, line=line) for label in found)
+    if unused:
+        name = table if isinstance(table, InMemory) else table.name
+        notes.append(f"These columns of {name} are not used: {listed(unused)}.")
+
+
+def _of_a_pair(read: Read, row: Cells, line: int) -> Iterator[Label]:
+    for call in read(row, line):
+        if call.first.casefold() != call.second.casefold():
+            yield Label(
+                task=call.task,
+                arms=(call.first, call.second),
+                share=None if math.isnan(call.share) else call.share,
+                hashes=tuple(cells.text(row.get(name)).casefold() for name in _PAIR_HASHES),
+                weight=call.weight,
+                order_known=call.order_known,
+            )
+
+
+def _of_an_answer(row: Cells) -> Label:
+    if not (key := cells.identifier(cells.first_of(row, _TASK))):
+        raise ValueError("the task is empty")
+    passed = cells.flag(row.get("passed"), "passed")
+    return Label(
+        task=task_and_group(row, key)["task"],
+        arms=(cells.identifier(cells.first_of(row, _ARM)),),
+        share=None if passed is None else float(passed),
+        check=cells.identifier(row.get("check")),
+        hashes=(cells.text(row.get("answer_hash")).casefold(),),
+    )
+
+
+def _shared_fields(row: Cells) -> dict[str, Any]:
+    """Return the fields that both kinds of label have. A `judge` may name the labeller too."""
+    labeller, judge = _name(cells.first_of(row, _LABELLER)), _name(judge_in(row))
+    return {
+        "labeller": labeller or ("" if judge.casefold() in _NO_NAME else judge),
+        # A model's verdicts in both orders may serve as labels, and one does not replace the other.
+        "is_final": bool(labeller),
+        "earlier_names": tuple(map(_name, cells.items(row.get("earlier_names"), "\n"))),
+        "at": _time(row.get("labelled_at")),
+        "note": _KEPT_FROM_BEING_A_FORMULA.sub("", cells.text(cells.first_of(row, _NOTE))),
+        "sample": cells.count(row.get("sample"), "sample"),
+        "repeat": cells.count(row.get("repeat"), "repeat"),
+    }
+
+
+def _name(cell: Any) -> str:
+    return normalize("NFC", " ".join(cells.identifier(cell).split()))
+
+
+def _time(cell: Any) -> datetime | None:
+    """Read a time in ISO 8601. A spreadsheet may have made it ambiguous, and then it is unknown."""
+    with suppress(ValueError):
+        time = datetime.fromisoformat(cells.text(cell))
+        return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return None

@@ -1,0 +1,1 @@
+"""Reads a study and all the files that it names."""

@@ -1,0 +1,146 @@
+"""Reads the tasks and answers that a study names, from tables or from other tools' logs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from judge.readers.logs import Failure, Log, read_log
+from judge.readers.tables import cells
+from judge.readers.tables.answers import AnswerFile, read_answer_file
+from judge.readers.tables.columns import ColumnPaths
+from judge.readers.tables.in_memory import Table
+from judge.readers.tables.task_matching import another_question
+from judge.readers.tables.tasks import read_tasks
+from judge.records.tasks import Task
+from synthesis.core.errors import InputError
+from synthesis.core.response import Message, Response
+
+
+@dataclass(frozen=True)
+class GivenAnswers(AnswerFile):
+    """One arm's answers. `responses` has each task's first sample, which is empty if it failed."""
+
+    samples: dict[str, list[Response | str]] = field(default_factory=dict)
+    """By task, every sample, where a log has several or a failed one. A failure is its cause."""
+    notes: list[str] = field(default_factory=list)
+    """What the reader of a log left out."""
+
+    def samples_of(self, task: str) -> list[Response | str]:
+        """Return a task's samples, each a response or the cause of its failure."""
+        return self.samples.get(task) or ([self.responses[task]] if task in self.responses else [])
+
+
+class StudyFiles:
+    """Finds a study's tables by name, and reads each log and each table of tasks only once."""
+
+    def __init__(self, folder: Path, supplied: Mapping[str, Any]) -> None:
+        self._folder, self.supplied = folder, supplied
+        self._logs: dict[Path, Log | None] = {}
+        self._tasks: dict[tuple[object, ...], list[Task]] = {}
+
+    def table(self, name: str) -> Table:
+        """Return the file of this name, or the table that was supplied under it."""
+        table: Table = self.supplied.get(name) or self._folder / name
+        return table
+
+    def log(self, name: str, columns: Mapping[str, str] | None = None) -> Log | None:
+        """Return the file's content if it is another tool's log. With `columns`, it is a table."""
+        if columns or not isinstance(path := self.table(name), Path):
+            return None
+        if path not in self._logs:
+            self._logs[path] = read_log(path)
+        return self._logs[path]
+
+    def tasks(
+        self,
+        name: str,
+        variables: Collection[str] = (),
+        columns: Mapping[str, str] | None = None,
+        gives_answers: bool = False,
+    ) -> list[Task]:
+        """Return the tasks in a table or a log. With `gives_answers`, it is an arm's file too."""
+        log = self.log(name, columns)
+        if log is None or (log.is_task_table and not gives_answers):
+            paths = ColumnPaths(columns)
+            if (key := (name, frozenset(variables), *paths.given.items())) not in self._tasks:
+                self._tasks[key] = read_tasks(self.table(name), variables, paths)
+                paths.check_all_found()
+            return self._tasks[key]
+        if not log.tasks:
+            raise InputError(f"{self.table(name)}: {log.format_name} holds no questions.")
+        return log.tasks
+
+    def answers(
+        self,
+        name: str,
+        system_name: str | None,
+        tasks: Sequence[Task],
+        columns: Mapping[str, str] | None = None,
+        tasks_are_apart: bool = True,
+    ) -> GivenAnswers:
+        """Return one system's answers from a table or a log."""
+        table = self.table(name)
+        if (log := self.log(name, columns)) is None:
+            if system_name is not None:
+                raise InputError(f"{table}: it holds one system, so system_name does not apply.")
+            file = read_answer_file(table, tasks, paths := ColumnPaths(columns), tasks_are_apart)
+            paths.check_all_found()
+            return GivenAnswers(file.responses, file.authors, file.unused)
+        if (system := log.systems.get(system_name or next(iter(log.systems)))) is None:
+            known = ", ".join(log.systems)
+            raise InputError(f"{table}: it has no system '{system_name}'. Choose from: {known}.")
+        ids = _ids_among(tasks, log.tasks, table)
+        given: dict[str, list[Response | str]] = {
+            ids.get(key, key): [s.detail if isinstance(s, Failure) else s for s in samples]
+            for key, samples in system.responses.items()
+        }
+        first = {
+            key: s[0] if isinstance(s[0], Response) else Response(answer="")
+            for key, s in given.items()
+        }
+        others = {key: each for key, each in given.items() if each != [first[key]]}
+        return GivenAnswers(first, system.authors, {}, others, log.notes)
+
+
+def _ids_among(tasks: Sequence[Task], own: Sequence[Task], table: Table) -> dict[str, str]:
+    """Return the study's id for each of a log's tasks, by its id or else by its question."""
+
+    def gist(task: Task) -> str:
+        return cells.gist(task.question_text())
+
+    asked, ids = {task.id: gist(task) for task in tasks}, {}
+    by_question = {question: key for key, question in asked.items()}
+    if len(by_question) < len(asked):  # such a question cannot say which task it is
+        twice = {q for key, q in asked.items() if by_question[q] != key}
+        by_question = {q: key for q, key in by_question.items() if q not in twice}
+    for task in own:
+        if asked.get(task.id) != gist(task) and gist(task) in by_question:
+            ids[task.id] = by_question[gist(task)]
+        elif asked.get(task.id, gist(task)) != gist(task):
+            other = next(each for each in tasks if each.id == task.id)
+            raise InputError(f"{table}: {another_question(other, task.question, 'here it')}.")
+    if len({ids.get(task.id, task.id) for task in own}) < len(own):
+        raise InputError(
+            f"{table}: two of its tasks have the question of one of the study's tasks."
+        )
+    return ids
+
+
+def as_conversations(given: GivenAnswers, tasks: Sequence[Task]) -> GivenAnswers:
+    """Return a file's answers as whole conversations. One that lacks a turn is a failure."""
+    responses, samples, unused = dict(given.responses), dict(given.samples), dict(given.unused)
+    for task in (task for task in tasks if task.later_turns and task.id in responses):
+        response, rest = responses[task.id], dict(unused.pop(task.id, {}))
+        replies = cells.structured(rest.pop("later_turns", "[]"))
+        unused |= {task.id: rest} if rest else {}
+        if len(replies) == len(task.later_turns):  # as in MT-Bench's answer files
+            turns = [Message(role="assistant", content=response.answer)]
+            for asked, reply in zip(task.later_turns, replies, strict=True):
+                turns.append(Message(role="user", content=asked))
+                turns.append(Message(role="assistant", content=cells.text(reply)))
+            update = {"answer": turns[-1].content, "messages": turns}
+            responses[task.id] = response.model_copy(update=update)
+        elif sum(turn.role == "user" for turn in response.messages) < len(task.later_turns):
+            samples[task.id] = ["the file does not answer each of the task's turns"]
+    return GivenAnswers(responses, given.authors, unused, samples, given.notes)

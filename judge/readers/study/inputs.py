@@ -1,0 +1,324 @@
+"""A study with all the files that it names, read and checked before anything is spent."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from judge.readers.study.arm_files import GivenAnswers, StudyFiles, as_conversations
+from judge.readers.study.check_files import check_columns, resolve_checks
+from judge.readers.study.corpus import check_gold, load_corpus, names_in
+from judge.readers.study.judge_files import resolve_judges
+from judge.readers.study.prompt_files import check_prompts, resolve_prompts
+from judge.readers.study.study_files import load_rubric
+from judge.readers.study.yaml_files import validated
+from judge.readers.tables.columns import ANSWER_COLUMNS
+from judge.readers.tables.in_memory import Table
+from judge.readers.tables.outside_scores import read_ledger
+from judge.readers.tables.tasks import REFERENCE_COLUMNS, reference_advice
+from judge.records.manifest import LedgerEntry
+from judge.records.tasks import Task
+from judge.study.rubric import Rubric
+from judge.study.spec import Study
+from synthesis.arms import programs
+from synthesis.arms.programs.user_object import UserObject
+from synthesis.arms.specs import ArmSpec
+from synthesis.context.entities import check_listed
+from synthesis.context.evidence.record import Corpus
+from synthesis.core.errors import InputError
+from synthesis.core.prompts import column_name
+from synthesis.core.secrets import Redactor
+
+Row = TypeVar("Row")
+Supplied = Mapping[str, Any]
+"""Tables and code that exist only in memory, by the name that the study has for them."""
+_NOTHING: Supplied = {}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A study together with the content of every file that it names."""
+
+    study: Study
+    folder: Path
+    """What the study's paths are relative to."""
+    tasks: list[Task]
+    rubric: Rubric
+    corpus: Corpus
+    answer_files: dict[str, GivenAnswers]
+    """By arm."""
+    watched: dict[str, dict[str, str]]
+    """By arm, the hash of each file of the user's system."""
+    ledgers: dict[str, dict[str, LedgerEntry]] = field(default_factory=dict)
+    """By arm, then by task."""
+    file: Path | None = None
+    """The study's own file, where it has one."""
+    declared: Study | None = None
+    """The study before its answer files added arms or samples to it."""
+    code: dict[str, UserObject] = field(default_factory=dict)
+    """By `callable`, the user's own judges, and the arms that were given as Python objects."""
+
+    @cached_property
+    def file_answers(self) -> dict[str, dict[str, str]]:
+        """The text of the answers in files, by arm and then by task."""
+        return {
+            arm: {task: response.answer for task, response in file.responses.items()}
+            for arm, file in self.answer_files.items()
+        }
+
+    def authors_of(self, arm: str) -> list[str]:
+        """Return the models behind an arm: those that the study names, else its file's."""
+        file = self.answer_files.get(arm)
+        return self.study.authors_of(arm) or (file.authors if file else [])
+
+    @cached_property
+    def one_sided(self) -> dict[str, list[str]]:
+        """By arm, the tasks that are skipped because its file lacks them."""
+        files = self.file_answers
+        if not self.study.skip_unanswered:
+            return {}
+        wanted = [task.id for task in self.tasks]
+        if self.study.tasks_come_from_answers:
+            wanted = list(dict.fromkeys([*wanted, *(key for f in files.values() for key in f)]))
+        lacking = {arm: [key for key in wanted if key not in files[arm]] for arm in files}
+        return {arm: ids for arm, ids in lacking.items() if ids}
+
+    @cached_property
+    def planned(self) -> list[Task]:
+        """The tasks to judge."""
+        skipped = {key for ids in self.one_sided.values() for key in ids}
+        return [task for task in self.tasks if task.id not in skipped]
+
+    @cached_property
+    def stray_answers(self) -> dict[str, list[str]]:
+        """By arm, the ids in its file that no task has."""
+        known = {task.id for task in self.tasks}.union(*self.one_sided.values())
+        stray = {arm: [k for k in ids if k not in known] for arm, ids in self.file_answers.items()}
+        return {arm: ids for arm, ids in stray.items() if ids}
+
+
+def load_protocol(study: Study, folder: Path, redactor: Redactor) -> Inputs:
+    """Read all of a study but what is under test, which is its answers and the user's system."""
+    return _load_protocol(study, folder, redactor, StudyFiles(folder, _NOTHING), _NOTHING)
+
+
+def _load_protocol(
+    study: Study, folder: Path, redactor: Redactor, files: StudyFiles, supplied: Supplied
+) -> Inputs:
+    # The prompts are read first, because they say which columns are in use.
+    study = resolve_judges(resolve_prompts(study, folder), folder)
+    table = files.table(study.tasks)
+    tasks = files.tasks(
+        study.tasks, study.columns_used(), study.columns, study.tasks_come_from_answers
+    )
+    if study.turns == "all":
+        if not any(task.later_turns for task in tasks):
+            raise InputError(f"{table}: the study has 'turns: all', but no task has several turns.")
+        tasks = [task.with_every_reference() for task in tasks]
+    study, rubric = resolve_judges(study, folder, tasks), load_rubric(study.rubric, folder)
+    check_tasks(study, tasks, rubric, table)
+    if study.claim:
+        tags = {tag for task in tasks for tag in task.tags}
+        if unknown := study.claim.min_effect_by_tag.keys() - tags:
+            known = ", ".join(sorted(tags)) or "none"
+            raise InputError(f"The claim names the tag '{min(unknown)}'. The tasks have: {known}.")
+    if not study.tasks_come_from_answers:
+        study = _showing(study, rubric, tasks)
+    check_prompts(study, tasks, table)
+    study, corpus = resolve_judges(study, folder, tasks), Corpus()
+    study = study.model_copy(update={"checks": resolve_checks(study.checks, folder, tasks)})
+    if study.evidence and study.uses_evidence:
+        corpus = load_corpus(study.evidence, folder, redactor, own_files(study, folder))
+        corpus.provenance.embedder = study.context.embedder.name
+        check_gold(tasks, names_in(corpus.records), folder / study.tasks)
+        check_listed(study.synthesis.entities, corpus.records)
+    targets = [entry.callable for entry in study.judge.members if entry.callable]
+    targets += [spec.callable for spec in study.checks.values() if spec.callable]
+    targets += [
+        arm.callable for arm in study.arms.values() if arm.callable in supplied and arm.callable
+    ]
+    code = {target: load_code(target, folder, supplied) for target in targets}
+    return Inputs(_with_a_metric(study), folder, tasks, rubric, corpus, {}, {}, code=code)
+
+
+def load_code(target: str, folder: Path, supplied: Supplied = _NOTHING) -> UserObject:
+    """Return the user's function or object that `module:name` stands for. A class is built."""
+    value = supplied[target] if target in supplied else programs.load_function(target, folder, [])
+    try:
+        return UserObject.of(value() if isinstance(value, type) else value)
+    except Exception as error:
+        raise InputError(f"{target} cannot be built: {type(error).__name__}: {error}") from None
+
+
+def _with_a_metric(study: Study) -> Study:
+    """Return the study deciding by win rate, where it names no metric and a judge has no scores."""
+    has_scores = all(entry.gives_scores for entry in study.judge.models)
+    if has_scores or "metric" in study.decision.model_fields_set:
+        return study
+    decision = study.decision.model_copy(update={"metric": "win_rate"})
+    return study.model_copy(update={"decision": decision})
+
+
+def own_files(study: Study, folder: Path) -> list[Path]:
+    """Return the files that hold the tasks' answers, and so must never be evidence."""
+    names = (name for arm in study.arms.values() for name in (arm.answers, arm.ledger))
+    return [folder / name for name in (study.tasks, *names) if name]
+
+
+def load_inputs(
+    study: Study, folder: Path, redactor: Redactor, tables: StudyFiles | None = None
+) -> Inputs:
+    """Read and check everything that a study names. `tables` may hold some of it already."""
+    tables = tables or StudyFiles(folder, _NOTHING)
+    supplied = tables.supplied
+    protocol = _load_protocol(study, folder, redactor, tables, supplied)
+    tasks = protocol.tasks
+    study = _with_an_arm_for_each_system(protocol.study, tables)
+    files = _answer_files(study, tables, tasks)
+    study = _with_every_sample(study, files)
+    _check_answers_are_not_expected(study, tasks)
+    check_columns(study, tasks, files.values())
+    contexts = (
+        {tuple(file.responses[t.id].context) for file in files.values() if t.id in file.responses}
+        for t in tasks
+    )
+    # A context that only one arm's file gives is that arm's, and no material of the task.
+    if study.tasks_come_from_answers and all(len(each) == 1 for each in contexts):
+        study = _showing(study, protocol.rubric, tasks)
+    inputs = replace(
+        protocol,
+        study=study,
+        declared=protocol.study,
+        answer_files=files,
+        ledgers={
+            name: _for_tasks(read_ledger(folder / arm.ledger), folder / arm.ledger, tasks)
+            for name, arm in study.arms.items()
+            if arm.ledger
+        },
+        watched={
+            name: {"code": protocol.code[arm.callable].fingerprint}
+            if arm.callable and arm.callable in supplied
+            else programs.file_hashes(_watched_files(name, arm, folder), folder)
+            for name, arm in study.arms.items()
+            if arm.is_program
+        },
+    )
+    if not inputs.planned:
+        raise InputError("No task has an answer in every file, so there is nothing to compare.")
+    return inputs
+
+
+def _showing(study: Study, rubric: Rubric, tasks: list[Task]) -> Study:
+    """Return the study with the judge also shown the columns that its rubric asks for."""
+    shown = {column_name(name) for name in study.judge.show}
+    wanted = (name for name in map(column_name, rubric.show) if name not in shown)
+    more = [name for name in wanted if any(task.columns.get(name) for task in tasks)]
+    judge = study.judge.model_copy(update={"show": (*study.judge.show, *more)})
+    return study.model_copy(update={"judge": judge})
+
+
+def _with_an_arm_for_each_system(study: Study, tables: StudyFiles) -> Study:
+    """Return the study with each file that holds several systems as one arm for each."""
+    arms: dict[str, ArmSpec] = {}
+    for name, arm in study.arms.items():
+        file = arm.answers if arm.system_name is None else None
+        log = tables.log(file, study.answer_columns(name)) if file else None
+        if log is None or len(log.systems) == 1:
+            arms[name] = arm
+            continue
+        for system in log.systems:
+            is_taken = system in arms or (system != name and system in study.arms)
+            own = arm.model_copy(update={"system_name": system})
+            arms[f"{name}/{system}" if is_taken else system] = own
+    if len(arms) < 2 and not study.checks:
+        (only,) = arms.values()
+        raise InputError(
+            f"{only.answers} holds one system, and a comparison needs at least 2 arms. "
+            "To grade one, give the study `checks`."
+        )
+    study = study if arms == study.arms else validated(Study, dict(study) | {"arms": arms})
+    if study.claim and (problem := study.claim.cannot_be_tested(study.is_pairwise, list(arms))):
+        raise InputError(f"{problem}.")
+    if problem := study.cannot_stop():
+        raise InputError(f"{problem}.")
+    return study
+
+
+def _with_every_sample(study: Study, files: Mapping[str, GivenAnswers]) -> Study:
+    """Return the study with each log's epochs or repeats as that arm's samples."""
+    counts = {arm: max(map(len, file.samples.values()), default=1) for arm, file in files.items()}
+    sampled = {
+        a: study.arms[a].model_copy(update={"samples": n}) for a, n in counts.items() if n > 1
+    }
+    return study.model_copy(update={"arms": study.arms | sampled})
+
+
+def _answer_files(study: Study, tables: StudyFiles, tasks: list[Task]) -> dict[str, GivenAnswers]:
+    if study.tasks_come_from_answers:  # its other columns are then that arm's, not the tasks'
+        kept = ({"input": t.columns["input"]} if "input" in t.columns else {} for t in tasks)
+        tasks = [t.model_copy(update={"columns": c}) for t, c in zip(tasks, kept, strict=True)]
+    files = {}
+    for name, arm in study.arms.items():
+        if arm.answers:
+            columns, are_apart = study.answer_columns(name), not study.tasks_come_from_answers
+            file = tables.answers(arm.answers, arm.system_name, tasks, columns, are_apart)
+            _for_tasks(file.responses, tables.table(arm.answers), tasks)
+            files[name] = as_conversations(file, tasks) if study.turns == "all" else file
+    return files
+
+
+def _check_answers_are_not_expected(study: Study, tasks: list[Task]) -> None:
+    """Raise InputError where an arm's answers are also the tasks' reference, or a check's."""
+    usual = next((name for name in ANSWER_COLUMNS if name in tasks[0].columns), "")
+    expected = {column_name(spec.column or ""): name for name, spec in study.checks.items()}
+    reference = (study.columns or {}).get("reference")
+    references = [column_name(reference)] if reference else REFERENCE_COLUMNS
+    for arm in (name for name, arm in study.arms.items() if arm.answers == study.tasks):
+        graded = column_name(study.answer_columns(arm).get("answer", usual))
+        is_reference = graded in references and graded not in tasks[0].columns
+        if graded and (is_reference or graded in expected):
+            reader = "The reference" if is_reference else f"The check '{expected[graded]}'"
+            raise InputError(
+                f"{reader} reads the column '{graded}', which holds the very answers that are "
+                "graded. Add --column answer=COLUMN --column reference=COLUMN to tell them apart."
+            )
+
+
+def check_tasks(study: Study, tasks: list[Task], rubric: Rubric, path: Table) -> None:
+    """Raise InputError for a task that lacks what the rubric or the judge needs."""
+    for task in tasks:
+        where = f"{path}, task '{task.id}'"
+        if rubric.needs_reference and not (task.reference or task.key_facts):
+            problem = f"{where}: the rubric '{rubric.name}' needs a 'reference'."
+            raise InputError(problem + reference_advice(task))
+        for column in study.judge.show:
+            if column_name(column) not in task.columns:
+                raise InputError(f"{where}: judge.show names '{column}', which it does not have.")
+
+
+def _for_tasks(rows: dict[str, Row], path: Table, tasks: list[Task]) -> dict[str, Row]:
+    if not any(task.id in rows for task in tasks):
+        raise InputError(
+            f"{path}: none of its ids is a task's. "
+            f"It has '{next(iter(rows))}'; the tasks have '{tasks[0].id}'. "
+            "If another column holds the ids, add --column id=COLUMN to say so."
+        )
+    return rows
+
+
+def _watched_files(name: str, arm: ArmSpec, folder: Path) -> list[Path]:
+    """Return the files that `watch` lists, and the script or module that the arm names."""
+    paths = [folder / path for path in arm.watch]
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"The arm '{name}' watches {path}, which does not exist.")
+    if arm.callable:
+        paths += programs.module_file(arm.callable, folder)
+    if arm.command:
+        program = arm.command[0]
+        if not (shutil.which(program) or shutil.which(folder.absolute() / program)):
+            raise InputError(f"The arm '{name}' runs '{program}', which was not found.")
+        paths += programs.script_of(arm.command, folder)
+    return programs.files_under(paths)

@@ -1,0 +1,1 @@
+"""Reads tables of tasks and answers, from files or from memory."""

@@ -1,0 +1,256 @@
+"""Reads a file of answers, with the tool calls, context and costs that stand beside them."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from judge.readers.tables import cells
+from judge.readers.tables.chat_cells import reply_in
+from judge.readers.tables.columns import (
+    ANSWER_COLUMNS,
+    ANSWER_FIELDS,
+    CONTEXT_COLUMNS,
+    ID_COLUMNS,
+    QUESTION_COLUMNS,
+    TASK_FIELDS,
+    TOOL_CALL_COLUMNS,
+    TRANSCRIPT_COLUMNS,
+    ColumnPaths,
+)
+from judge.readers.tables.in_memory import Table
+from judge.readers.tables.printouts import ShortenedError
+from judge.readers.tables.rows import BOOKKEEPING, TEXT_CELL_SUFFIXES, Cells, Columns
+from judge.readers.tables.task_matching import (
+    TaskMatcher,
+    adds_nothing,
+    ends_with_the_question,
+    repeats,
+    repeats_plainly,
+)
+from judge.readers.tables.tasks import by_id, turns_in
+from judge.records.tasks import Task
+from synthesis.core.outputs import DECLINE_MARK
+from synthesis.core.response import Response
+from synthesis.core.transcripts import final_text, neutral_calls, neutral_messages, neutral_passages
+
+_AUTHOR = ("generator", "model", "model_id", "model_name")
+_TOKEN_PARTS = (("input_tokens", "output_tokens"), ("prompt_tokens", "completion_tokens"))
+# Many data sets keep the right answer in `answer`, and a model's under one of these names.
+_ANSWER_RIVALS = (
+    *("answer", "output", "response", "completion", "prediction", "pred", "generation"),
+    *("generated_answer", "generated_text", "predicted_answer", "actual_output", "actual_answer"),
+    *("model_answer", "model_output", "model_response", "llm_answer", "llm_output", "llm_response"),
+)
+_COLUMNS = Columns(
+    lambda names: (
+        any(n in names for n in ID_COLUMNS + QUESTION_COLUMNS)
+        and any(n in names for n in ANSWER_COLUMNS)
+    ),
+    "'id' and 'answer' columns",
+    same_in_every_row=False,  # one row may hold an `answer`, and the next `messages`
+    fields=(*ANSWER_FIELDS, *TASK_FIELDS),
+    needed=("id", "answer"),
+    rivals=[("answer", _ANSWER_RIVALS)],
+)
+
+
+@dataclass(frozen=True)
+class AnswerFile:
+    """One arm's answers, as read from its table."""
+
+    responses: dict[str, Response]
+    """The arm's response to each task, by task id."""
+    authors: list[str]
+    """The models that the file names as having written its answers."""
+    unused: dict[str, dict[str, str]]
+    """By task id, the text of each filled column that was not used. Most tasks have none."""
+
+
+def read_answer_file(
+    path: Table,
+    tasks: Sequence[Task] = (),
+    paths: ColumnPaths | None = None,
+    tasks_are_apart: bool = True,
+) -> AnswerFile:
+    """Read one arm's answers. Rows that have no id, as in AlpacaEval, are matched by question.
+
+    A `context` that equals the task's own is the task's, and no part of the response. Where the
+    tasks have a table apart from any answers, a `prompt` may be a template around the question.
+    """
+    matcher = TaskMatcher(tasks, tasks_are_apart, id_is_chosen=bool(paths and "id" in paths.given))
+    reader = _Reader(matcher, isinstance(path, Path) and path.suffix.lower() in TEXT_CELL_SUFFIXES)
+    responses = by_id(path, _COLUMNS.at(paths), reader.response, matcher.id_by_question)
+    return AnswerFile(responses, list(reader.authors), reader.unused)
+
+
+class _Reader:
+    def __init__(self, matcher: TaskMatcher, cells_are_text: bool) -> None:
+        self._matcher, self._cells_are_text = matcher, cells_are_text
+        self.authors: dict[str, None] = {}
+        self.unused: dict[str, dict[str, str]] = {}
+
+    def response(self, key: str, row: Cells) -> Response:
+        task = self._matcher.task_of(key, row)
+        unread = {name: cell for name, cell in row.items() if cell != {} and cells.text(cell)}
+        unread.pop(next((name for name in ID_COLUMNS if name in row), ""), None)
+        answer = _answer(row, unread, task, self._cells_are_text)
+        if task and all(repeats_plainly(task, name, cell) for name, cell in unread.items()):
+            return Response(answer=answer)  # the usual row, of which a file may have a million
+        if task and "context" in unread and repeats(task, "context", unread["context"]):
+            del unread["context"]
+        messages = _take(unread, TRANSCRIPT_COLUMNS, _messages) or []
+        if messages and task and adds_nothing(messages, task, answer):
+            messages = []
+        response = Response(
+            answer=answer,
+            messages=messages,
+            tool_calls=_take(unread, TOOL_CALL_COLUMNS, _calls) or [],
+            context=_take(unread, CONTEXT_COLUMNS, _passages) or [],
+            cost_usd=_take(unread, ("cost_usd", "cost", "total_cost"), _amount),
+            latency_s=_latency_s(unread),
+            tokens=_tokens(unread),
+        )
+        for name in _AUTHOR:
+            if isinstance(unread.get(name), str) and not (task and _describes(task, name)):
+                self.authors[cells.text(unread.pop(name))] = None
+        if unused := {
+            name: cells.text(cell)
+            for name, cell in unread.items()
+            if name not in BOOKKEEPING and not repeats(task, name, cell)
+        }:
+            self.unused[key] = unused
+        return response
+
+
+def _answer(row: Cells, unread: Cells, task: Task | None, cells_are_text: bool) -> str:
+    """Return the answer's text, and remove from `unread` the cells that it has used up."""
+    column = next((name for name in ANSWER_COLUMNS if name in row), "answer")
+    cell = row.get(column)
+    unread.pop("declined", None)
+    if column not in TRANSCRIPT_COLUMNS + TOOL_CALL_COLUMNS:
+        unread.pop(column, None)
+    if cells.flag(row.get("declined"), "declined"):
+        return DECLINE_MARK
+    if column in TOOL_CALL_COLUMNS:
+        _calls(cell)  # they are the whole answer, so they must be readable
+        return ""
+    if column in TRANSCRIPT_COLUMNS:
+        return _last_answer(cell, column, task)
+    # Where a format has objects of its own, a text that looks like one is what the model wrote.
+    value = cells.structured(cell, as_text=True) if cells_are_text or column == "choices" else cell
+    match column, value:
+        case "choices", [{"turns": turns}, *others]:  # MT-Bench, and Arena-Hard before version 2
+            first, *later = turns_in(turns)
+            unread |= {
+                k: v for k, v in {"later_turns": later, "later_choices": others}.items() if v
+            }
+            return cells.text(first)
+    if not isinstance(value, str) and (
+        reply := reply_in({"choices": value} if column == "choices" else value)
+    ):
+        return _unpacked(reply, unread)
+    if column == "choices":
+        raise ValueError("there is no answer in 'choices'. --column answer=PATH says where it is")
+    return cells.text(cell)
+
+
+def _unpacked(reply: Cells, unread: Cells) -> str:
+    """Return the text of a model's reply, and add its other parts to the row's unread cells."""
+    messages = reply.pop("messages")
+    reply["tool_calls"] = [call for message in messages for call in message["tool_calls"]]
+    if len(messages) > 1:
+        reply["messages"] = messages
+    unread |= {name: cell for name, cell in reply.items() if cell and name not in unread}
+    return cells.text(final_text(messages))
+
+
+def _last_answer(cell: Any, column: str, task: Task | None) -> str:
+    """Return the assistant's last text in a transcript, which the user's thanks may follow."""
+    match transcript := cells.structured(cell):
+        case [*_, {"role": "assistant", "content": {"answer": text} | text}] if not isinstance(
+            text, list | None
+        ):
+            return cells.text(text)
+    messages = _messages(transcript) if isinstance(transcript, list) else []
+    if (text := final_text(messages)) is None:
+        raise ValueError(f"there is no answer in '{column}'")
+    if task and ends_with_the_question(messages, task):
+        raise ValueError(
+            f"there is no answer in '{column}', which ends with the task's question. If only "
+            f"its first message is the question, add --column 'question={column}[0]' to say so"
+        )
+    return cells.text(text)
+
+
+def _take(unread: Cells, names: Sequence[str], read: Callable[[Any], Any]) -> Any:
+    """Read and remove the first of these cells that can be read. The others stay unused."""
+    for name in names:
+        if name in unread:
+            try:
+                value = read(unread[name])
+            except ShortenedError:
+                raise
+            except ValueError:
+                continue
+            del unread[name]
+            return value
+    return None
+
+
+def _messages(cell: Any) -> list[dict[str, Any]]:
+    match transcript := cells.structured(cell):
+        case [*earlier, {"content": {"answer": text}} as last]:  # Arena-Hard 2
+            return neutral_messages([*earlier, {**last, "content": text}])
+    return neutral_messages(transcript)
+
+
+def _calls(cell: Any) -> list[dict[str, Any]]:
+    return neutral_calls(cells.structured(cell))
+
+
+def _passages(cell: Any) -> list[str]:
+    return [cells.text(passage) for passage in neutral_passages(cells.listed(cell))]
+
+
+def _amount(cell: Any) -> float | None:
+    return cells.amount(cell, "an amount")
+
+
+def _count(cell: Any) -> int | None:
+    return cells.count(cell, "a count")
+
+
+def _latency_s(unread: Cells) -> float | None:
+    seconds: float | None = _take(unread, ("latency_s", "latency_seconds", "latency"), _amount)
+    milliseconds = _take(unread, ("latency_ms",), _amount) if seconds is None else None
+    return seconds if milliseconds is None else milliseconds / 1000
+
+
+def _tokens(unread: Cells) -> int | None:
+    """Return the total of tokens: as given, as the sum of its two parts, or from `usage`."""
+    total: int | None = _take(unread, ("tokens", "total_tokens"), _count)
+    for names in (names for names in _TOKEN_PARTS if names[0] in unread):
+        with suppress(ValueError):
+            parts = [part for name in names if (part := _count(unread.get(name))) is not None]
+            if len(parts) == 2 and total in (None, sum(parts)):
+                total = sum(parts)
+                del unread[names[0]], unread[names[1]]
+    return _take(unread, ("usage", "tokens"), _tokens_in_usage) if total is None else total
+
+
+def _tokens_in_usage(cell: Any) -> int:
+    usage = cells.structured(cell)
+    if not isinstance(usage, dict) or (total := _tokens(dict(usage))) is None:
+        raise ValueError("it holds no count of tokens")
+    if "total_tokens" in usage:
+        return total
+    # Anthropic counts cached input apart from the rest.
+    cached = ("cache_read_input_tokens", "cache_creation_input_tokens")
+    return total + sum(_count(usage.get(name)) or 0 for name in cached)
+
+
+def _describes(task: Task, name: str) -> bool:
+    """Tell whether a column such as `model` is about the task, and not about an answer to it."""
+    return name in task.columns and task.columns.keys().isdisjoint(ANSWER_COLUMNS)

@@ -1,0 +1,134 @@
+"""Reads a question or an answer that a cell holds as chat messages, or as a provider's reply."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from judge.readers.tables import cells
+from synthesis.core.models import PromptMessage
+from synthesis.core.transcripts import Fields, final_text, neutral_messages
+
+_MESSAGES = TypeAdapter(list[PromptMessage])
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_REPLY_PARTS = (*_TEXT_PARTS, "refusal", "thinking", "redacted_thinking", "tool_use")
+
+
+def question_in(cell: Any) -> str | list[PromptMessage]:
+    """Read a question, which is text or a conversation. Raises ValueError."""
+    if not (written := cells.text(cell)):
+        raise ValueError("the question is empty")
+    if written[0] not in "[{":
+        return written
+    match given := cells.structured(written if isinstance(cell, str) else cell, as_text=True):
+        case {"role": "user", "content": _}:
+            given = [given]
+        case [{"type": str(kind), "text": str()}, *_] if kind in _TEXT_PARTS:
+            given = [{"role": "user", "content": given}]
+    try:
+        messages = _conversation(given)
+    except ValueError as error:
+        if isinstance(cell, str):
+            return written  # a question may well be a piece of JSON
+        problem = f"a question is text, or a list of {{role, content}} messages ({error})"
+        raise ValueError(problem) from None
+    if not isinstance(messages, str) and (not messages or messages[-1]["role"] != "user"):
+        raise ValueError("the last message of a question must have the role 'user'")
+    parts = (part for m in given if isinstance(m.get("content"), list) for part in m["content"])
+    for kind in (str(part.get("type")) for part in parts if isinstance(part, dict)):
+        if any(word in kind for word in ("image", "audio", "video", "file", "document")):
+            raise ValueError(f"the question has a part of type '{kind}', and only text is read")
+    return messages
+
+
+def _conversation(given: Any) -> str | list[PromptMessage]:
+    if not isinstance(given, list) or not all(isinstance(message, dict) for message in given):
+        raise ValueError("this is no list of objects")
+    if not any(message.get("tool_calls") or message.get("function_call") for message in given):
+        with suppress(ValidationError):  # plain messages are kept letter for letter
+            return _MESSAGES.validate_json(cells.text(given) or "[]")
+    return question_of_messages(neutral_messages(given))
+
+
+def question_of_messages(messages: list[Fields]) -> str | list[PromptMessage]:
+    """Return neutral messages as a question. One message from the user is plain text."""
+    turns: list[PromptMessage] = []
+    for message in messages:
+        # A question has no tool calls, so those in its history are written out.
+        calls = [f"[tool call] {json.dumps(c, ensure_ascii=False)}" for c in message["tool_calls"]]
+        content = cells.text("\n".join([message["content"], *calls]))
+        if message["role"] == "tool":
+            turns.append({"role": "user", "content": f"[tool result] {content}"})
+        else:
+            turns.append({"role": message["role"], "content": content})
+    if not any(turn["content"] for turn in turns):
+        raise ValueError("the question is empty")
+    return turns[0]["content"] if len(turns) == 1 and turns[0]["role"] == "user" else turns
+
+
+def reply_in(value: Any) -> Fields | None:
+    """Return a model's reply as the cells of a row, or None for an answer of any other shape.
+
+    The cells are its neutral `messages`, and what a provider says beside them: `usage`, `model`
+    and `later_choices`. Raises ValueError.
+    """
+    later: list[Any] = []
+    match value:
+        case {"choices": [{"message": {"role": "assistant"} as message}, *later]}:
+            messages = [message]
+        case {"choices": [{"text": str(text), "finish_reason": _}, *later]}:
+            messages = [{"role": "assistant", "content": text}]
+        case {"output": list(messages)} if value.get("object") == "response":
+            pass
+        case {"candidates": [{"content": {"parts": list()} as message}, *later]}:  # Gemini
+            messages = [_of_parts(message)]
+        case {"role": "model", "parts": list()}:
+            messages = [_of_parts(value)]
+        case {"message": {"role": "assistant"} as message}:  # Ollama, or one choice alone
+            messages = [message]
+        case dict() if _is_a_reply(value):
+            messages = [value]
+        case [dict(), *_] if all(isinstance(item, dict) for item in value):
+            if all(_is_a_part(item) for item in value):
+                messages = [{"role": "assistant", "content": value}]
+            elif any(_is_a_reply(item) or item.get("type") == "function_call" for item in value):
+                messages = value
+            else:
+                return None
+        case _:
+            return None
+    beside = {key: value.get(key) for key in ("usage", "model")} if isinstance(value, dict) else {}
+    reply = {"messages": neutral_messages(messages), "later_choices": later, **beside}
+    return {name: cell for name, cell in reply.items() if cell or name == "messages"}
+
+
+def reply_text(cell: Any) -> Any:
+    """Return the final text of a cell that holds a model's reply, and any other cell as it is."""
+    with suppress(ValueError):
+        if reply := reply_in(cells.structured(cell)):
+            return final_text(reply["messages"])
+    return cell
+
+
+def _is_a_reply(message: Fields) -> bool:
+    speaks = message.get("role") == "assistant" or message.get("type") == "ai"  # LangChain's
+    return speaks and not message.keys().isdisjoint(("content", "tool_calls", "function_call"))
+
+
+def _is_a_part(item: Fields) -> bool:
+    """Tell a content part from an answer's own data, such as {"type": "text", "label": "Name"}."""
+    if item.get("type") in _TEXT_PARTS:
+        filled = {key for key, value in item.items() if value}
+        return "text" in item and filled <= {"type", "text", "annotations", "citations", "logprobs"}
+    return item.get("type") in _REPLY_PARTS
+
+
+def _of_parts(message: Fields) -> Fields:
+    parts = [part for part in message["parts"] if isinstance(part, dict)]
+    calls = (part.get("functionCall") or part.get("function_call") for part in parts)
+    return {
+        "role": "assistant",
+        "content": [part["text"] for part in parts if part.get("text") and not part.get("thought")],
+        "tool_calls": list(filter(None, calls)),
+    }

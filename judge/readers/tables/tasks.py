@@ -1,0 +1,206 @@
+"""Reads tables of tasks and of frozen evidence."""
+
+import json
+from collections.abc import Callable, Collection
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from judge.readers.tables import cells
+from judge.readers.tables.chat_cells import question_in
+from judge.readers.tables.columns import (
+    CONTEXT_COLUMNS,
+    ID_COLUMNS,
+    QUESTION_COLUMNS,
+    TASK_FIELDS,
+    ColumnPaths,
+    option,
+)
+from judge.readers.tables.in_memory import Table, at_row, position_in
+from judge.readers.tables.rows import Cells, Columns, read_rows
+from judge.records.tasks import Task
+from synthesis.context.evidence.record import Evidence
+from synthesis.core.prompts import column_name
+from synthesis.core.quoting import storable
+
+CONVERSATION_COLUMNS = ("messages", "turns")
+TAG_COLUMNS = ("tags", "tag", "category")
+_REFERENCE = ("reference", "reference_answer", "expected", "expected_output", "ground_truth")
+# These are the reference unless the study uses them as variables, as in "Say it in {{ target }}".
+_REFERENCE_OR_VARIABLE = (
+    *("expected_answer", "expected_response", "reference_output", "references", "ground_truths"),
+    *("correct_answer", "gold_answer", "golden_answer", "ideal_answer", "gold", "ideal", "target"),
+)
+REFERENCE_COLUMNS = _REFERENCE + _REFERENCE_OR_VARIABLE
+# Beside a `reference`, these may well be what a check expects, such as a label or a tool call.
+_NOT_ALWAYS_THE_ANSWER = ("expected", "expected_output", "target")
+_LIST_COLUMNS = frozenset({"references", "ground_truths", *CONTEXT_COLUMNS})
+_RIVALS = (
+    ("question", ("prompt", "instruction", "query")),
+    ("question", ("prompt", "input", "query")),  # an `input` completes an `instruction`
+    ("reference", tuple(name for name in REFERENCE_COLUMNS if name != "reference")),
+    ("reference", tuple(name for name in REFERENCE_COLUMNS if name not in _NOT_ALWAYS_THE_ANSWER)),
+)
+
+Item = TypeVar("Item")
+
+
+def read_tasks(
+    path: Table, variables: Collection[str] = (), paths: ColumnPaths | None = None
+) -> list[Task]:
+    """Read a table of tasks. One with no id column numbers its tasks from 1.
+
+    `variables` names the columns that the study's templates or `judge.show` use. The study has
+    given those a meaning, so such a `target` is no reference and such an `input` joins no question.
+    In a table with no question, those columns together are what the judge sees as the question.
+    """
+    used = frozenset(map(column_name, variables))
+    parts = () if "question" in used else sorted(used - {"id", "messages"})
+    columns = Columns(
+        lambda names: any(n in names for n in (*QUESTION_COLUMNS, *CONVERSATION_COLUMNS, *parts)),
+        "a 'question' column"
+        + f", or those that the prompts use ({', '.join(parts)})" * bool(parts),
+        fields=TASK_FIELDS,
+        needed=("question",),
+        rivals=[(field, [name for name in names if name not in used]) for field, names in _RIVALS],
+        kept=used,
+    ).at(paths)
+    return list(by_id(path, columns, lambda key, row: _task(key, row, used)).values())
+
+
+def read_gold(path: Path, paths: ColumnPaths | None = None) -> list[Task]:
+    """Read tasks for scoring retrieval, which needs their relevant items and no questions."""
+    columns = Columns(
+        lambda names: "relevant" in names or "question" in names,
+        "a 'relevant' column",
+        fields=("id", "relevant", "tags", "group"),
+        needed=("relevant",),
+    ).at(paths)
+    return list(by_id(path, columns, lambda key, row: _task(key, row | {"question": "?"})).values())
+
+
+def read_evidence(path: Path) -> list[Evidence]:
+    """Read a file of frozen evidence, which has one record in each row."""
+    columns = Columns(lambda names: "id" in names and "text" in names, "'id' and 'text' columns")
+    return list(by_id(path, columns, _evidence).values())
+
+
+def by_id(
+    path: Table,
+    columns: Columns,
+    build: Callable[[str, Cells], Item],
+    without_id: Callable[[Cells, int], str] = lambda row, number: str(number),
+) -> dict[str, Item]:
+    """Build an item from each row, by id. A ValueError from `build` gets the file and line."""
+    found: dict[str, Item] = {}
+    lines: dict[str, int] = {}
+    has_ids = False
+    for line, row in read_rows(path, columns):
+        has_ids = has_ids or any(name in row for name in ID_COLUMNS)
+        key = (
+            cells.identifier(cells.first_of(row, ID_COLUMNS))
+            if has_ids
+            else without_id(row, len(found) + 1)
+        )
+        if not key:
+            raise at_row(path, line, "the id is empty")
+        if key in lines:
+            earlier = position_in(path, lines[key])
+            raise at_row(path, line, f"the id '{key}' is already used on {earlier}")
+        try:
+            found[key], lines[key] = build(key, row), line
+        except ValueError as error:
+            raise at_row(path, line, error) from None
+    return found
+
+
+def _task(key: str, row: Cells, variables: frozenset[str] = frozenset()) -> Task:
+    others = dict(row)
+
+    def take(*names: str) -> Any:
+        for name in names:
+            if name in others:
+                return others.pop(name)
+        return None
+
+    take(*ID_COLUMNS)
+    question = take(*QUESTION_COLUMNS, "messages")
+    reference = take(*_reference_columns(variables))
+    # These stay text until they are used, so a shortened printout is refused here.
+    cells.structured(reference)
+    for name in row.keys() & _LIST_COLUMNS:
+        cells.listed(row[name])
+    later = turns_in(cells.structured(take("later_turns"))) if "later_turns" in others else []
+    kept = cells.structured(take("later_references"))
+    later_references = turns_in(kept) if kept else []
+    if question is None and "turns" in others:  # MT-Bench and Arena-Hard
+        # Later turns follow on an arm's own first answer, so they are not the same task for all.
+        question, *later = turns_in(cells.structured(take("turns")))
+        reference, *later_references = turns_in(cells.structured(reference) if later else reference)
+    if row.keys().isdisjoint(QUESTION_COLUMNS + CONVERSATION_COLUMNS):
+        parts = {name: cells.text(cell) for name, cell in others.items() if name in variables}
+        question = "\n".join(f"{name}: {text}" for name, text in sorted(parts.items()) if text)
+    question = question_in(question)
+    # A prompt may name the question's column by its own name, as in {{ input }}.
+    for name in variables.intersection(QUESTION_COLUMNS[1:], row):
+        others[name] = row[name]
+    if isinstance(question, str) and "input" not in variables and (given := alpaca_input(row)):
+        question = f"{question}\n\n{given}"
+    return Task(
+        id=key,
+        question=question,
+        reference=cells.text(reference) or None,
+        key_facts=cells.items(take("key_facts"), ";|\n"),
+        relevant=cells.tags(take("relevant")),
+        tags=cells.tags(take(*TAG_COLUMNS)),
+        group=cells.identifier(take("group")) or None,
+        columns={name: _variable(cell) for name, cell in sorted(others.items())},
+        later_references=tuple(map(cells.text, later_references)),
+        later_turns=tuple(filter(None, map(cells.text, later))),
+    )
+
+
+def reference_advice(task: Task) -> str:
+    """Return a sentence, to follow another, on how to give a task's reference with --column."""
+    example = option("reference", "answer" if "answer" in task.columns else "COLUMN")
+    return f" If another column holds the right answers, add {example} or the like."
+
+
+@lru_cache
+def _reference_columns(variables: frozenset[str]) -> tuple[str, ...]:
+    return *_REFERENCE, *(name for name in _REFERENCE_OR_VARIABLE if name not in variables)
+
+
+def alpaca_input(row: Cells) -> str:
+    """Return the `input` of a row whose question is an `instruction`, which it completes."""
+    if "instruction" not in row:
+        return ""
+    asked_in = next((name for name in QUESTION_COLUMNS if name in row), None)
+    return cells.text(row.get("input")) if asked_in == "instruction" else ""
+
+
+def turns_in(cell: Any) -> list[Any]:
+    """Return the content of each turn in a cell. A cell that is no list is one turn."""
+    turns = cell if isinstance(cell, list) and cell else [cell]
+    return [turn.get("content") if isinstance(turn, dict) else turn for turn in turns]
+
+
+def _variable(cell: Any) -> Any:
+    if isinstance(cell, str) or cell is None:
+        return cells.text(cell)
+    return json.loads(storable(json.dumps(cell, ensure_ascii=False)))
+
+
+def _evidence(key: str, row: Cells) -> Evidence:
+    return Evidence(
+        id=key,
+        kind=cells.text(row.get("kind")).casefold() or "document",
+        title=cells.text(row.get("title")),
+        text=cells.text(row.get("text")),
+        paths=cells.tags(cells.first_of(row, ("paths", "path"))),
+        author=cells.text(row.get("author")) or None,
+        date=cells.text(row.get("date")) or None,
+        renames=row["renames"] if isinstance(row.get("renames"), list) else (),
+        imports=None if row.get("imports") in (None, "") else cells.tags(row["imports"]),
+        defines=cells.tags(row.get("defines")),
+    )

@@ -1,0 +1,1 @@
+"""Reads files of verdicts, from this package or from other tools, into one table."""

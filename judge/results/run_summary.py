@@ -1,0 +1,79 @@
+"""What a run took: failures, cost, time and provenance."""
+
+from judge.results.figures import Number, Result
+from synthesis.context.evidence.record import Provenance
+
+
+class ArmSummary(Result):
+    """What one arm answered in a run, and what was done to its answers."""
+
+    authors: list[str]
+    answers: int
+    failures: dict[str, int]
+    cut_off: int
+    """Answers that ran into max_tokens."""
+    mean_chars: Number | None
+    mean_context_chars: Number | None
+    scrubs: int
+    """Names replaced before judging, over all its answers."""
+    cuts: int
+    """Answers cut to blind.max_chars before judging."""
+    thinking_stripped: int = 0
+    """Answers of a file, command or function whose private thinking was taken off."""
+    reused: int = 0
+    """Answers that came from the cache, or from before the run was last resumed."""
+    reused_from: str | None = None
+    """When the oldest of those was given. Null where there is none, or it was not recorded."""
+    claims: int | None = None
+    """Of a synthesis arm's model: claims kept, and claims dropped for citing nothing."""
+    dropped_claims: int | None = None
+
+
+class Usage(Result):
+    """The calls, tokens, cost and time of one stage of a run.
+
+    They include failed attempts, and the original cost of cached replies.
+    """
+
+    calls: int
+    cached: int
+    attempts: int
+    failures: dict[str, int]
+    input_tokens: int | None
+    output_tokens: int | None
+    reasoning_tokens: int | None
+    cost_usd: Number | None
+    """None if any call that was answered has no known price."""
+    median_latency_s: Number | None
+
+
+class Stop(Result):
+    """Why a run stopped before it finished, and how to fix that."""
+
+    cause: str
+    fix: str
+
+
+class RunSummary(Result):
+    """A run's failures, cost and time, which are kept apart from the arms' quality."""
+
+    complete: bool
+    stopped: Stop | None
+    rubric: str
+    rubric_is_used: bool = True
+    """False where every judge brings criteria of its own."""
+    gate: dict[str, float]
+    """The limits on empty and cut-off outputs that the run was held to."""
+    arms: dict[str, ArmSummary]
+    usage: dict[str, Usage]
+    """By stage."""
+    spent_usd: Number | None
+    """What this run paid, so without cached replies. None if a price is not known."""
+    seconds: Number
+    evidence: Provenance | None = None
+    served: dict[str, list[str]] = {}
+    """By judge, the models that answered in its name."""
+    hashes: dict[str, str] = {}
+    """The SHA-256 of each part of the study."""
+    packages: dict[str, str] = {}
+    platform: str = ""

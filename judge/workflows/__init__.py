@@ -1,0 +1,1 @@
+"""One whole feature in each folder, built on runs and on analysis."""

@@ -1,0 +1,1 @@
+"""Has the judge changed? Records anchors and checks them, or compares two sets of verdicts."""

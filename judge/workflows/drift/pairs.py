@@ -1,0 +1,174 @@
+"""Watches a judge of pairs: the pairs that are frozen, and the folder that holds them."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from pydantic import Field
+
+from judge.analysis.observations.matchup import Matchup
+from judge.assessors.judges.kinds import Brief, build_judge
+from judge.assessors.prompts import instructions
+from judge.assessors.showing import Showing, Shown, prompts_shown
+from judge.readers.run_folder import RunFolder
+from judge.readers.verdicts.table import VerdictTable, as_frame, on_codes_of
+from judge.records.jobs import Job
+from judge.records.journal import read_document, read_lines
+from judge.records.tasks import Task
+from judge.records.verdicts import Verdict, VerdictRow
+from judge.results.drift import Baseline, Drift, StudyResult
+from judge.run.assessments import ShownPair, verdict_on
+from judge.study.judges import JudgeEntry
+from judge.study.rubric import Rubric
+from judge.study.spec import DecisionSpec
+from judge.workflows.drift.detection import build_drift
+from judge.workflows.drift.store import (
+    ANCHORS,
+    PAIRS_FORMAT,
+    SETUP,
+    Anchor,
+    DriftFolder,
+    Entry,
+    Setup,
+)
+from synthesis.llm.client import Client
+
+
+class PairAnchor(Anchor):
+    """One pair of answers, exactly as the judge saw them."""
+
+    given: Task | None = None
+    """The task itself, for other kinds of judge. The first release did not keep it."""
+    answers: dict[str, str] = Field(min_length=2, max_length=2)
+    """By arm, the baseline first."""
+
+
+class PairSetup(Setup):
+    """The setup.json of a folder that watches a judge of pairs."""
+
+    rubric: Rubric
+    instructions: str
+    decision: DecisionSpec
+    arms: list[str]
+    study: list[StudyResult]
+    """What the run that the anchors come from found, with this judge."""
+
+
+def judged_pairs_of(run: RunFolder, verdicts: VerdictTable) -> list[PairAnchor]:
+    """Return each pair of answers that the run compares, with any label."""
+    study = run.study
+    labels: dict[tuple[str, str, str, int], float] = {}
+    if verdicts.labels is not None:
+        columns = ["task", "first", "second", "sample", "share"]
+        for task, first, second, sample, share in verdicts.labels[columns].itertuples(index=False):
+            labels[task, first, second, sample] = share
+            labels[task, second, first, sample] = 1 - share
+    showing = Showing(run)
+    return [
+        PairAnchor(
+            task=task,
+            sample=sample,
+            group=run.tasks[task].group,
+            task_text=text,
+            given=showing.task(task),
+            answers={first: one, second: other},
+            label=labels.get((task, first, second, sample)),
+        )
+        for (task, first, second, sample), (text, one, other) in prompts_shown(run).items()
+        if (first, second) in study.pairs()
+    ]
+
+
+def pair_setup(run: RunFolder, verdicts: VerdictTable, repeats: int) -> PairSetup:
+    """Return all that a later round needs of the run, apart from the anchors."""
+    study, results = run.study, []
+    for baseline, candidate in study.pairs():
+        matchup = Matchup(verdicts, baseline, candidate)
+        verdict, effect = matchup.decide(matchup.pairs)
+        results.append(
+            StudyResult(baseline=baseline, candidate=candidate, verdict=verdict, effect=effect)
+        )
+    return PairSetup(
+        name=study.name,
+        rubric=run.rubric,
+        instructions=run.manifest.instructions or instructions(run.rubric, "reasoning"),
+        repeats=repeats,
+        decision=study.decision,
+        concurrency=study.limits.concurrency,
+        timeout_s=study.limits.timeout_s,
+        arms=list(study.arms),
+        study=results,
+    )
+
+
+class PairFolder(DriftFolder[Verdict]):
+    """Has each anchor judged in both orders, with the prompt that the folder holds."""
+
+    record_kind = Verdict
+    setup: PairSetup
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.setup = read_document(path / SETUP, PairSetup, PAIRS_FORMAT)
+        self.anchors = read_lines(path / ANCHORS, PairAnchor)[0]
+
+    def jobs(self, judge: str) -> list[Job]:
+        return list(self._anchors_by_job(judge))
+
+    def _anchors_by_job(self, judge: str) -> dict[Job, PairAnchor]:
+        return {
+            Job(anchor.task, first, second, judge, repeat, anchor.sample): anchor
+            for anchor in self.anchors
+            for first, second in (list(anchor.answers), list(anchor.answers)[::-1])
+            for repeat in range(1, self.setup.repeats + 1)
+        }
+
+    def assessor(self, model: JudgeEntry, client: Client) -> Callable[[Job], Awaitable[Verdict]]:
+        anchors = self._anchors_by_job(model.name)
+        texts = {anchor.task: anchor.task_text for anchor in self.anchors}
+        brief = Brief(self.setup.rubric, self.setup.instructions, lambda task: texts[task.id])
+        judge = build_judge(model, brief, client, {})
+
+        async def compare(job: Job) -> Verdict:
+            anchor = anchors[job]
+            task = anchor.given or Task(
+                id=anchor.task, question=anchor.task_text, group=anchor.group
+            )
+            first, second = (Shown.plain(anchor.answers[arm]) for arm in (job.first, job.second))
+            return await verdict_on(job, judge, ShownPair(task, first, second))
+
+        return compare
+
+    def drift(self, baseline: Entry, later: Entry, changes: list[str], check: int) -> Drift:
+        setup = self.setup
+        if later.judge.gives_scores and instructions(setup.rubric) != setup.instructions:
+            changes.append("Studies now use another judge's prompt; this check used the old one.")
+        before, after = self._verdicts(baseline.round), self._verdicts(later.round)
+        return build_drift(before, after, changes, check, setup.study)
+
+    def _verdicts(self, number: int) -> VerdictTable:
+        calls = as_frame(record.as_row() for record in self.records(number))
+        labels = {
+            VerdictRow(anchor.task, first, second, anchor.label, sample=anchor.sample)
+            for anchor in self.anchors
+            for first, second in [list(anchor.answers)]
+            if anchor.label is not None
+        }
+        return VerdictTable(
+            name=self.setup.name,
+            calls=calls,
+            arms=self.setup.arms,
+            authors={},
+            scale=self.setup.rubric.bounds,
+            decision=self.setup.decision,
+            labels=on_codes_of(calls, as_frame(labels)) if labels else None,
+        )
+
+    def describe_baseline(self) -> Baseline:
+        judge = self.since_baseline()[0].judge
+        return Baseline(
+            judge=judge.name,
+            anchors=len(self.anchors),
+            labelled=sum(anchor.label is not None for anchor in self.anchors),
+            repeats=self.setup.repeats,
+            calls_per_check=2 * self.setup.repeats * len(self.anchors) * judge.calls_per_verdict,
+        )

@@ -1,0 +1,173 @@
+"""The drift folder: anchors, what the judge said in each round, and the history, all as text."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from judge.records.grades import GradeRecord
+from judge.records.jobs import Job
+from judge.records.journal import Journal, read_document, read_lines, write_whole
+from judge.records.units import Unit, unit_of
+from judge.records.verdicts import Verdict
+from judge.results.drift import Baseline, Drift, RoundResult
+from judge.study.judges import JudgeEntry
+from judge.study.schedule import shuffled
+from synthesis.core.errors import InputError
+from synthesis.core.outputs import Outcome
+from synthesis.llm.client import Client
+
+PAIRS_FORMAT, ANSWERS_FORMAT = 1, 2
+"""A folder of single answers has a format of its own, so that the first release refuses it."""
+SETUP = "setup.json"
+ANCHORS = "anchors.jsonl"
+HISTORY = "history.jsonl"
+
+
+class Anchor(BaseModel):
+    """What an anchor holds, be it a pair of answers or a single one."""
+
+    task: str
+    sample: int = 1
+    group: str | None = None
+    task_text: str
+    """The task as the default prompt shows it."""
+    label: float | None = None
+    """The share that people gave to a pair's first answer, or 1 if they passed a single one."""
+
+    @property
+    def unit(self) -> Unit:
+        return unit_of(self.task, self.group)
+
+
+Kind = TypeVar("Kind", bound=Anchor)
+
+
+def spread_over_tasks(anchors: Iterable[Kind], count: int, seed: int) -> list[Kind]:
+    """Choose anchors that are spread over the tasks, labelled ones first and otherwise at random.
+
+    Their verdicts play no part, since those that were picked for being steady would seem to drift.
+    """
+    taken: Counter[Unit] = Counter()
+
+    def turn(anchor: Anchor) -> int:
+        taken[anchor.unit] += 1
+        return taken[anchor.unit]
+
+    in_order = sorted(shuffled(anchors, seed), key=lambda anchor: anchor.label is None)
+    return sorted(in_order, key=turn)[:count]
+
+
+class Setup(BaseModel):
+    """What every folder's setup.json holds."""
+
+    format: int = PAIRS_FORMAT
+    name: str
+    repeats: int
+    concurrency: int
+    timeout_s: float | None = None
+
+
+class Entry(Outcome):
+    """A line of the history."""
+
+    event: Literal["baseline", "check"]
+    round: int
+    """Its verdicts or grades are in `rounds/<round>.jsonl`."""
+    judge: JudgeEntry
+    prompt: str | None = None
+    """For a grader, the hash of a prompt that it was sent. A later release may word it anew."""
+    result: RoundResult | None = None
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.event, self.round
+
+
+class RepeatedGrade(GradeRecord):
+    """One of a grader's several grades of the same answer."""
+
+    judge: str
+    repeat: int
+
+    @property
+    def key(self) -> Job:
+        return Job.on_answer((self.task, self.arm, self.sample), self.check, self.repeat)
+
+
+Record = TypeVar("Record", Verdict, RepeatedGrade)
+
+
+def read_setup(path: Path) -> Setup:
+    """Read what every drift folder says of itself. Raises InputError if this is none."""
+    if not (path / SETUP).is_file():
+        raise InputError(f"{path}: it has no {SETUP}. Make it with `judge drift record`.")
+    return read_document(path / SETUP, Setup, ANSWERS_FORMAT)
+
+
+def write_anchors(path: Path, setup: Setup, anchors: Iterable[BaseModel]) -> None:
+    """Begin a drift folder."""
+    (path / "rounds").mkdir(exist_ok=True)
+    lines = (anchor.model_dump_json(exclude_none=True) + "\n" for anchor in anchors)
+    write_whole(path / ANCHORS, "".join(lines))
+    write_whole(path / SETUP, setup.model_dump_json(indent=2) + "\n")
+
+
+class DriftFolder(ABC, Generic[Record]):
+    """A folder's rounds and history. A subclass knows how to ask about its kind of anchor."""
+
+    record_kind: type[Record]
+    setup: Setup
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.history = Journal(path / HISTORY, Entry)
+
+    def since_baseline(self) -> list[Entry]:
+        """Return the current baseline, then its checks."""
+        entries = self.history.records
+        starts = [place for place, entry in enumerate(entries) if entry.event == "baseline"]
+        if not starts:
+            raise InputError(f"{self.path}: recording did not finish. Run it again.")
+        return entries[starts[-1] :]
+
+    @property
+    def next_round(self) -> int:
+        return 1 + max((entry.round for entry in self.history.records), default=0)
+
+    def round_path(self, number: int) -> Path:
+        return self.path / "rounds" / f"{number:04}.jsonl"
+
+    def records(self, number: int) -> list[Record]:
+        """Return what was said in a finished round."""
+        path = self.round_path(number)
+        if not (records := read_lines(path, self.record_kind)[0] if path.exists() else []):
+            raise InputError(f"{path}: its verdicts are gone. Restore the file.")
+        return records
+
+    def replaced(self, model: JudgeEntry, name: str | None, api_base: str | None) -> JudgeEntry:
+        """Return the judge to ask in the recorded one's place."""
+        return model.replaced(name, api_base)
+
+    def prompt_hash(self, model: JudgeEntry) -> str | None:
+        """Return the hash of a prompt, where the folder does not hold the prompt itself."""
+        return None
+
+    @abstractmethod
+    def jobs(self, judge: str) -> list[Job]:
+        """Return the jobs of a whole round."""
+
+    @abstractmethod
+    def assessor(self, model: JudgeEntry, client: Client) -> Callable[[Job], Awaitable[Record]]:
+        """Return the function that asks this judge or grader about one job."""
+
+    @abstractmethod
+    def drift(self, baseline: Entry, later: Entry, changes: list[str], check: int) -> Drift:
+        """Compare two rounds. `changes` are those known, and `check` counts from 1."""
+
+    @abstractmethod
+    def describe_baseline(self) -> Baseline:
+        """Return the size of the current baseline."""

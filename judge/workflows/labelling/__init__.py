@@ -1,0 +1,1 @@
+"""Chooses what people are asked to label."""

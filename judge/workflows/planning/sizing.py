@@ -1,0 +1,175 @@
+"""How many tasks and repeats reach an effect, with and without stopping early."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
+
+from judge.analysis.observations.verdicts import limits_of, rule_for
+from judge.readers.study.inputs import Inputs
+from judge.results.plan import Design, Way
+from judge.stats.decision import Thresholds
+from judge.stats.horizon_power import forecast
+from judge.study.schedule import unit_numbers
+from judge.workflows.planning.estimate import estimate_work, total_cost
+from synthesis.core.errors import InputError
+
+_REPEATS_TRIED = range(1, 6)
+
+MOST_SIMULATED = 5000
+"""Past this many tasks, simulating the stopping rule would make a plan slow."""
+
+
+def tasks_needed(variance: float, effect: float, alpha: float, power: float) -> int:
+    """Return the textbook number of tasks for a two-sided test of a mean."""
+    return max(2, math.ceil((ndtri(1 - alpha / 2) + ndtri(power)) ** 2 * variance / effect**2))
+
+
+def detectable_effect(
+    variance: float, tasks: int, reach: float, alpha: float, power: float
+) -> float | None:
+    """Return the smallest effect that the report's interval finds with this power.
+
+    Its two pseudo-tasks lie `reach` from no effect. None means that no effect would be found.
+    """
+    least = least_significant_lead(variance, tasks, reach, alpha)
+    effect = least + ndtri(power) * math.sqrt(variance / tasks)
+    return float(effect) if effect <= reach else None
+
+
+def least_significant_lead(variance: float, tasks: int, reach: float, alpha: float) -> float:
+    """Return the smallest observed lead whose interval excludes no effect."""
+    padded = tasks + 2.0  # SciPy takes no integer beyond 64 bits
+    spread = ((tasks - 1) * variance + 2 * reach**2) / (padded - 1)
+    half_width = stdtrit(padded - 1, 1 - alpha / 2) * math.sqrt(spread / padded)
+    return float(half_width * padded / tasks)
+
+
+def tasks_to_detect(
+    variance: float, effect: float, reach: float, alpha: float, power: float
+) -> int:
+    """Return the tasks with which the report's interval finds the effect, to within 2%."""
+    tasks = tasks_needed(variance, effect, alpha, power)
+    while (detectable_effect(variance, tasks, reach, alpha, power) or math.inf) > 1.02 * effect:
+        tasks += 1 + tasks // 200
+    return tasks
+
+
+def rate_to_show(floor: float, tasks: int, alpha: float, power: float) -> float | None:
+    """Return the true pass rate at which the exact interval clears `floor` with this power.
+
+    None means that it would not even if every task passed.
+    """
+
+    def rate_at(passes: int, chance: float) -> float:
+        """Return the rate at which this is the chance of at least so many passes."""
+        return float(betaincinv(passes, tasks - passes + 1, chance))
+
+    fewest = 1 + bisect_left(range(1, tasks + 1), floor, key=lambda n: rate_at(n, alpha / 2))
+    return rate_at(fewest, power) if fewest <= tasks else None
+
+
+@dataclass(frozen=True)
+class TaskVariance:
+    """The variance of one task's metric: `between_tasks + of_one_repeat / repeats`."""
+
+    between_tasks: float
+    of_one_repeat: float | None
+    note: str
+
+    def at(self, repeats: int) -> float:
+        return self.between_tasks + (self.of_one_repeat or 0) / repeats
+
+
+class Sizer:
+    """Works out the cost and sensitivity of a study at other numbers of tasks and repeats."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        lengths: dict[str, float],
+        spread: TaskVariance,
+        limits: Thresholds,
+        power: float,
+    ) -> None:
+        study, self.spread, self.limits = inputs.study, spread, limits
+        self._min_effect = study.decision.min_effect
+        self._test = limits.bounds[1] - limits.no_effect, limits.alpha, power
+        self._repeats = [study.repeats] if spread.of_one_repeat is None else _REPEATS_TRIED
+        self.units = len(set(unit_numbers(study, inputs.planned).values()))
+        once = study.model_copy(update={"judge": study.judge.model_copy(update={"repeats": 1})})
+        work = list(estimate_work(replace(inputs, study=once), lengths))
+        self._judging = [each for each in work if each.stage == "judging"]
+        self._others = [each for each in work if each.stage != "judging"]
+
+    def design(self, tasks: int, repeats: int, textbook_tasks: int | None = None) -> Design:
+        share, cost = tasks / self.units, total_cost(self._others + self._judging * repeats)
+        return Design(
+            tasks=tasks,
+            repeats=repeats,
+            judge_calls=round(share * repeats * sum(each.calls for each in self._judging)),
+            cost_usd=None if cost is None else share * cost,
+            detectable_effect=detectable_effect(self.spread.at(repeats), tasks, *self._test),
+            textbook_tasks=textbook_tasks,
+        )
+
+    def power_at(self, effect: float, repeats: int) -> float:
+        """Return the chance that judging every task finds a true effect of this size."""
+        variance = self.spread.at(repeats)
+        least = least_significant_lead(variance, self.units, *self._test[:2])
+        beyond = effect - max(least, self._min_effect)
+        return float(ndtr(beyond / math.sqrt(variance / self.units)) if variance else beyond > 0)
+
+    def for_effect(self, effect: float) -> list[Design]:
+        """Return designs that can show an effect, the cheapest first: in dollars, else in calls."""
+        designs, other_calls = [], sum(each.calls for each in self._others) / self.units
+        for repeats in self._repeats:
+            variance = self.spread.at(repeats)
+            tasks = tasks_to_detect(variance, effect, *self._test)
+            textbook = tasks_needed(variance, effect, *self._test[1:])
+            designs.append(self.design(tasks, repeats, textbook))
+        return sorted(designs, key=lambda d: d.cost_usd or d.judge_calls + other_calls * d.tasks)
+
+    def for_budget(self, budget: float, in_dollars: bool) -> list[Design]:
+        """Return designs that spend a budget, the most sensitive first."""
+        designs = []
+        for repeats in self._repeats:
+            one = self.design(1, repeats)
+            if not (each := one.cost_usd if in_dollars else one.judge_calls):
+                raise InputError(
+                    "A budget in dollars needs prices above 0. Or give --budget-calls."
+                )
+            designs += [self.design(int(budget / each), repeats)] if budget >= each else []
+        if not designs:
+            raise InputError("The budget does not buy one task.")
+        return sorted(designs, key=lambda d: self.spread.at(d.repeats) / d.tasks)
+
+
+def ways_to_run(inputs: Inputs, sizer: Sizer, effect: float | None) -> list[Way]:
+    """Return both ways of running the study, if the first candidate truly leads by `effect`."""
+    study, units = inputs.study, sizer.units
+    limits = limits_of(study, inputs.rubric.bounds)
+    is_plannable = study.decision.goal == "compare" and len(study.arms) > 1
+    if effect is None or not is_plannable or limits.bounds != sizer.limits.bounds:
+        return []
+    repeats = study.judge.repeats
+    fixed = Way(
+        stop_early=False,
+        effect=effect,
+        repeats=repeats,
+        power=sizer.power_at(effect, repeats),
+        judge_calls=sizer.design(units, repeats).judge_calls,
+    )
+    if units > MOST_SIMULATED:
+        return [fixed]
+    # Both ways are asked the same question, so the rule here seeks a verdict and not the claim.
+    early = study.decision.model_copy(update={"stop_early": True})
+    repeats = study.model_copy(update={"decision": early}).repeats
+    rule = rule_for(study.model_copy(update={"claim": None}), limits, units, study.pairs()[0])
+    found = forecast(rule, effect, sizer.spread.at(repeats), study.seed)
+    calls = round(sizer.design(units, repeats).judge_calls * found.mean_units / units)
+    return [
+        fixed,
+        Way(stop_early=True, effect=effect, repeats=repeats, power=found.power, judge_calls=calls),
+    ]

@@ -1,0 +1,141 @@
+"""The kinds of arm. Each turns a question into an Answer, or into a recorded failure."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from synthesis.arms.programs import ProgramError, task_as_dict
+from synthesis.core.json_settings import Tools
+from synthesis.core.models import PROGRAM, Call, ModelSpec, PromptMessage, Reply, Request
+from synthesis.core.outputs import Answer, Context, Retrieved
+from synthesis.core.prompts import Question, answer_prompt
+from synthesis.core.quoting import storable
+from synthesis.core.response import Response
+from synthesis.llm.client import Client
+
+# The first release cached bare answers, which it stripped, so none of them starts with a space.
+_RESPONSE_MARK = " "
+
+
+class Arm(Protocol):
+    """One way of answering the tasks."""
+
+    async def answer(self, client: Client, question: Question, sample: int) -> Answer: ...
+
+
+@dataclass
+class ModelArm:
+    """Asks a model, with a prompt that is filled from the task and any context."""
+
+    name: str
+    model: ModelSpec
+    prompt: str
+    system: str | None
+    context_for: Callable[[str], Context | None] | None = None
+    """Gives a question's context, or None where making it failed."""
+    tools: Tools = ()
+    """What the model may call. Its calls are then a part of its answer, and are not carried out."""
+
+    def messages(self, question: Question, context: str | None) -> list[PromptMessage]:
+        return answer_prompt(question, self.prompt, self.system, context)
+
+    async def answer(self, client: Client, question: Question, sample: int) -> Answer:
+        answer = Answer(task=question.id, arm=self.name, sample=sample)
+        if self.context_for:
+            started = time.monotonic()
+            if (context := self.context_for(question.text)) is None:
+                # An answer without its context would be scored as a loss for the method.
+                answer.failure, answer.detail = "no_context", "synthesis failed for an entity"
+                return answer
+            answer.context = context.text
+            answer.retrieved = Retrieved(
+                sources=context.sources,
+                truncated=context.truncated,
+                latency_s=round(time.monotonic() - started, 4),
+            )
+        messages = self.messages(question, answer.context)
+        request = Request(self.model, "answer", messages, answer.key, tools=self.tools)
+        reply = await client.response(request)
+        answer.call, answer.failure, answer.detail = reply.call, reply.failure, reply.detail
+        if reply.value:
+            answer.fill(reply.value)
+        return answer
+
+
+@dataclass
+class FileArm:
+    """Reads its answers from a file that the user or another tool made."""
+
+    name: str
+    samples_of: Callable[[str], Sequence[Response | str]]
+    """Returns a task's samples, each a response or the cause of its failure."""
+    unused: Mapping[str, dict[str, str]]
+
+    async def answer(self, client: Client, question: Question, sample: int) -> Answer:
+        answer = Answer(task=question.id, arm=self.name, sample=sample)
+        if not (samples := self.samples_of(question.id)):
+            answer.failure, answer.detail = "missing", "the file has no row with this id"
+            return answer
+        # As between arms, a task with fewer samples than the others reuses them.
+        if isinstance(given := samples[(sample - 1) % len(samples)], str):
+            answer.failure, answer.detail = "errored", client.redactor.error(given)
+            return answer
+        answer.fill(given)
+        unused = self.unused.get(question.id, {})
+        answer.unused = {name: _tidy(cell) for name, cell in unused.items()} or None
+        return answer
+
+
+@dataclass
+class SystemArm:
+    """Asks the user's own system: a command, a function or a service."""
+
+    name: str
+    ask: Callable[[Client, Question], Awaitable[Reply[Response]]]
+    version: object | None
+    """What the user says shapes its answers. With None it may change unseen, and is not cached."""
+
+    async def answer(self, client: Client, question: Question, sample: int) -> Answer:
+        answer = Answer(task=question.id, arm=self.name, sample=sample)
+        key = client.cache.key(self.version, task_as_dict(question), answer.key)
+        if self.version is not None and (hit := client.cache.get(key)):
+            text, answer.call = hit
+            answer.fill(_from_cache(text))
+            return answer
+        reply = await self.ask(client, question)
+        answer.call, answer.failure, answer.detail = reply.call, reply.failure, reply.detail
+        if reply.value:
+            answer.fill(response := reply.value.map_text(_tidy))
+            if self.version is not None and not answer.failure:
+                text = _RESPONSE_MARK + response.model_dump_json()
+                client.cache.put(key, text, reply.call, task_as_dict(question))
+        return answer
+
+
+async def ask_program(
+    program: Callable[[Question], Awaitable[Response]], client: Client, question: Question
+) -> Reply[Response]:
+    """Return a command's or function's response, or why it gave none in time."""
+    await client.before_spending()
+    started, response, failure, detail = time.monotonic(), None, None, None
+    try:
+        async with asyncio.timeout(client.timeout_s):
+            response = await program(question)
+    except TimeoutError:
+        failure, detail = "timeout", f"no answer within {client.timeout_s:g} s"
+    except ProgramError as error:
+        failure, detail = "crashed", client.redactor.error(str(error))
+    call = Call(model=PROGRAM, latency_s=round(time.monotonic() - started, 4))
+    return Reply(response, call, failure, detail)
+
+
+def _tidy(text: str) -> str:
+    return storable(text).strip()
+
+
+def _from_cache(text: str) -> Response:
+    if text.startswith(_RESPONSE_MARK):
+        return Response.model_validate_json(text.removeprefix(_RESPONSE_MARK))
+    return Response(answer=text)

@@ -1,0 +1,132 @@
+"""The validated settings that describe a service: its address, request and reply."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import parse_qsl, urlsplit
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from synthesis.core.json_settings import ADVICE, JsonSettings, refuse_secrets, texts_in
+from synthesis.core.json_settings import Headers as Headers
+from synthesis.core.prompts import Question, column_name, fill, variables
+from synthesis.core.settings import Settings
+
+_SECRET_IN_A_QUERY = re.compile(
+    r"(key|token|secret|passw(or)?d|pwd|auth|authorization|credentials?|signature|^sig|^code)$",
+    re.IGNORECASE,
+)
+_KNOWN_KEY = re.compile(r"[/=](sk-|hf_|gsk_|xai-|AIza|eyJ)[\w.-]{20}")
+_ONE_VARIABLE = re.compile(r"\{\{-?\s*(\w+)\s*-?\}\}")
+URL_HOLDS_A_KEY = f"is stored with the run, so it may hold no key: {ADVICE}"
+
+
+def _checked_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("must start with http:// or https://")
+    if "{{" in url:
+        raise ValueError("is no template. Send values in the body, and secrets in a header")
+    names = (name for name, _ in parse_qsl(parts.query))
+    if "@" in parts.netloc or any(map(_SECRET_IN_A_QUERY.search, names)) or _KNOWN_KEY.search(url):
+        raise ValueError(URL_HOLDS_A_KEY)
+    try:
+        parts.port  # noqa: B018 (reading it checks it)
+    except ValueError:
+        raise ValueError("has a port that is no number up to 65535") from None
+    return url
+
+
+def _checked_body(body: dict[str, Any]) -> dict[str, Any]:
+    refuse_secrets(body)
+    for name, template in texts_in(body):
+        try:
+            variables(template)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+    return body
+
+
+def _checked_path(path: str) -> str:
+    try:
+        nodes = [jmespath.compile(path).parsed]
+    except (JMESPathError, RecursionError):
+        example = "data.text or choices[0].message.content"
+        raise ValueError(f"is no JMESPath expression, such as {example}") from None
+    while nodes:  # the library would report an unknown function only on the first reply
+        node = nodes.pop()
+        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
+            raise ValueError(f"JMESPath has no function {node['value']}()")
+        nodes += [child for child in node["children"] if isinstance(child, dict)]
+    return path
+
+
+def _upper(method: Any) -> Any:
+    return method.upper() if isinstance(method, str) else method
+
+
+ServiceUrl = Annotated[str, AfterValidator(_checked_url)]
+Method = Annotated[Literal["POST", "PUT", "PATCH", "GET"], BeforeValidator(_upper)]
+Body = Annotated[JsonSettings, AfterValidator(_checked_body)]
+"""A JSON object whose strings are templates. With GET, its fields are sent as the query."""
+_Path = Annotated[str, AfterValidator(_checked_path)]
+
+
+class ReplyPaths(Settings):
+    """Where a service's reply holds each part, in JMESPath. A bare string is the answer's path."""
+
+    answer: _Path | None = None
+    """The final text."""
+    context: _Path | None = None
+    """The retrieved passages."""
+    tool_calls: _Path | None = None
+    """The tool calls."""
+    messages: _Path | None = None
+    """The whole transcript."""
+    cost_usd: _Path | None = None
+    """What the answer cost."""
+    latency_s: _Path | None = None
+    """The seconds that the answer took. Unset: the measured time of the successful attempt."""
+    tokens: _Path | None = None
+    """The tokens that the answer used."""
+    done: _Path | None = None
+    """What is true only in a stream's last event. A stream without it has broken off."""
+    cumulative: bool | None = None
+    """Whether each event of a stream repeats the text so far. Unset: the events show it."""
+
+    @classmethod
+    def expand_shorthand(cls, text: str) -> Any:
+        return {"answer": text}
+
+    @model_validator(mode="after")
+    def _leads_to_an_answer(self) -> Self:
+        if not (self.answer or self.tool_calls or self.messages):
+            raise ValueError("needs the path of 'answer', 'tool_calls' or 'messages'")
+        return self
+
+
+def body_for(body: Mapping[str, Any] | None, question: Question) -> dict[str, Any]:
+    """Return the JSON to send for a question. Raises ValueError if a template does not fit.
+
+    The default body has `question`, and also `messages` where there are earlier turns.
+    """
+    asked = {"question": question.text, "messages": question.messages}
+    if body is None:
+        return asked if len(question.messages) > 1 else {"question": question.text}
+    return dict(_filled(body, {**question.columns, "id": question.id, **asked}))
+
+
+def _filled(value: Any, known: Mapping[str, Any]) -> Any:
+    """Fill each template in a JSON value. One that is a single variable keeps that one's type."""
+    if isinstance(value, dict):
+        return {name: _filled(inner, known) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_filled(inner, known) for inner in value]
+    if not isinstance(value, str) or "{" not in value:
+        return value
+    if (alone := _ONE_VARIABLE.fullmatch(value.strip())) and column_name(alone[1]) in known:
+        return known[column_name(alone[1])]
+    return fill(value, known)

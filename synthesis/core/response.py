@@ -1,0 +1,106 @@
+"""What an arm gave for one task: its answer, and whatever came with it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from synthesis.core.transcripts import final_text, neutral_calls, neutral_messages, neutral_passages
+
+
+class ToolCall(BaseModel):
+    """One use of a tool, without the ids and vendor's fields that would identify an arm."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    arguments: Any = {}
+    result: str | None = None
+    """What the tool returned, where that is known."""
+
+
+class Message(BaseModel):
+    """One turn of a transcript. A tool's result is kept with its call, where that is known."""
+
+    model_config = ConfigDict(frozen=True)
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    tool_calls: list[ToolCall] = []
+
+
+class Response(BaseModel):
+    """An arm's answer to one task, with what the system retrieved, did and spent to give it.
+
+    Tool calls and messages may be given in OpenAI's, Anthropic's or ShareGPT's form, and are kept
+    in one neutral form. Where `answer` or `tool_calls` is left out, it is taken from `messages`.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    answer: str = ""
+    """The final text. It may be left out where there are tool calls or messages."""
+    context: list[str] = []
+    """The passages that the system retrieved."""
+    tool_calls: list[ToolCall] = []
+    messages: list[Message] = []
+    """The whole transcript, where there is one."""
+    cost_usd: float | None = Field(default=None, ge=0)
+    latency_s: float | None = Field(default=None, ge=0)
+    tokens: int | None = Field(default=None, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_neutral_form(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return {"answer": given}
+        if not isinstance(given, Mapping):
+            return given
+        if len(given) == 1 and isinstance(given.get("answer"), str):
+            # Pydantic's copies of the empty defaults would take most of the time.
+            return {**given, "context": [], "tool_calls": [], "messages": []}
+        messages = neutral_messages(given.get("messages"))
+        calls = neutral_calls(given.get("tool_calls")) or [
+            call for message in messages for call in message["tool_calls"]
+        ]
+        answer = final_text(messages) if given.get("answer") is None else given["answer"]
+        if answer is None and not calls:
+            raise ValueError("a response needs 'answer', 'tool_calls' or an assistant's message")
+        return {
+            **given,
+            "answer": "" if answer is None else answer,
+            "context": neutral_passages(given.get("context")),
+            "tool_calls": calls,
+            "messages": messages,
+        }
+
+    def map_text(self, rewrite: Callable[[str], str]) -> Self:
+        """Return a copy with `rewrite` applied to each text that the system wrote.
+
+        Roles and the names of a call's arguments stay as they are.
+        """
+
+        def value(item: Any) -> Any:
+            if isinstance(item, dict):
+                return {key: value(inner) for key, inner in item.items()}
+            if isinstance(item, list):
+                return [value(inner) for inner in item]
+            return rewrite(item) if isinstance(item, str) else item
+
+        def calls(given: list[ToolCall]) -> list[ToolCall]:
+            return [ToolCall(**value(dict(call))) for call in given]
+
+        messages = [
+            turn.model_copy(
+                update={"content": rewrite(turn.content), "tool_calls": calls(turn.tool_calls)}
+            )
+            for turn in self.messages
+        ]
+        return self.model_copy(
+            update={
+                "answer": rewrite(self.answer),
+                "context": value(self.context),
+                "tool_calls": calls(self.tool_calls),
+                "messages": messages,
+            }
+        )

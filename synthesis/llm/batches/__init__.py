@@ -1,0 +1,1 @@
+"""Sends requests through providers' batch APIs."""

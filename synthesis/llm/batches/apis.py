@@ -1,0 +1,270 @@
+"""OpenAI's and Anthropic's batch APIs, behind one interface."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from datetime import datetime
+from io import BytesIO
+from typing import Any, Protocol
+
+from synthesis.core.errors import Halt
+from synthesis.core.models import Completion, ModelSpec, PromptMessage
+from synthesis.core.secrets import Redactor
+from synthesis.llm.call_params import sorted_params, split_params
+from synthesis.llm.http import Connection, attempt_error
+from synthesis.llm.keys import OPENAI_ADDRESS, address_from_environment, named_key
+from synthesis.llm.prices import price_of
+from synthesis.llm.transport import AttemptError, read_tool_calls
+from synthesis.llm.transports.direct import (
+    describe_error,
+    openai_connection,
+    problem_in,
+    read_completion,
+)
+from synthesis.llm.transports.hosted import import_litellm
+
+_TIMEOUT_S = 600
+_CLOCKS_DIFFER_S = 60
+_RECENT_BATCHES = 100
+_STRUCTURED_REPLY_TOOL = "json_tool_call"  # litellm's name for it
+_CHAT_PATH = "/v1/chat/completions"
+_BETAS = "anthropic-beta"
+_TAG = "blind_judge"
+Results = dict[str, Completion | AttemptError]
+_ANTHROPIC_STATUS = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+}
+_ANTHROPIC_FINISH = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "content_filter",
+}
+
+
+class BatchApi(Protocol):
+    """One provider's batch API. Each call that reaches the provider raises Halt if it fails."""
+
+    def body(self, messages: list[PromptMessage], settings: dict[str, Any]) -> dict[str, Any]:
+        """Return one request in the provider's format."""
+
+    async def submit(self, bodies: Mapping[str, dict[str, Any]], tag: str) -> str:
+        """Submit requests, given by their ids, as one batch, and return the batch's id."""
+
+    async def find(self, tag: str, size: int, sent_at: float) -> list[str]:
+        """Return the ids of recent batches that could be one whose submission got no reply."""
+
+    async def results(self, batch: str) -> Results | None:
+        """Return a batch's results by request id, or None if it has not ended.
+
+        A request that never ran has no result. The id "" holds a refusal of the whole batch.
+        """
+
+
+def batch_api(model: ModelSpec) -> BatchApi | None:
+    """Return the batch API of a model's provider, or None if it has none that is supported."""
+    provider = model.name.partition("/")[0]
+    if provider == "openai":
+        return _OpenAI(model)
+    return _Anthropic(model) if provider == "anthropic" else None
+
+
+class _Provider(ABC):
+    def __init__(self, model: ModelSpec, address: str) -> None:
+        self._model = model
+        self._provider, _, self._name = model.name.partition("/")
+        self._base = (model.api_base or address_from_environment(model) or address).rstrip("/")
+
+    def _translated(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """Return the settings as litellm would send them to this model in a live call."""
+        translate = import_litellm().utils.get_optional_params
+        return dict(
+            translate(model=self._name, custom_llm_provider=self._provider, **deepcopy(settings))
+        )
+
+    @abstractmethod
+    def _connection(self) -> Connection:
+        """Return a new connection that sends the provider's key and headers."""
+
+    async def _request(self, method: str, path: str, **parts: Any) -> bytes:
+        """Make one request, with no retry: a submission that got no reply may still be paid for."""
+        async with self._connection() as connection:
+            reply = await connection.request(method, self._base + path, _TIMEOUT_S, **parts)
+        if reply.status >= 300:
+            raise ValueError(f"{reply.status} {problem_in(reply.content)}")
+        return reply.content
+
+    async def _json(self, method: str, path: str, **parts: Any) -> Any:
+        return json.loads(await self._request(method, path, **parts))
+
+    @contextmanager
+    def _halting(self) -> Iterator[None]:
+        """Turn a failed request, or a reply in an unexpected form, into a Halt."""
+        malformed = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
+        try:
+            yield
+        except (AttemptError, *malformed) as error:
+            problem = Redactor(self._model.secret_variables).error(str(error)).rstrip(".")
+            cause = f"The batch API of {self._model.name} failed: {problem}."
+            raise Halt(cause, "Run the same command again to resume.") from None
+
+
+def _json_lines(content: bytes) -> Iterator[Any]:
+    return (json.loads(line) for line in content.splitlines() if line.strip())
+
+
+class _OpenAI(_Provider):
+    def __init__(self, model: ModelSpec) -> None:
+        super().__init__(model, OPENAI_ADDRESS)
+
+    def body(self, messages: list[PromptMessage], settings: dict[str, Any]) -> dict[str, Any]:
+        settings, params = split_params(settings)
+        sent = {
+            k: v for k, v in self._translated(settings).items() if k not in ("stream", "extra_body")
+        }
+        return (
+            {"model": self._name, "messages": messages, **sent} | params.fields | params.extra_body
+        )
+
+    async def submit(self, bodies: Mapping[str, dict[str, Any]], tag: str) -> str:
+        from aiohttp import FormData
+
+        lines = (
+            {"custom_id": key, "method": "POST", "url": _CHAT_PATH, "body": body}
+            for key, body in bodies.items()
+        )
+        content = "".join(json.dumps(line) + "\n" for line in lines).encode()
+        form = FormData({"purpose": "batch"})
+        form.add_field("file", BytesIO(content), filename="requests.jsonl")
+        order = {"endpoint": _CHAT_PATH, "completion_window": "24h", "metadata": {_TAG: tag}}
+        with self._halting():
+            order["input_file_id"] = (await self._json("POST", "/files", data=form))["id"]
+            if not (batch := (await self._json("POST", "/batches", json=order)).get("id")):
+                raise ValueError("its reply names no batch")
+            return str(batch)
+
+    async def find(self, tag: str, size: int, sent_at: float) -> list[str]:
+        with self._halting():
+            recent = await self._json("GET", f"/batches?limit={_RECENT_BATCHES}")
+            return [each["id"] for each in recent["data"] if each.get("metadata") == {_TAG: tag}]
+
+    async def results(self, batch: str) -> Results | None:
+        with self._halting():
+            state = await self._json("GET", f"/batches/{batch}")
+            if state["status"] == "failed":  # the file as a whole, before any request ran
+                errors = (state.get("errors") or {}).get("data") or [None]
+                return {"": AttemptError("rejected", describe_error(errors[0]))}
+            if state["status"] not in ("completed", "expired", "cancelled"):
+                return None
+            results: Results = {}
+            for file in filter(None, (state.get("output_file_id"), state.get("error_file_id"))):
+                lines = _json_lines(await self._request("GET", f"/files/{file}/content"))
+                results |= {line["custom_id"]: self._read(line) for line in lines}
+            return results
+
+    def _connection(self) -> Connection:
+        return openai_connection(self._model, self._base)
+
+    async def _request(self, method: str, path: str, **parts: Any) -> bytes:
+        own = sorted_params(self._model.params)
+        return await super()._request(method, path, headers=own.headers, params=own.query, **parts)
+
+    def _read(self, line: dict[str, Any]) -> Completion | AttemptError:
+        if not (reply := line.get("response")):  # it expired, or was cancelled
+            return AttemptError("server", describe_error(line.get("error")))
+        if reply["status_code"] != 200:
+            return attempt_error(reply["status_code"], describe_error(reply.get("body")), {})
+        try:
+            return read_completion(reply["body"], self._model)
+        except AttemptError as error:
+            return error
+
+
+class _Anthropic(_Provider):
+    def __init__(self, model: ModelSpec) -> None:
+        super().__init__(model, "https://api.anthropic.com")
+        self._base = self._base.removesuffix("/v1/messages") + "/v1/messages/batches"
+        self._headers = {"anthropic-version": "2023-06-01"}
+
+    def body(self, messages: list[PromptMessage], settings: dict[str, Any]) -> dict[str, Any]:
+        settings, params = split_params(settings)
+        copies, config = [dict(each) for each in messages], import_litellm().AnthropicConfig()
+        # This also adds to the headers any beta feature that the request uses.
+        body = config.transform_request(
+            self._name, copies, self._translated(settings | params.fields), {}, self._headers
+        )
+        return {
+            name: value for name, value in body.items() if name != "json_mode"
+        } | params.extra_body
+
+    async def submit(self, bodies: Mapping[str, dict[str, Any]], tag: str) -> str:
+        requests = [{"custom_id": key, "params": body} for key, body in bodies.items()]
+        with self._halting():
+            return str((await self._json("POST", "", json={"requests": requests}))["id"])
+
+    async def find(self, tag: str, size: int, sent_at: float) -> list[str]:
+        """Match batches by their size and time, since Anthropic's take no tag.
+
+        A wrong match holds none of our request ids, so it costs only a wait and one submission.
+        """
+        earliest, latest = sent_at - _CLOCKS_DIFFER_S, sent_at + _TIMEOUT_S
+        with self._halting():
+            recent = await self._json("GET", f"?limit={_RECENT_BATCHES}")
+            return [
+                each["id"]
+                for each in recent["data"]
+                if sum(each["request_counts"].values()) == size
+                and earliest <= datetime.fromisoformat(each["created_at"]).timestamp() <= latest
+            ]
+
+    async def results(self, batch: str) -> Results | None:
+        with self._halting():
+            if (await self._json("GET", f"/{batch}"))["processing_status"] != "ended":
+                return None
+            lines = _json_lines(await self._request("GET", f"/{batch}/results"))
+            return {line["custom_id"]: self._read(line["result"]) for line in lines}
+
+    def _connection(self) -> Connection:
+        key = named_key(self._model) or os.environ.get("ANTHROPIC_API_KEY", "").strip()
+        own = {name.lower(): v for name, v in sorted_params(self._model.params).headers.items()}
+        if betas := [each[_BETAS] for each in (self._headers, own) if _BETAS in each]:
+            own[_BETAS] = ",".join(betas)
+        return Connection(self._base, self._headers | {"x-api-key": key} | own)
+
+    def _read(self, result: dict[str, Any]) -> Completion | AttemptError:
+        if result["type"] == "errored":
+            error = result["error"].get("error", result["error"])
+            return attempt_error(_ANTHROPIC_STATUS.get(error["type"]), describe_error(error), {})
+        if result["type"] != "succeeded":
+            return AttemptError("server", f"the request's batch {result['type']}")
+        reply, price = result["message"], price_of(self._model)
+        # Models without structured output are made to reply by calling a tool.
+        uses = [block for block in reply["content"] if block["type"] == "tool_use"]
+        inputs = [json.dumps(use["input"]) for use in uses if use["name"] == _STRUCTURED_REPLY_TOOL]
+        try:
+            calls = None if inputs else read_tool_calls(uses)
+        except AttemptError as unreadable:
+            return unreadable
+        usage = reply["usage"]  # its input_tokens leave out those of the cache
+        cached = usage.get("cache_read_input_tokens") or 0
+        stored = usage.get("cache_creation_input_tokens") or 0
+        read = usage["input_tokens"] + cached + stored
+        return Completion(
+            "".join(inputs or (block.get("text", "") for block in reply["content"])),
+            reply["model"],
+            _ANTHROPIC_FINISH.get(reply["stop_reason"], "stop"),
+            read,
+            usage["output_tokens"],
+            cost_usd=price.of(read, usage["output_tokens"], cached, stored) if price else None,
+            cached_tokens=cached,
+            cache_write_tokens=stored,
+            refusal=reply.get("stop_details"),
+            tool_calls=calls,
+        )

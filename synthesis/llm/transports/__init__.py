@@ -1,0 +1,1 @@
+"""The ways of reaching a model. `routing.py` chooses one for each model."""

@@ -1,0 +1,261 @@
+"""Runs a model named `local/<hub id or folder>` in this process, with mistralrs."""
+
+import asyncio
+import json
+import os
+import secrets
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from synthesis.core.logprobs import by_text
+from synthesis.core.models import LOCAL_PREFIX, Capacity, Completion, ModelSpec, PromptMessage
+from synthesis.llm.local_files import CHAT_MODEL_FILES, chat_template, download, model_folder
+from synthesis.llm.transport import AttemptError
+
+_MOST_BYTES_UNQUANTIZED = 2 * 10**9
+_CPU_INFO = Path("/proc/cpuinfo")
+_MOST_PROMPTS_KEPT = 4
+_OPENING_CHARS = 64
+_NEEDS_EXTRA = "it needs the `local` extra (pip install mistralrs)"
+
+# mistralrs refuses a second thread, and two models at once would only share the same cores.
+ENGINE_THREAD = ThreadPoolExecutor(max_workers=1)
+_TOKENS_PER_ITEM = 128
+_TOKENS_BEFORE_AN_END = 64  # a reply is abandoned after its first token, well before this
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A loaded model.
+
+    With `shares_prefixes`, a prompt skips the beginning that it shares with a kept one. On a CPU,
+    mistralrs then keeps the prompt of every reply that ends, and never frees one: that is over
+    100 MB a call for a model of 1.7B parameters. So such an engine writes no text, and its replies
+    are abandoned before they end, but for the few prompts that are worth keeping.
+    """
+
+    runner: Any
+    quantization: str | None
+    continues_replies: bool
+    """Whether a final assistant message is read as the beginning of the reply."""
+    shares_prefixes: bool
+    _kept_openings: set[str] = field(default_factory=set)
+
+    def may_finish(self, messages: list[PromptMessage]) -> bool:
+        """Return whether the reply to this prompt may end. If so, the prompt counts as kept."""
+        if not self.shares_prefixes:
+            return True
+        opening = messages[0]["content"][:_OPENING_CHARS]
+        if opening in self._kept_openings or len(self._kept_openings) >= _MOST_PROMPTS_KEPT:
+            return False
+        self._kept_openings.add(opening)
+        return True
+
+
+@cache
+def load_engine(source: Path | str, shares_prefixes: bool) -> Engine:
+    """Return the engine for a folder or a hub id. It stays loaded until the process ends."""
+    os.environ.setdefault("RUST_LOG", "off")  # it logs to stdout, which --json needs
+    # Idle threads that spin take the core from the working one, as soon as the machine is busy.
+    os.environ.setdefault("CANDLE_BARRIER_POOL_SPIN_LIMIT", "0")
+    try:
+        import mistralrs
+    except ImportError:
+        raise AttemptError("model", _NEEDS_EXTRA) from None
+    try:
+        folder = source if isinstance(source, Path) else download(source, CHAT_MODEL_FILES)
+        # On a CPU, half precision is about three times slower.
+        which = mistralrs.Which.Plain(model_id=str(folder), dtype=mistralrs.ModelDType.F32)
+        template, reduced_to = chat_template(folder), quantization(folder)
+        with TemporaryDirectory() as scratch:  # mistralrs takes a template only as a file
+            file = Path(scratch, "chat_template.jinja")
+            file.write_text(continuing_template(template or ""), "utf-8")
+            runner = mistralrs.Runner(
+                which,
+                token_source="none",
+                in_situ_quant=reduced_to,
+                prefix_cache_n=_MOST_PROMPTS_KEPT if shares_prefixes else 0,
+                jinja_explicit=str(file) if template else None,
+            )
+    except Exception as error:
+        raise AttemptError("model", str(error).strip().partition("\n")[0]) from None
+    # Its sampler starts from the same state in every process and cannot be seeded on a CPU.
+    # Unless moved on by a random number of draws, a rerun would repeat the first run's samples.
+    if not shares_prefixes:
+        runner.send_chat_completion_request(
+            mistralrs.ChatCompletionRequest(
+                model="default",
+                messages=[{"role": "user", "content": "Hi"}],
+                max_tokens=1 + secrets.randbelow(24),
+                temperature=1.0,
+                ignore_eos=True,
+            )
+        )
+    return Engine(runner, reduced_to, bool(template), shares_prefixes)
+
+
+def quantization(folder: Path) -> str | None:
+    """Return the format that a model's weights are reduced to, or None to keep full precision.
+
+    Full precision takes about three times the files' size in memory. Eight bits keep a token's
+    probabilities nearly as they were, and four bits do not. But on x86, mistralrs has a fast
+    kernel for eight bits only with the VNNI instructions, so older processors get six.
+    """
+    if sum(f.stat().st_size for f in folder.glob("*.safetensors")) <= _MOST_BYTES_UNQUANTIZED:
+        return None
+    features = _CPU_INFO.read_text() if _CPU_INFO.is_file() else ""
+    return "Q6K" if "avx2" in features and "vnni" not in features else "Q8_0"
+
+
+def continuing_template(template: str) -> str:
+    """Extend a chat template, so that a final assistant message is the beginning of the reply."""
+    return (
+        "{% set begun_reply = messages[-1]['content'] if messages[-1]['role'] == 'assistant' "
+        "else '' %}"
+        "{% set messages = messages[:-1] if messages[-1]['role'] == 'assistant' else messages %}"
+        + template.removesuffix("\n")  # Jinja drops this newline only at the very end
+        + "{{ begun_reply }}"
+    )
+
+
+class LocalTransport:
+    """Asks a model that runs in this process. A final assistant message begins its reply."""
+
+    one_at_a_time = True
+
+    def __init__(self, spec: ModelSpec, base: Path, reads_probabilities: bool = False) -> None:
+        """With `reads_probabilities`, it is tuned for one-token replies. It can still write."""
+        self._name = spec.name.removeprefix(LOCAL_PREFIX)
+        self._source = model_folder(spec, base) or self._name
+        self._reads_probabilities = reads_probabilities
+        self._engine: Engine
+
+    async def prepare(self) -> bool:
+        self._engine = await asyncio.get_running_loop().run_in_executor(
+            ENGINE_THREAD, load_engine, self._source, self._reads_probabilities
+        )
+        return True
+
+    async def close(self) -> None:
+        """The model stays loaded for the next run."""
+
+    def capacity(self) -> Capacity:
+        return Capacity(total=self._engine.runner.max_sequence_length())
+
+    async def send(
+        self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
+    ) -> Completion:
+        """There is no timeout: nothing can hang, and max_tokens bounds the work."""
+        if messages[-1]["role"] == "assistant" and not self._engine.continues_replies:
+            raise AttemptError("rejected", "it has no single chat template to begin a reply in")
+        loop, cancelled = asyncio.get_running_loop(), threading.Event()
+        try:
+            if settings.get("logprobs"):
+                return await loop.run_in_executor(
+                    ENGINE_THREAD, self._read_next_token, messages, settings["top_logprobs"]
+                )
+            return await loop.run_in_executor(
+                ENGINE_THREAD, self._generate, messages, settings, cancelled
+            )
+        except ValueError as error:
+            message = str(error).partition("\n")[0]
+            too_long = "sequence length" in message
+            raise AttemptError("too_long" if too_long else "rejected", message) from None
+        finally:
+            cancelled.set()
+
+    def _served(self) -> str:
+        """Return the model's name with its quantization, which can differ between machines."""
+        reduced_to = self._engine.quantization
+        return f"{self._name}:{reduced_to}" if reduced_to else self._name
+
+    def _read_next_token(self, messages: list[PromptMessage], count: int) -> Completion:
+        """Return the `count` likeliest next tokens, with the likeliest of all as the text."""
+        from mistralrs import ChatCompletionRequest
+
+        runner = self._engine.runner
+
+        def send(**length: Any) -> Any:
+            # mistralrs reports probabilities after the temperature, so only 1 gives the model's.
+            settings = {"temperature": 1.0, "logprobs": True, "top_logprobs": count} | length
+            request = ChatCompletionRequest(model="default", messages=messages, **settings)
+            return runner.send_chat_completion_request(request)
+
+        first = None
+        if not self._engine.may_finish(messages):
+            chunk = next(send(stream=True, max_tokens=_TOKENS_BEFORE_AN_END, ignore_eos=True))
+            first = chunk.choices[0].logprobs
+        # A token that holds a part of a character is streamed together with the next one.
+        if first is None or not first.token.isascii():
+            first = send(max_tokens=1).choices[0].logprobs.content[0]
+        logprobs = by_text((each.bytes, each.logprob) for each in first.top_logprobs)
+        # An abandoned reply reports no usage, so this count leaves out the chat template's tokens.
+        texts = (message["content"] for message in messages)
+        return Completion(
+            text=max(logprobs, key=logprobs.__getitem__),
+            served=self._served(),
+            finish_reason="length",
+            input_tokens=sum(len(runner.tokenize_text(t, False, None)) for t in texts if t),
+            output_tokens=1,
+            cost_usd=0.0,
+            top_logprobs=logprobs,
+            sent_instead={"temperature": 1.0, "reasoning_effort": None},
+        )
+
+    def _generate(
+        self, messages: list[PromptMessage], settings: dict[str, Any], cancelled: threading.Event
+    ) -> Completion:
+        from mistralrs import ChatCompletionRequest
+
+        options = dict(settings)
+        if response_format := options.pop("response_format", None):
+            schema = _closing_in_time(
+                response_format["json_schema"]["schema"], options["max_tokens"]
+            )
+            options |= {"grammar": json.dumps(schema), "grammar_type": "json_schema"}
+        request = ChatCompletionRequest(model="default", messages=messages, stream=True, **options)
+        text = ""
+        writer = load_engine(self._source, False)
+        for chunk in writer.runner.send_chat_completion_request(request):
+            text += chunk.choices[0].delta.content or ""
+            if chunk.choices[0].finish_reason and chunk.usage:
+                usage = chunk.usage
+                return Completion(
+                    text=text,
+                    served=self._served(),
+                    finish_reason=chunk.choices[0].finish_reason,
+                    input_tokens=usage.prompt_tokens,
+                    output_tokens=usage.completion_tokens,
+                    cost_usd=0.0,
+                )
+            if cancelled.is_set():
+                break
+        raise AttemptError("server", "the engine stopped before the reply was complete")
+
+
+def _closing_in_time(schema: dict[str, Any], max_tokens: int) -> dict[str, Any]:
+    """Bound strings and lists, or a small model rambles on and never closes its JSON.
+
+    A token is about four characters, so these bounds leave half of the budget or more to spare.
+    """
+    items = max(1, max_tokens // _TOKENS_PER_ITEM)
+
+    def bounded(node: Any, longest: int) -> Any:
+        if not isinstance(node, dict):
+            return node
+        in_list = min(longest, 2 * max_tokens // items)
+        node = {
+            k: bounded(v, in_list if k in ("items", "$defs") else longest) for k, v in node.items()
+        }
+        if node.get("type") == "string" and "enum" not in node:
+            return {"maxLength": longest} | node
+        if node.get("type") == "array":
+            return {"minItems": 1, "maxItems": items} | node
+        return node
+
+    return {**bounded(schema, max_tokens), "x-guidance": {"whitespace_flexible": False}}
