@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from loopback import completion, error, verdict
+from repository import TESTS
 
 import judge
 
@@ -178,7 +179,7 @@ def test_groundedness_never_takes_one_arms_context_for_the_tasks(project, provid
 
 
 def test_a_run_of_the_first_release_shows_its_damage_and_is_not_resumed(provider, monkeypatch):
-    shutil.copytree(Path(__file__).parents[1] / "released", ".", dirs_exist_ok=True)
+    shutil.copytree(TESTS / "released", ".", dirs_exist_ok=True)
     (old,) = Path("runs").glob("damaged-*")
     result = judge.analyze(old).comparisons[0]
     assert set(result.damage.kinds) == {"cut", "scrubbed", "thinking"}

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 from loopback import completion, fair_judge
+from repository import TESTS
 
 import judge
 from judge.analysis import doubts
 from judge.results.doubts import DoubtKind
 
-STORED = Path(__file__).parents[1] / "released_4467bac"
+STORED = TESTS / "released_4467bac"
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from repository import TESTS
 
 import judge
 
@@ -137,7 +138,7 @@ def test_a_study_files_own_judge_can_be_audited_and_watched_for_drift(project):
 
 
 def test_analyze_does_not_load_the_provider_package():
-    folder = Path(__file__).parents[1] / "format1" / "run"
+    folder = TESTS / "format1" / "run"
     program = (
         f"import sys, judge; judge.analyze({str(folder)!r}, out='out');"
         "print([name for name in sys.modules if name.startswith('synthesis.llm')])"

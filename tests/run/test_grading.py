@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from batch_server import BatchServer
 from loopback import completion, fair_judge
-from test_guides import blocks
+from repository import blocks
 
 import judge
 from judge.testing import assert_pass_rate

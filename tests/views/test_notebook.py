@@ -2,11 +2,11 @@
 
 import subprocess
 import sys
-from pathlib import Path
+
+from repository import ROOT
 
 import judge
 
-ROOT = Path(__file__).parents[2]
 ROWS = [{"task": n, "first": "a", "second": "b", "winner": "second"} for n in range(9)]
 
 

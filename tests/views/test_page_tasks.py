@@ -8,6 +8,7 @@ import pytest
 from browsing import data_of_page
 from loopback import quality, verdict
 from playwright.sync_api import expect
+from repository import ROOT
 
 import judge
 from judge.views.render import task_list
@@ -54,7 +55,7 @@ def test_the_title_of_a_part_names_its_tag_and_n(project, visit, cli):
 
 
 def test_a_judge_read_from_probabilities_shows_its_skill_and_is_not_asked_for_repeats(visit):
-    judge.analyze(Path(__file__).parents[2] / "results" / "demo", out="demo")
+    judge.analyze(ROOT / "results" / "demo", out="demo")
     page = visit("demo/report.html")
     expect(page.get_by_text("The judge's skill")).to_be_visible()
     expect(page.get_by_text("These verdicts cannot show it")).to_have_count(0)

@@ -7,10 +7,11 @@ import pytest
 from labelling_tab import ON_PAIRS, accuracy
 from loopback import quality
 from playwright.sync_api import expect
+from repository import TESTS
 
 import judge
 
-FORMAT_1 = Path(__file__).parents[2] / "format1"
+FORMAT_1 = TESTS / "format1"
 
 
 def test_a_larger_sample_keeps_the_work_and_extends_it(run, tab, cli, reported):

@@ -5,11 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from repository import TESTS
 
 import judge
 from judge.records.folder import read_manifest
 
-STORED = Path(__file__).parents[1] / "released_4467bac"
+STORED = TESTS / "released_4467bac"
 YES = {"reasoning": "-", "explanation": "-", "result": "yes"}
 
 

@@ -2,17 +2,15 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 from loopback import verdict
 from real_model import DOWNLOAD_BYTES, HUB_ID, LOCAL_NAME
+from repository import ROOT
 
 import judge
 from judge.api.demo import demo_study, missing_models
 from judge.views.downloads import download_notice
-
-ROOT = Path(__file__).parents[1]
 
 
 def small_demo():

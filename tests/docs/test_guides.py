@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 from loopback import verdict
+from repository import blocks
 from services import Bot
 
 import judge
 from judge.readers.verdicts.formats.common import VERDICTS
-
-DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.fixture(autouse=True)
@@ -32,19 +31,6 @@ def hosted_models(provider, monkeypatch):
     for name in ("OPENAI", "ANTHROPIC"):
         monkeypatch.setenv(f"{name}_API_KEY", "not-a-real-key")
         monkeypatch.setenv(f"{name}_BASE_URL", provider.url)
-
-
-def blocks(guide):
-    """Writes the files that the guide shows, and gives its other blocks by language."""
-    found = {}
-    fence = r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```'
-    for language, name, text in re.findall(fence, (DOCS / guide).read_text(), re.M | re.S):
-        if name:
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_text(text)
-        else:
-            found[language] = found.get(language, "") + text
-    return found
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,7 @@ import shlex
 from pathlib import Path
 
 from loopback import first_token
-from test_guides import blocks
-
-ROOT = Path(__file__).parents[1]
+from repository import ROOT, blocks
 
 
 def by_reference(asked):

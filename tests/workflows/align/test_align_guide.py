@@ -2,12 +2,12 @@
 
 import re
 import shlex
-from pathlib import Path
 
 from align_errors import recorded
+from repository import DOCS
 from test_align import needs_guidance, plant
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "align.md").read_text("utf-8")
+GUIDE = (DOCS / "align.md").read_text("utf-8")
 
 
 def test_the_guides_commands_run(project, provider, cli, monkeypatch):

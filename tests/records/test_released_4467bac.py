@@ -7,11 +7,12 @@ from pathlib import Path
 import diskcache
 import pytest
 from loopback import fair_judge, quality
+from repository import TESTS
 from test_format1 import figures
 
 import judge
 
-STORED = Path(__file__).with_name("released_4467bac")
+STORED = TESTS / "released_4467bac"
 # The address is a part of each cache key. Nothing listens there, so a cache miss fails the test.
 ADDRESS = "http://127.0.0.1:47811/v1"
 # A drift check is made now, and at another address.

@@ -2,16 +2,15 @@
 
 import json
 import random
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from repository import ROOT
 
 from synthesis.core.truncation import _bound_on_fewest_tokens, _fewest_tokens, input_was_dropped
 from synthesis.llm.transports.hosted import import_litellm
 
-ROOT = Path(__file__).parents[2]
 DRAW = random.Random(0)
 ORDINARY = {
     "prose": (ROOT / "LICENSE").read_text() * 4,

@@ -3,9 +3,9 @@
 import ast
 import inspect
 import re
-from pathlib import Path
 
 from python_reference import documented, public_names, python_page
+from repository import DOCS
 
 import judge
 
@@ -27,5 +27,5 @@ def test_every_type_that_a_public_function_returns_is_exported():
 
 
 def test_the_python_reference_is_current():
-    page = Path(__file__).parents[1] / "docs" / "python.md"
+    page = DOCS / "python.md"
     assert page.read_text("utf-8") == python_page(), "run: make docs"

@@ -2,18 +2,17 @@
 
 import ast
 import re
-from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
+from repository import ROOT
 from write_reference import pages
 
 import judge
 from synthesis.core.models import ModelSpec
 from synthesis.llm.prices import listing
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 from loopback import fair_judge
+from repository import TESTS
 
 import judge
 
 
 @pytest.fixture(autouse=True)
 def stored(tmp_path):
-    shutil.copytree(Path(__file__).with_name("format1"), tmp_path, dirs_exist_ok=True)
+    shutil.copytree(TESTS / "format1", tmp_path, dirs_exist_ok=True)
 
 
 def figures(node, path=""):

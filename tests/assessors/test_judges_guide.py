@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from test_guides import blocks
+from repository import blocks
 from test_probability_mode import MODE, leaning_judge
 
 import judge

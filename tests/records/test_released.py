@@ -7,6 +7,7 @@ from pathlib import Path
 import diskcache
 import pytest
 from loopback import fair_judge
+from repository import ROOT
 from test_format1 import figures
 
 import judge
@@ -15,7 +16,6 @@ from judge.run.describing import hashes_of
 from judge.run.runner import prepare
 from synthesis.core.hashing import digest
 
-ROOT = Path(__file__).parents[1]
 # The address is a part of each cache key.
 ADDRESS = "http://127.0.0.1:47811/v1"
 RUNS = {path.name.partition("-")[0]: path.name for path in ROOT.glob("tests/released/runs/*")}
