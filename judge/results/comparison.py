@@ -8,17 +8,14 @@ from judge.records.verdicts import DamageKind
 from judge.results.doubts import Doubt
 from judge.results.figures import Estimate, Number, Result
 from judge.results.grades import CheckDifference
-from judge.results.judging import Influence as Influence
-from judge.results.judging import JudgeAgreement as JudgeAgreement
-from judge.results.judging import Labels as Labels
-from judge.results.judging import Narrowing as Narrowing
-from judge.results.judging import Noise as Noise
-from judge.results.judging import Panel as Panel
-from judge.results.judging import PartResult as PartResult
-from judge.results.judging import Position as Position
-from judge.results.judging import SelfJudging as SelfJudging
-from judge.results.judging import SelfPreference as SelfPreference
-from judge.results.judging import UnstableTask as UnstableTask
+from judge.results.judging import (
+    Labels,
+    Noise,
+    Panel,
+    PartResult,
+    Position,
+    SelfJudging,
+)
 from judge.stats.decision import Conclusion
 from judge.study.spec import Metric
 
@@ -254,6 +251,10 @@ class ComparisonFigures(Result):
     def effect(self) -> Estimate | None:
         """The estimate that the verdict rests on."""
         return self.delta if self.rule.metric == "delta" else self.win_rate
+
+    def checks_that_show(self, sign: int) -> list[str]:
+        """Return the checks on which the candidate is shown to be better (+1) or worse (-1)."""
+        return [name for name, each in self.by_check.items() if each.shows(sign, self.rule.alpha)]
 
 
 # Pydantic lists the fields of the last base first, which puts the answer above the figures.

@@ -39,7 +39,7 @@ def report_on_run(
         report = with_stopping(report, run, with_claim)
         return _claimed(report, run, claim or run.study.claim, with_claim)
     counted = counted_jobs(run)
-    met = {(slot.first, slot.second) for slot in counted}  # in a race, not all arms meet
+    met = {(job.first, job.second) for job in counted}  # in a race, not all arms meet
     pairs = [pair for pair in run.study.pairs() if pair in met]
     return report_for(run, verdict_table(run, counted), pairs, with_claim, labels, claim)
 
@@ -125,15 +125,15 @@ def with_stopping(report: Report, run: RunFolder, is_whole: bool) -> Report:
 def _possible_saving(run: RunFolder) -> PossibleSaving | None:
     """Replay a fixed run under the stopping rule. Return None if that would not have stopped."""
     repeats = (run.study.claim and run.study.claim.min_repeats) or 1
-    slots = [slot for slot in run.pair_jobs if slot.repeat <= repeats]
-    scheduler = HorizonStop(stopping_rules_of(run), slots, caveats_of(run))
+    jobs = [job for job in run.pair_jobs if job.repeat <= repeats]
+    scheduler = HorizonStop(stopping_rules_of(run), jobs, caveats_of(run))
     ends = scheduler.progress(run)
     needed = scheduler.calls_up_to({pair: end.asked for pair, end in ends.items()})
-    if len(needed) == len(slots):
+    if len(needed) == len(jobs):
         return None
     return PossibleSaving(
         calls_made=len(run.verdicts.latest),
-        calls_needed=sum(slot in run.verdicts.latest for slot in needed),
+        calls_needed=sum(job in run.verdicts.latest for job in needed),
         outcomes=[end.shown or "inconclusive" for end in ends.values()],
     )
 

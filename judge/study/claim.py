@@ -99,6 +99,18 @@ class ClaimSpec(Settings):
         """The names of the checks that it is about."""
         return {*self.min_pass_rate, *self.max_check_regression, *self.no_regression}
 
+    def floors(self, margin: float) -> list[float]:
+        """Return each lead that the whole interval must reach. A loss is negative.
+
+        `margin` is the loss that still counts as not worse.
+        """
+        floors = [
+            {"better": 0.0, "not_worse": -margin}.get(self.verdict or ""),
+            self.min_effect,
+            None if self.max_regression is None else -self.max_regression,
+        ]
+        return [floor for floor in floors if floor is not None]
+
     def floor_on(self, tag: str) -> float | None:
         """Return the lead that it asks for on a tag, or None if it asks for none."""
         loss = None if self.max_regression is None else -self.max_regression

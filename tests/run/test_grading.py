@@ -3,7 +3,9 @@
 import json
 import math
 import shlex
+from itertools import combinations
 from pathlib import Path
+from statistics import mean
 
 import pytest
 from batch_server import BatchServer
@@ -249,6 +251,17 @@ def test_samples_give_pass_at_k_and_add_nothing_to_n():
     assert result.pass_rate.n == 3
     with pytest.raises(AssertionError, match=r"about \d+ tasks would settle it"):
         assert_pass_rate(report, "passed", at_least=0.3)
+
+
+def test_samples_give_the_chance_that_all_of_k_pass(cli):
+    tries = ["1111", "1110", "1010", "0000", "11"]
+    rows = "".join(f"{task},{each}\n" for task, passes in enumerate(tries) for each in passes)
+    Path("bot.csv").write_text("task,passed\n" + rows)
+    found = judge.grade("bot.csv").grades["bot"]["passed"].pass_all_k
+    for k in (2, 3, 4):  # by listing every choice of k tries, for each task that has so many
+        shares = [mean("0" not in c for c in combinations(t, k)) for t in tries if len(t) >= k]
+        assert (found[k].estimate, found[k].n) == (pytest.approx(mean(shares)), len(shares))
+    assert "all of k answers to a task pass is 53.3% for k = 2" in cli("grade", "bot.csv").stdout
 
 
 @pytest.mark.parametrize(("arm", "message"), [("", "others do not"), ("Bot.", "also spelt")])

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from judge.analysis.claims import on_grades
 from judge.analysis.claims.decision import decide
-from judge.analysis.claims.missing import doubts_from_missing, unanswered_share
+from judge.analysis.claims.missing import risks_from_missing, unanswered_share
+from judge.analysis.claims.on_grades import Outcome
 from judge.analysis.comparison.self_judging import LARGE_BIAS
-from judge.analysis.doubts.damage import under_each_scenario
+from judge.analysis.doubts.damage import damage_warning, under_each_scenario
 from judge.analysis.doubts.people import labels_disagree, labels_fall_short
 from judge.analysis.observations.measures import AMOUNTS
 from judge.analysis.wording import counted, percent, rate_range
@@ -22,7 +23,6 @@ from synthesis.core.errors import InputError
 _WORST_FIRST: tuple[ClaimStatus, ...] = ("failed", "pending_evidence", "passed")
 _MORE_TASKS = " More tasks would narrow it."
 _STOPPED_TOO_SOON = " The study stopped early; claim.min_tasks makes it go further."
-Outcome = tuple[ClaimStatus, str]
 
 
 def assess(claim: ClaimSpec, report: Report, reruns: Sequence[Report] = ()) -> Claim:
@@ -108,11 +108,10 @@ def _effects_despite_damage(claim: ClaimSpec, result: Comparison) -> list[tuple[
     if found and result.damage and status != "pending_evidence":
         others = (_effects(claim, each) for each in under_each_scenario(result))
         if any(worst(each for _, (each, _) in effects) != status for effects in others):
-            check = next(each for each in result.doubts if each.code in result.damage.kinds)
             doubt = (
                 f"The judge's verdicts on {counted(result.damage.tasks, 'task')} rest on damaged "
                 f"evidence ({', '.join(result.damage.kinds)}), and could undo the claim. "
-                f"{check.advice}"
+                f"{damage_warning(result).advice}"
             )
             found = [
                 (name, ("pending_evidence", f"As judged: {finding}"))
@@ -143,10 +142,9 @@ def _lead(claim: ClaimSpec, result: Comparison) -> float | None:
     Labels have no scores. So a gain in points asks only for a lead, and an allowed loss in points
     asks for no more than the loss in win rate that counts as none by default.
     """
-    loss, margin = claim.max_regression, result.rule.margin
-    by_verdict = {"better": 0.0, "not_worse": -margin, "equivalent": -margin}
-    leads = [claim.min_effect, None if loss is None else -loss, by_verdict.get(claim.verdict or "")]
-    most = max((lead for lead in leads if lead is not None), default=None)
+    margin = result.rule.margin
+    leads = claim.floors(margin) + [-margin] * (claim.verdict == "equivalent")
+    most = max(leads, default=None)
     if most is None or result.rule.metric != "delta":
         return most
     return 0.0 if most >= 0 else -DEFAULT_MARGIN_SHARE
@@ -285,7 +283,7 @@ def _quality(claim: ClaimSpec, result: Comparison, report: Report) -> Iterator[t
         finding = f"{percent(lost)} of the tasks were on one side only, declined or lost."
         yield "max_failure_rate", ("pending_evidence", finding)
     cases = [result, *under_each_scenario(result)[:1]]
-    for doubt in dict.fromkeys(d for c in cases for d in doubts_from_missing(claim, c, report)):
+    for doubt in dict.fromkeys(d for c in cases for d in risks_from_missing(claim, c, report)):
         yield "max_failure_rate", ("pending_evidence", doubt)
     if claim.no_unmeasured_self_judging:
         yield "no_unmeasured_self_judging", _self_judging(result)

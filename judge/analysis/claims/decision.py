@@ -1,5 +1,6 @@
 """Turns a comparison and its claim into the one decision that every view shows."""
 
+from judge.analysis.doubts.damage import damage_warning
 from judge.analysis.doubts.judging import judge_is_poor
 from judge.analysis.doubts.people import labels_disagree, labels_fall_short
 from judge.analysis.wording import rate_range
@@ -30,7 +31,7 @@ def decide(
         action, why = _by_checks(result, claim)
     else:
         action, why = _by_verdict(result, claim, allows_a_loss)
-        if not claim and action != "keep" and (broken := ", ".join(_checks_shown(result, -1))):
+        if not claim and action != "keep" and (broken := ", ".join(result.checks_that_show(-1))):
             action = "undecided" if result.verdict == "better" else "keep"
             why = f"Whatever the judge found, {result.candidate} is worse on the checks: {broken}."
     hidden = ", ".join(name for name, each in result.by_check.items() if each.may_hide_a_loss)
@@ -61,7 +62,7 @@ def _overriding(result: Comparison, claim: Claim | None) -> tuple[Action, str] |
         return "keep" if human.high < 0.5 else "undecided", why
     damage, has_passed = result.damage, claim is not None and claim.status == "passed"
     if damage and damage.could_change_verdict and not has_passed:  # a claim allows for damage
-        return _undecided(next(d.in_words for d in result.doubts if d.code in damage.kinds))
+        return _undecided(damage_warning(result).in_words)
     return None
 
 
@@ -107,23 +108,18 @@ def _by_verdict(result: Comparison, claim: Claim | None, allows_a_loss: bool) ->
     return "adopt", why
 
 
-def _checks_shown(result: Comparison, sign: int) -> list[str]:
-    """Return the checks on which the candidate is shown to be better (+1) or worse (-1)."""
-    return [name for name, each in result.by_check.items() if each.shows(sign, result.rule.alpha)]
-
-
 def _by_checks(result: Comparison, claim: Claim | None) -> tuple[Action, str]:
     """Return what to do about a valid comparison on checks alone, whose claim, if any, passed."""
     if claim:
-        is_worse = bool(_checks_shown(result, -1))
+        is_worse = bool(result.checks_that_show(-1))
         why = "Its loss is within what the claim allows." if is_worse else "The claim passed."
-        return "either" if is_worse and not _checks_shown(result, 1) else "adopt", why
+        return "either" if is_worse and not result.checks_that_show(1) else "adopt", why
     if result.verdict == "worse":
         return "keep", f"{result.candidate} passes less often."
     if result.verdict == "better":
         if not result.survives_missing:
             return "undecided", "The answers without a sure grade could undo its gain."
         return "adopt", "It passes more often, and no check shows it to be worse."
-    if _checks_shown(result, 1):
+    if result.checks_that_show(1):
         return "undecided", "It depends on which check matters more, which a claim can say."
     return "undecided", "More tasks are the surest way to settle it."

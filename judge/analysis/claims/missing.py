@@ -22,7 +22,7 @@ def unanswered_share(report: Report, arm: str) -> float:
     return failed / max(1, failed + summary.answers)
 
 
-def doubts_from_missing(claim: ClaimSpec, result: Comparison, report: Report) -> Iterator[str]:
+def risks_from_missing(claim: ClaimSpec, result: Comparison, report: Report) -> Iterator[str]:
     """Yield each way in which the pairs that were never scored could undo the claim.
 
     An answer or a verdict may fail just where the candidate would have lost.
@@ -57,9 +57,8 @@ def doubts_from_missing(claim: ClaimSpec, result: Comparison, report: Report) ->
     skipped = _skipped_by_the_candidate(result, report)
     lost += (1 - lost) * skipped / (skipped + result.tasks.planned - result.tasks.declined)
     is_two_sided = claim.verdict == result.verdict and claim.verdict in ("equivalent", "worse")
-    if any(would_fall(result.effect, floor, lost) for floor in _floors(claim, result)) or (
-        is_two_sided and not result.survives_missing
-    ):
+    falls = any(would_fall(result.effect, at, lost) for at in claim.floors(result.rule.margin))
+    if falls or (is_two_sided and not result.survives_missing):
         share = percent(lost)
         yield f"The claim would not hold if the lost pairs ({share}) went against it.{_ADVICE}"
     for tag, floor in claim.min_effect_by_tag.items():
@@ -85,12 +84,3 @@ def _skipped_by_the_candidate(result: Comparison, report: Report) -> float:
     lacking = {*report.one_sided.get(result.candidate, [])}
     lacking -= {*report.one_sided.get(result.baseline, [])}
     return len(lacking) + max(0.0, declined(result.candidate) - declined(result.baseline))
-
-
-def _floors(claim: ClaimSpec, result: Comparison) -> Iterator[float]:
-    if claim.verdict in ("better", "not_worse"):
-        yield 0.0 if claim.verdict == "better" else -result.rule.margin
-    if claim.min_effect is not None:
-        yield claim.min_effect
-    if claim.max_regression is not None:
-        yield -claim.max_regression

@@ -18,6 +18,7 @@ from judge.study.lineage import Risk, self_judging_risk, worst
 
 LARGE_BIAS = 0.15  # a measurement that cannot rule this out is no measurement
 _RELATED = ("same_model", "same_family")
+_CANCELS_OUT = "Its family wrote both arms, so a preference for its own writing cancels out."
 _ONLY_RAW = (
     "This is the raw difference, which cannot be told from a noisy judge's pull "
     "toward 50%. That takes two more arms that the reference clearly separates."
@@ -66,8 +67,7 @@ class SelfPreferenceFinder:
             return None
         own = [arm for arm in arms if self._risk(judge, arm) == risk]
         if len(own) == len(arms):
-            note = "It is as close to each arm, so it has no own arm to favour."
-            return SelfPreference(judge=judge, arms=own, risk=risk, note=note)
+            return SelfPreference(judge=judge, arms=own, risk=risk, note=_CANCELS_OUT)
         if (judge, *own) not in self._measured:
             self._measured[judge, *own] = self._best_measured(judge, own, risk)
         return self._measured[judge, *own]

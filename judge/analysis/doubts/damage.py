@@ -1,13 +1,16 @@
 """Doubts about pairs that were lost, declined or not seen whole, and how far they could matter."""
 
+from collections import Counter
+
 from judge.analysis.comparison.slices import by_tag
 from judge.analysis.doubts.case import Case
 from judge.analysis.observations.matchup import Matchup
-from judge.analysis.wording import counted
+from judge.analysis.wording import counted, shorten
 from judge.records.verdicts import DamageKind
 from judge.results.comparison import Comparison, Damage, Scenario
 from judge.results.doubts import FAILURES, Doubt, DoubtKind, Gravity
 
+_LONGEST_DETAIL = 200
 _DECLINED = DoubtKind("declined", "marks_rows", Gravity.GRAVE)
 # For each kind: what happened, and what to do about it.
 _KINDS: dict[DamageKind, tuple[str, str]] = {
@@ -90,6 +93,11 @@ def damaged_pairs(case: Case) -> list[Doubt]:
     ]
 
 
+def damage_warning(result: Comparison) -> Doubt:
+    """Return the first warning about the damaged pairs of a comparison that has some."""
+    return next(each for each in result.doubts if each.code in _KINDS)
+
+
 def lost_pairs(case: Case) -> Doubt | None:
     """Say how many pairs gave no verdict, and whether they could change the result."""
     result = case.figures
@@ -98,11 +106,23 @@ def lost_pairs(case: Case) -> Doubt | None:
     if not lost:
         return FAILURES.ok(f"No pair was lost, of {pairs.planned:,}.")
     finding = f"{lost:,} of {counted(pairs.planned, 'pair')} were lost, and are left out."
+    finding += _commonest_refusal(case)
     if result.survives_missing is not None:
         stands = "would stand" if result.survives_missing else "could change"
         finding += f" The verdict {stands} if they had all gone one way."
     advice = "Fix the cause, then run the study again: only what failed is asked again."
     return FAILURES.warning(finding, advice)
+
+
+def _commonest_refusal(case: Case) -> str:
+    """Return a sentence on why the judge refused, if it did. Asking again would not help."""
+    arms = {case.figures.baseline, case.figures.candidate}
+    verdicts = case.run.verdicts.latest.values() if case.run else ()
+    refused = (v for v in verdicts if v.failure == "refused" and {v.first, v.second} == arms)
+    if not (details := Counter(each.detail or "" for each in refused)):
+        return ""
+    detail = shorten(details.most_common(1)[0][0], _LONGEST_DETAIL).rstrip(".")
+    return f" The judge refused {counted(details.total(), 'call')}: {detail}."
 
 
 def declined_tasks(case: Case) -> Doubt | None:

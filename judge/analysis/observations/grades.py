@@ -52,7 +52,7 @@ class Grades:
 
     def rows_of(self, task: int) -> range:
         """Return the rows of the answers to the task with this number."""
-        return range(*np.searchsorted(self.tasks, [task, task + 1]))
+        return range(self.tasks.searchsorted(task), self.tasks.searchsorted(task + 1))
 
     def row(self, task: int, sample: int) -> int:
         """Return the row of one answer."""

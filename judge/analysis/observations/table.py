@@ -130,7 +130,7 @@ class Observations:
 
         Each judge has an equal say, however many of its calls there are.
         """
-        return self._means(by, "task").droplevel("unit")
+        return self._means(by, "task")
 
     def by_unit(self, *by: str) -> pd.Series:
         """Return the mean of the tasks of each unit that has a value, indexed by `by` and unit."""
@@ -228,9 +228,10 @@ class Observations:
             starts = np.diff(codes[:kept], prepend=codes[:kept, :1] - 1).any(axis=0)
             group = np.cumsum(starts) - 1
             codes, values = codes[:kept, starts], np.bincount(group, values) / np.bincount(group)
-        if len(codes) == 1:
-            return pd.Series(values, pd.Index(codes[0], name=keys[0]))
-        return pd.Series(values, pd.MultiIndex.from_arrays(codes, names=keys[: len(codes)]))
+        if not by:
+            return pd.Series(values, pd.Index(codes[-1], name=level))
+        index = pd.MultiIndex.from_arrays([*codes[: len(by)], codes[-1]], names=[*by, level])
+        return pd.Series(values, index)
 
 
 @overload

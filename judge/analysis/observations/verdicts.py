@@ -80,7 +80,7 @@ def rule_for(study: Study, limits: Thresholds, horizon: int, pair: Pair) -> Stop
     limits = replace(limits, alpha=limits.alpha / len(study.pairs()))
     if (claim := claim_on(study, pair)) is None:
         return StoppingRule.for_comparison(limits, horizon)
-    floor = max(claimed_floors(claim, limits), default=0.0)
+    floor = max(claim.floors(limits.margin), default=0.0)
     not_worse = floor < 0 and claim.allows_a_loss
     if not_worse:
         limits = replace(limits, margin=-floor)
@@ -93,16 +93,6 @@ def rule_for(study: Study, limits: Thresholds, horizon: int, pair: Pair) -> Stop
 def claim_on(study: Study, pair: Pair) -> ClaimSpec | None:
     """Return the study's claim, if it is about this pair's candidate."""
     return study.claim if study.claim and study.claim.candidate in (None, pair[1]) else None
-
-
-def claimed_floors(claim: ClaimSpec, limits: Thresholds) -> list[float]:
-    """Return each lead that the claim needs the whole interval to reach. A loss is negative."""
-    floors = [
-        {"better": 0.0, "not_worse": -limits.margin}.get(claim.verdict or ""),
-        claim.min_effect,
-        None if claim.max_regression is None else -claim.max_regression,
-    ]
-    return [floor for floor in floors if floor is not None]
 
 
 def _with_fixed_metric(study: Study) -> DecisionSpec:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
 from statistics import fmean
 
+from judge.analysis.doubts.damage import damage_warning
 from judge.analysis.observations.run_measures import measures_of
 from judge.analysis.wording import counted, decimal, dollars
 from judge.readers.run_folder import RunFolder
@@ -61,15 +62,14 @@ def _doubts(by_arms: Mapping[frozenset[str], Comparison], race: Race) -> Iterato
 
 
 def _loss_on_checks(result: Comparison, winner: str) -> str | None:
-    sign = -1 if winner == result.candidate else 1
-    lost = [name for name, each in result.by_check.items() if each.shows(sign, result.rule.alpha)]
+    lost = result.checks_that_show(-1 if winner == result.candidate else 1)
     return f"{winner} is worse on the checks: {', '.join(lost)}." if lost else None
 
 
 def _doubt(result: Comparison, winner: str) -> str | None:
     """Return why a comparison is not enough to rule its loser out, or None if it is."""
     if result.damage and result.damage.could_change_verdict:
-        return next(each.in_words for each in result.doubts if each.code in result.damage.kinds)
+        return damage_warning(result).in_words
     if not result.survives_missing:
         lost = counted(result.pairs.planned - result.pairs.scored, "lost pair")
         return f"The {lost} could change that. Run it again to retry what failed."

@@ -12,14 +12,20 @@ import pandas as pd
 from judge.analysis.claims.decision import decide
 from judge.analysis.comparison.pass_rates import Pair, check_result, differences, gaps_of
 from judge.analysis.doubts.grading import doubts_about_grades
-from judge.analysis.observations.grades import (
-    GradeTable,
-)
+from judge.analysis.observations.grades import GradeTable
 from judge.analysis.tasks.details import PerTaskDetails, answer_label_columns
 from judge.analysis.wording import counted
-from judge.results import comparison as parts
-from judge.results.comparison import Comparison
+from judge.results.comparison import (
+    CallCounts,
+    Comparison,
+    PairCounts,
+    Preferences,
+    Rule,
+    Scores,
+    TaskCounts,
+)
 from judge.results.grades import CheckDifference, CheckResult
+from judge.results.judging import Noise, Position, SelfJudging
 from judge.results.report import Report
 from judge.stats.decision import Conclusion
 
@@ -109,23 +115,23 @@ def comparison_on_checks(
         candidate=pair[1],
         verdict=verdict,
         summary=f"{summary} ({counted(int(is_scored.sum()), 'task')}).",
-        rule=parts.Rule(metric="delta", alpha=found.alpha, min_effect=0, margin=0),
-        tasks=parts.TaskCounts(
+        rule=Rule(metric="delta", alpha=found.alpha, min_effect=0, margin=0),
+        tasks=TaskCounts(
             planned=len(found.ids),
             scored=is_scored.sum(),
             independent=len(set(observed[0].jobs["unit"][is_scored])),
             worse=(gaps < 0).any(axis=0).sum(),
         ),
-        pairs=parts.PairCounts(planned=0, scored=0, one_order=0),
-        calls=parts.CallCounts(ok=0, failed=0, not_made=0, contradictory=0),
-        scores=parts.Scores(),
+        pairs=PairCounts(planned=0, scored=0, one_order=0),
+        calls=CallCounts(ok=0, failed=0, not_made=0, contradictory=0),
+        scores=Scores(),
         delta=None,
         win_rate=None,
         survives_missing=_survives_missing(by_check, found.alpha),
-        preferences=parts.Preferences(candidate=0, baseline=0, tie=0),
-        position=parts.Position(),
-        noise=parts.Noise(),
-        self_judging=parts.SelfJudging(risk="none"),
+        preferences=Preferences(candidate=0, baseline=0, tie=0),
+        position=Position(),
+        noise=Noise(),
+        self_judging=SelfJudging(risk="none"),
         by_check=by_check,
         unknown=dict.fromkeys(_PAIRWISE_FIGURES, _NO_JUDGE),
     )

@@ -114,9 +114,9 @@ class TaskAnswers:
 def _outcome(
     passes: Observations, row: int
 ) -> Literal["passed", "failed", "does not apply", "no grade"]:
-    if passes.status[row] == Status.OBSERVED:
+    if (status := int(passes.status[row])) == Status.OBSERVED:
         return "passed" if passes.values[row] else "failed"
-    return "no grade" if passes.status[row] == Status.LOST else "does not apply"
+    return "no grade" if status == Status.LOST else "does not apply"
 
 
 def _pieces(text: str, blinded: Blinded) -> Iterator[Piece]:

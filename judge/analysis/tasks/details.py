@@ -8,10 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from judge.analysis.observations.grades import (
-    Grades,
-    GradeTable,
-)
+from judge.analysis.observations.grades import Grades, GradeTable
 from judge.analysis.observations.matchup import Matchup
 from judge.analysis.observations.pairs import between, facing
 from judge.analysis.tasks.answers import TaskAnswers

@@ -9,7 +9,6 @@ from collections.abc import Collection, Sequence
 from judge.analysis.comparison.slices import by_tag
 from judge.analysis.observations.matchup import Matchup
 from judge.analysis.observations.pairs import consistency_of
-from judge.analysis.observations.verdicts import claimed_floors
 from judge.study.claim import ClaimSpec
 
 
@@ -30,7 +29,7 @@ def more_tasks_could_help(matchup: Matchup, claim: ClaimSpec | None, unanswered:
             tables += matchup.with_lost_pairs_filled()
         if any(matchup.decide(pairs)[0] == "inconclusive" for pairs in tables):
             return True
-    floors = claimed_floors(claim, matchup.thresholds) if claim else []
+    floors = claim.floors(matchup.thresholds.margin) if claim else []
     lost = 1 - (1 - float(matchup.pairs["lost"].mean())) * (1 - unanswered)
     return bool(floors) and _is_open(max(floors), cases, lost * minds_losses)
 
@@ -55,7 +54,7 @@ def _holds_overall(matchup: Matchup, claim: ClaimSpec) -> bool:
     (verdict, effect), limits = matchup.decide(matchup.pairs), matchup.thresholds
     if effect is None or claim.verdict not in (None, "not_worse", verdict):
         return False
-    return all(effect.low - limits.no_effect >= floor for floor in claimed_floors(claim, limits))
+    return all(effect.low - limits.no_effect >= floor for floor in claim.floors(limits.margin))
 
 
 def _is_open(floor: float, cases: Sequence[Matchup], lost: float) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 from batch_server import BatchServer
-from loopback import completion, message
+from loopback import completion, fair_judge, message
 
 import judge
 
@@ -48,3 +48,11 @@ def test_a_refusal_is_recorded_once_with_its_category(
         ("refused", True)
     ] * 2
     assert len({asked.text for asked in asks}) == 2  # asking again would add a reminder
+
+
+def test_the_terminal_shows_the_category_of_a_few_refusals(project, provider, cli):
+    refusal = completion("", "content_filter", provider_specific_fields={"stop_details": DETAILS})
+    provider.models["judge"] = lambda a: refusal if "Reply 0" in a.text else fair_judge(a)
+    printed = " ".join(cli("run", project.study()).stdout.split())
+    assert "The judge refused 2 calls" in printed
+    assert "reasoning_extraction" in printed

@@ -16,7 +16,8 @@ from judge.analysis.wording import (
     signed_range,
 )
 from judge.records import tasks
-from judge.results.comparison import Comparison, Measure, Panel, PartResult, Slice
+from judge.results.comparison import Comparison, Measure, Slice
+from judge.results.judging import Panel, PartResult
 from judge.results.report import Report
 from judge.study.claim import MEASURES
 from judge.views.document import (

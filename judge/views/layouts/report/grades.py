@@ -38,6 +38,8 @@ def opening(report: Report) -> Iterator[Block]:
         lines = [Paragraph("The run did not finish, so it has no final pass rate.", "headline")]
     tone = "undecided" if report.claim is None else "keep" if report.blocks_release else "adopt"
     yield Prose(lines, "essential", noun="check", least=2, tone=tone)
+    repeated = [_all_pass(check, each) for (check, _), each in _results(report).items()]
+    yield Prose(list(filter(None, repeated)), "summary", noun="check", is_digest=True)
     if advice := after_grading(report):
         yield sentence(advice)
 
@@ -49,7 +51,20 @@ def _pass_rate(arm: str, check: str, result: CheckResult) -> Paragraph:
         share += ", corrected by labels" * bool(result.corrected_pass_rate)
     if own := result.labels:
         accuracy = f"The check agrees with {rate_range(own.agreement)} of {own.answers:,} labels."
-    return Paragraph(f"{arm} passes {check} {share}.", "headline", 3, advice=accuracy)
+    return Paragraph(f"{arm} passes{_named(check)} {share}.", "headline", 3, advice=accuracy)
+
+
+def _named(check: str) -> str:
+    """Return a check's name to follow "passes". Grades from a file may be named only `passed`."""
+    return "" if check == "passed" else f" {check}"
+
+
+def _all_pass(check: str, result: CheckResult) -> Paragraph | None:
+    """Return how often several answers to one task all pass, where tasks have several."""
+    rates = {k: rate for k, rate in result.pass_all_k.items() if k > 1}
+    shares = [f"{percent(rate.estimate)} for k = {k} (n={rate.n:,})" for k, rate in rates.items()]
+    text = f"The chance that all of k answers to a task pass{_named(check)} is {', '.join(shares)}."
+    return Paragraph(text, most_lines=3) if shares else None
 
 
 def changes(report: Report) -> Prose:
@@ -127,7 +142,7 @@ def _further_figures(result: CheckResult) -> Iterator[list[object]]:
         rates["True-negative rate"] = labels.true_negative_rate
     rates["If no unsure answer passed"] = result.worst_case
     rates |= {f"pass@{k}": rate for k, rate in result.pass_at_k.items() if k > 1}
-    rates["Passes every time"] = result.always_passes
+    rates |= {f"All of {k} pass": rate for k, rate in result.pass_all_k.items() if k > 1}
     yield from ([name, rate_range(rate), rate.n] for name, rate in rates.items() if rate)
     if score := result.mean_score:
         ends = f"[{decimal(score.low)}, {decimal(score.high)}]"
