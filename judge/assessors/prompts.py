@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, create_model, model_validator
 
-from judge.records.migrate import ReasonField
+from judge.records.manifest import ReasonField
 from judge.records.tasks import Task
 from judge.study.judge_template import fill
 from judge.study.judges import JudgeEntry

@@ -4,10 +4,18 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from judge.records.migrate import ReasonField, reason_field_of
 from judge.records.registration import Registration
 from synthesis.context.evidence.record import Provenance
 from synthesis.core.hashing import digest
+
+ReasonField = Literal["explanation", "reasoning"]
+"""The field of a judge's reply that says why. Some models refuse to be asked for `reasoning`."""
+
+
+def reason_field_of(instructions: str | None) -> ReasonField:
+    """Return the field in which a judge's instructions ask it to say why."""
+    reply_form = (instructions or "").rpartition("\n")[2]
+    return "explanation" if reply_form.startswith('{"explanation"') else "reasoning"
 
 
 class LedgerEntry(BaseModel):

@@ -49,7 +49,7 @@ class Frozen(BaseModel):
     """How many runs on these tasks lay beside the study when it was frozen."""
     repeats: int | None = None
     """How often each pair is judged. The hashes cannot tell 3 from unset, which is 1 with
-    `stop_early`. Null in a file of the first release."""
+    `stop_early`. Null where the file does not record it."""
 
     def changes_in(self, hashes: dict[str, str], repeats: int | None = None) -> list[str]:
         """Return the parts of the protocol that differ from the frozen ones."""

@@ -30,7 +30,8 @@ class PastRun(Result):
     comparable: bool
     """False where there are earlier runs, and none has this one's judge, rubric and tasks."""
     changed: list[str]
-    """Which of `judge`, `rubric` and `tasks` differ from the run before. Checks count as rubric."""
+    """Which of `judge`, `rubric` and `tasks` differ from the run before. Checks count as rubric,
+    and the wording of blind-judge's own prompt counts as judge."""
 
 
 class History(ResultWithDoubts):

@@ -211,12 +211,12 @@ def build_arm(name: str, inputs: Inputs, context_for: Callable[[str], Context | 
 
 def _version(spec: ArmSpec, folder: Path, watched: dict[str, str]) -> list[object]:
     """Return all that is known to shape a system's answers, for their cache keys."""
-    # Later settings count only where they are used, so that the first release's keys stay.
-    later = spec.model_dump(
+    # The key's layout is frozen: these settings count only where they are used.
+    optional = spec.model_dump(
         include={"version", "output", "url", "method", "headers", "body", "reply"},
         exclude_defaults=True,
     )
-    return [str(folder), spec.command, spec.input, spec.callable, watched, *later.items()]
+    return [str(folder), spec.command, spec.input, spec.callable, watched, *optional.items()]
 
 
 async def _ask_command(

@@ -59,14 +59,7 @@ async def connected(
             else None
         )
         async with Client(
-            cache,
-            meter,
-            redactor,
-            limits.timeout_s,
-            inputs.folder,
-            batches,
-            fleet,
-            judge_temperature=run.manifest.methods.judge_temperature,
+            cache, meter, redactor, limits.timeout_s, inputs.folder, batches, fleet
         ) as client:
             client.expect_logprobs(inputs.study.probability_judges)
             if batches:

@@ -29,7 +29,6 @@ class Contexts:
         self._tasks = tasks
         self._run = run
         self._limits = limits
-        self._method = run.manifest.methods.synthesis
         self._is_embedded = False
         self._by_question: dict[str, list[str]] = {}
 
@@ -70,9 +69,7 @@ class Contexts:
             arm, entity = job
             evidence, model = self._entities.evidence_on(entity), study.models_of(arm)["synthesis"]
             computed, budget = facts.about(entity, evidence), study.synthesis.max_evidence_chars
-            note = await write_note(
-                client, model, arm, entity, evidence, computed, budget, self._method
-            )
+            note = await write_note(client, model, arm, entity, evidence, computed, budget)
             notes.append(note)
             gates[arm].see(note)
             return note
@@ -100,7 +97,7 @@ class Contexts:
         notes = [self._run.notes.succeeded((arm, entity)) for entity in self._touched(question)]
         if not all(notes):
             return None
-        return synthesized_context(list(filter(None, notes)), hits, question, budget, self._method)
+        return synthesized_context(list(filter(None, notes)), hits, question, budget)
 
     def check_coverage(self, tasks: Sequence[Task], synthesizes: bool) -> None:
         def is_covered(question: str) -> bool:

@@ -63,10 +63,12 @@ def _summarize(run: RunFolder) -> _Summary:
     judges = [entry.model_dump(exclude=_NOT_THE_JUDGE) for entry in run.study.judge.models]
     served, hashes = report.run and report.run.served, run.manifest.hashes
     checks = hashes.get("checks"), run.manifest.has_outdated_checks
+    has_our_prompt = any(not (e.callable or e.reads_probabilities) for e in run.study.judge.models)
+    wording = has_our_prompt and run.manifest.reason_field
     # The manifest's own hashes also cover the arms, which are meant to change from run to run.
     conditions = {
-        "judge": [judges, served, run.study.judge.show, hashes.get("judge_kinds")],
-        "rubric": [hashes.get("rubric"), run.manifest.instructions, checks],
+        "judge": [judges, served, run.study.judge.show, hashes.get("judge_kinds"), wording],
+        "rubric": [hashes.get("rubric"), checks],
         "tasks": [(k, t.for_arms().text, t.reference) for k, t in sorted(run.tasks.items())],
     }
     shared = {"cost_usd": report.run and report.run.spent_usd, "pass_rates": _pass_rates(report)}

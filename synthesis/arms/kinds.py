@@ -15,7 +15,7 @@ from synthesis.core.quoting import storable
 from synthesis.core.response import Response
 from synthesis.llm.client import Client
 
-# The first release cached bare answers, which it stripped, so none of them starts with a space.
+# The cache's layout is frozen: a response in JSON follows this mark, and other text is an answer.
 _RESPONSE_MARK = " "
 
 

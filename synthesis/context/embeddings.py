@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synthesis.core.errors import Halt
-from synthesis.core.models import FIRST_RELEASE_SETTINGS, Call, ModelSpec
+from synthesis.core.models import ALWAYS_IN_KEY, Call, ModelSpec
 from synthesis.llm.cache import ReplyCache
 from synthesis.llm.client import Client
 
@@ -23,9 +23,7 @@ class Embeddings:
         self._client, self._model, self._cache = client, model, cache
         self._source = client.source_of(model)
         settings = model.reply_settings()
-        self._settings = [
-            each for each in settings.items() if each[0] not in FIRST_RELEASE_SETTINGS
-        ]
+        self._settings = [each for each in settings.items() if each[0] not in ALWAYS_IN_KEY]
         self._known: dict[str, Vector] = {}
 
     def batches_to_make(self, texts: Iterable[str]) -> list[Sequence[str]]:

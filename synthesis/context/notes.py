@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from synthesis.context.citing import claims_shape, resolved
 from synthesis.context.evidence.record import Evidence
@@ -11,9 +11,6 @@ from synthesis.core.models import ModelSpec, PromptMessage, Request
 from synthesis.core.outputs import GRADED_BY, Context, Note, NoteClaim
 from synthesis.core.quoting import enclose
 from synthesis.llm.client import Client
-
-SynthesisMethod = Literal["notes_only", "notes_and_evidence"]
-"""How notes are asked for and used. `notes_only` is for the runs that were made with it."""
 
 _SHARE_FOR_LEADING_CLAIMS = 0.5
 
@@ -33,11 +30,7 @@ _CHOICES = {
 
 
 def synthesized_context(
-    notes: Sequence[Note],
-    hits: Sequence[Evidence],
-    question: str,
-    max_chars: int,
-    method: SynthesisMethod,
+    notes: Sequence[Note], hits: Sequence[Evidence], question: str, max_chars: int
 ) -> Context:
     """Return the notes' claims and the retrieved `hits` as one context within the budget.
 
@@ -46,11 +39,6 @@ def synthesized_context(
     fill half of the budget, and then the hits and the remaining claims take turns.
     """
     claims = list(in_turns([(note.entity, claim) for claim in note.claims] for note in notes))
-    if method == "notes_only":
-        exact = set(words(question))
-        lines = (_line(entity, claim) for entity, claim in claims)
-        return pack(sorted(lines, key=lambda line: -len(exact & set(words(line[1])))), max_chars)
-
     # The words of an entity's name chose its note, and cannot tell its claims apart.
     asked = _stems(question).difference(*(_stems(note.entity) for note in notes))
     leading: list[Line] = []
@@ -87,7 +75,6 @@ async def write_note(
     evidence: Sequence[Evidence],
     computed: Sequence[NoteClaim],
     max_chars: int,
-    method: SynthesisMethod,
 ) -> Note:
     """Return the model's claims about an entity, followed by the `computed` ones.
 
@@ -103,8 +90,9 @@ async def write_note(
         {"role": "user", "content": enclose("evidence", f"Part: {entity}\n{shown.text}")},
     ]
     request = Request(model, "synthesis", messages, (arm,))
-    budget = None if method == "notes_only" else model.max_tokens
-    reply = await client.structured(request, claims_shape(shown.sources, _CHOICES, budget))
+    reply = await client.structured(
+        request, claims_shape(shown.sources, _CHOICES, model.max_tokens)
+    )
     note = Note(arm=arm, entity=entity, call=reply.call, failure=reply.failure, detail=reply.detail)
     if reply.value is None:
         return note

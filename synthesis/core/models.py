@@ -22,7 +22,7 @@ Role = Literal["synthesis", "answer", "judge", "embedding"]
 # Reasoning counts against max_tokens, so these are far above the length of the visible text.
 DEFAULT_MAX_TOKENS: dict[Role, int] = {"synthesis": 32_000, "answer": 16_000, "judge": 16_000}
 
-FIRST_RELEASE_SETTINGS = ("name", "api_base", "temperature", "max_tokens", "reasoning_effort")
+ALWAYS_IN_KEY = ("name", "api_base", "temperature", "max_tokens", "reasoning_effort")
 """The settings that have a fixed place in every reply's cache key, whether they are set or not."""
 _NO_EFFECT_ON_REPLIES = ("api_key_env", "price")
 

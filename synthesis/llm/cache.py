@@ -17,8 +17,8 @@ from synthesis.core.errors import Halt
 from synthesis.core.hashing import digest
 from synthesis.core.json_settings import openai_tools
 from synthesis.core.models import (
+    ALWAYS_IN_KEY,
     DEFAULT_MAX_TOKENS,
-    FIRST_RELEASE_SETTINGS,
     LOCAL_PREFIX,
     Call,
     ModelSpec,
@@ -45,7 +45,7 @@ def key_parts(request: Request, shape: dict[str, Any] | None, base: Path) -> lis
         "api_base": source_of(model, base),
         "max_tokens": model.max_tokens or DEFAULT_MAX_TOKENS[request.role],
     }
-    parts = [settings.pop(name, None) for name in FIRST_RELEASE_SETTINGS]
+    parts = [settings.pop(name, None) for name in ALWAYS_IN_KEY]
     parts += [request.role, request.messages, shape, request.draw]
     settings |= {"logprobs": True} if request.wants_logprobs else {}
     # Any other setting counts only where it is set, so that stored replies keep their keys.

@@ -15,7 +15,7 @@ _DROPPED = (
 )
 _ASK_NO_REASONING = (
     "Have your prompt ask for a short explanation, and not for the model's reasoning. If the "
-    "prompt is blind-judge's own, an earlier release began this folder: use a new --out"
+    "prompt is blind-judge's own, run the study again, or give it a new --out"
 )
 
 

@@ -19,7 +19,7 @@ from judge.assessors.prompts import (
 )
 from judge.assessors.rendering import pair_texts
 from judge.readers.tables.expected import ChecklistItem, cell_of, checklist_items
-from judge.records.migrate import ReasonField
+from judge.records.manifest import ReasonField
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
 from judge.study.rubric import Rubric

@@ -8,7 +8,7 @@ from judge.assessors.checks import asking
 from judge.assessors.checks.code import CodeGrader
 from judge.assessors.checks.user_grader import UserGrader
 from judge.readers.tables.expected import adapted_to_tasks
-from judge.records.migrate import ReasonField
+from judge.records.manifest import ReasonField
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
 from judge.study.judges import JudgeEntry

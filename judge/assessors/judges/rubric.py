@@ -5,7 +5,7 @@ from collections.abc import Callable
 from judge.assessors.base import Draw, Preference
 from judge.assessors.prompts import judge_prompt, reply_shape
 from judge.assessors.rendering import pair_texts
-from judge.records.migrate import reason_field_of
+from judge.records.manifest import reason_field_of
 from judge.records.tasks import Task
 from judge.study.rubric import Rubric
 from synthesis.core.hashing import digest

@@ -148,12 +148,7 @@ class PromptSearch:
         load_keys(run.path.parent.parent)
         meter = Meter(caps, on_probe=self._calls.append)
         async with Client(
-            ReplyCache(run.manifest.salt),
-            meter,
-            redactor_for(run.study),
-            limits.timeout_s,
-            Path(),
-            judge_temperature=run.manifest.methods.judge_temperature,
+            ReplyCache(run.manifest.salt), meter, redactor_for(run.study), limits.timeout_s, Path()
         ) as client:
             workers = Workers(meter, limits.concurrency, on_progress)
             for change in PROMPT_CHANGES:

@@ -16,7 +16,7 @@ from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import load_code
 from judge.records.jobs import Job
 from judge.records.journal import read_document, read_lines
-from judge.records.migrate import ReasonField
+from judge.records.manifest import ReasonField
 from judge.records.tasks import Task
 from judge.records.units import numbered
 from judge.results.drift import Baseline, Drift, Moved

@@ -37,7 +37,7 @@ class PairAnchor(Anchor):
     """One pair of answers, exactly as the judge saw them."""
 
     given: Task | None = None
-    """The task itself, for other kinds of judge. The first release did not keep it."""
+    """The task itself, which other kinds of judge need. An anchor may lack it."""
     answers: dict[str, str] = Field(min_length=2, max_length=2)
     """By arm, the baseline first."""
 

@@ -21,7 +21,7 @@ from synthesis.core.outputs import Outcome
 from synthesis.llm.client import Client
 
 PAIRS_FORMAT, ANSWERS_FORMAT = 1, 2
-"""A folder of single answers has a format of its own, so that the first release refuses it."""
+"""The `format` in setup.json says whether a folder's anchors are pairs or single answers."""
 SETUP = "setup.json"
 ANCHORS = "anchors.jsonl"
 HISTORY = "history.jsonl"
@@ -79,7 +79,7 @@ class Entry(Outcome):
     """Its verdicts or grades are in `rounds/<round>.jsonl`."""
     judge: JudgeEntry
     prompt: str | None = None
-    """For a grader, the hash of a prompt that it was sent. A later release may word it anew."""
+    """For a grader, the hash of a prompt that it was sent. Another prompt is a change of setup."""
     result: RoundResult | None = None
 
     @property

@@ -60,19 +60,6 @@ def test_both_arms_get_one_budget_prompt_and_citation_style(project, provider, c
     assert (len(answering), len(frames)) == (6, 1)
 
 
-def test_a_run_of_the_first_release_resumes_with_notes_alone(project, context_study):
-    with pytest.raises(judge.RunAborted):
-        judge.run_study(context_study(limits={"max_calls": 1}), out="old")
-    manifest = json.loads(Path("old/manifest.json").read_text())
-    del manifest["methods"]["synthesis"]
-    Path("old/manifest.json").write_text(json.dumps(manifest))
-    old = contexts_of(project, judge.run_study(context_study(), out="old"))
-    new = contexts_of(project, judge.run_study(context_study(), out="new"))
-    hit = new["retrieval", "0"].splitlines()[0]
-    assert hit in new["synthesis", "0"].splitlines()
-    assert all("] billing/tax.py: " in line for line in old["synthesis", "0"].splitlines())
-
-
 def test_synthesis_has_its_own_budget_and_sees_no_question(provider, context_study):
     judge.run_study(context_study())
     budgets = {"<evidence>" in r.text: r.body["max_tokens"] for r in provider.calls_to("writer")}

@@ -23,8 +23,8 @@ HITS = [
 ]
 
 
-def context(question, max_chars=1000, method="notes_and_evidence", notes=(NOTE,)):
-    return synthesized_context(notes, HITS, question, max_chars, method)
+def context(question, max_chars=1000, notes=(NOTE,)):
+    return synthesized_context(notes, HITS, question, max_chars)
 
 
 def test_a_fact_that_the_note_left_out_comes_from_the_best_hit():
@@ -62,14 +62,6 @@ def test_matching_claims_cannot_crowd_out_the_best_hit(max_chars):
     assert "Run undo.sh." in made.text
     assert len(made.text) <= max_chars
     assert made.truncated
-
-
-def test_the_method_of_earlier_runs_gives_their_context():
-    assert context("When was it last changed?", method="notes_only").text == (
-        "[c3] docs/deploy.md: Last changed on 2024-05-01.\n"
-        "[c1] docs/deploy.md: It explains how to deploy.\n"
-        "[c2] docs/deploy.md: Its owners made the most commits: Ada."
-    )
 
 
 def test_only_a_tight_budget_bounds_the_claims_and_a_longer_reply_is_still_read():
