@@ -6,7 +6,6 @@ request's body shows it.
 
 import json
 from collections.abc import Iterator, Mapping
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +25,6 @@ _NAMES = {
     "presence_penalty": ("presencepenalty",),
     "logit_bias": ("logitbias",),
 }
-_bodies: ContextVar[list[dict[str, Any]]] = ContextVar("bodies")
 
 
 @dataclass(frozen=True)
@@ -73,22 +71,20 @@ def as_sent(settings: dict[str, Any], changes: dict[str, Any] | None) -> dict[st
     return {name: value for name, value in sent.items() if value is not None}
 
 
-def watch_requests() -> list[dict[str, Any]]:
-    """Return a list that gets the body of each request that litellm makes for the current task."""
-    bodies: list[dict[str, Any]] = []
-    _bodies.set(bodies)
-    return bodies
-
-
-def note_request(details: dict[str, Any]) -> None:
-    """Keep a request's body. litellm calls this just before it sends one."""
-    body = details.get("additional_args", {}).get("complete_input_dict")
-    if isinstance(body := json.loads(body) if isinstance(body, str) else body, dict) and body:
-        _bodies.get([]).append(body)
+def as_recorded(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return an attempt's settings as a record shows them, each as one number or text."""
+    sent = dict(settings)
+    if isinstance(shape := sent.get("response_format"), dict):
+        sent["response_format"] = shape["type"]
+    if isinstance(tools := sent.get("tools"), list):
+        sent["tools"] = ", ".join(tool["function"]["name"] for tool in tools)
+    if isinstance(params := sent.get("params"), dict):
+        sent["params"] = json.dumps(params)
+    return sent
 
 
 def changed_settings(settings: dict[str, Any], body: dict[str, Any]) -> dict[str, Any] | None:
-    """Return the settings that a body does not hold as given: None, or the value that it has."""
+    """Return the settings that a body changes, each with the value sent, or None if left out."""
     given, fields = settings | settings.get("params", {}), dict(_fields(body))
     changes: dict[str, Any] = {}
     for name in _NAMES.keys() & given.keys():

@@ -96,7 +96,6 @@ class Endpoint:
         self._judge_temperature = judge_temperature
         self._retrier = Retrier(meter, one_at_a_time=transport.one_at_a_time)
         self._prepared = False
-        self._needs_no_probe = False
         self._answered: set[tuple[ModelSpec, Role]] = set()
         self._refused: set[object] = set()
         self._logprobs = LogprobSettings()
@@ -107,7 +106,7 @@ class Endpoint:
         if self._prepared:
             return
         try:
-            self._needs_no_probe = await self._transport.prepare()
+            await self._transport.prepare()
         except AttemptError as error:
             raise self._halt(error) from None
         self._prepared = True
@@ -130,7 +129,7 @@ class Endpoint:
     async def probe(self, model: ModelSpec, role: Role, wants_logprobs: bool = False) -> None:
         """Send a test prompt, unless the model has answered already. Raises Halt if it fails."""
         await self.prepare()
-        if not self._needs_no_probe and (model, role) not in self._answered:
+        if self._transport.needs_a_test_call and (model, role) not in self._answered:
             await self._send_test_prompt(model, role, wants_logprobs)
 
     async def send(

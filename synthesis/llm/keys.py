@@ -1,4 +1,4 @@
-"""Chooses the key for a model, so that no provider is sent another's."""
+"""Finds a model's server and its key, so that no provider is sent another's key."""
 
 import os
 from typing import Any
@@ -40,7 +40,7 @@ def key_for(spec: ModelSpec, litellm: Any, embeds: bool = False) -> str | None:
     own = found or os.environ.get(usual) or os.environ.get(_OTHER_VARIABLES.get(provider, usual))
     if key := named_key(spec) or (own or "").strip():
         return key
-    if _has_its_own_server(spec) or urlsplit(address or "").hostname in ("localhost", "127.0.0.1"):
+    if own_server(spec) or urlsplit(address or "").hostname in ("localhost", "127.0.0.1"):
         return _NO_KEY
     raise AttemptError("key", f"the key for {provider} is not set (usually {usual})")
 
@@ -49,7 +49,7 @@ def openai_key(spec: ModelSpec) -> str:
     """Return the key for an `openai/` model. Raises AttemptError if it needs one that is unset."""
     if key := named_key(spec) or os.environ.get("OPENAI_API_KEY", "").strip():
         return key
-    if not _has_its_own_server(spec):
+    if not own_server(spec):
         raise AttemptError("key", "OPENAI_API_KEY is not set")
     return _NO_KEY
 
@@ -70,5 +70,6 @@ def address_from_environment(spec: ModelSpec) -> str | None:
     return os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE")
 
 
-def _has_its_own_server(spec: ModelSpec) -> bool:
-    return bool(spec.api_base or address_from_environment(spec))
+def own_server(spec: ModelSpec) -> str | None:
+    """Return the address that the user chose for a model, or None for the provider's usual one."""
+    return spec.api_base or address_from_environment(spec)

@@ -1,7 +1,6 @@
 """Counts what a run's calls use, and keeps them within its limits."""
 
 import asyncio
-import json
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from typing import Any
 
 from synthesis.core.errors import Halt
 from synthesis.core.models import Call, Completion, ModelSpec, PromptMessage, known_sum
-from synthesis.llm.call_params import as_sent
+from synthesis.llm.call_params import as_recorded, as_sent
 from synthesis.llm.prices import estimated_tokens, price_of
 
 _UNBOUNDED_REPLY = 32_000
@@ -135,18 +134,6 @@ class Meter:
 def _is_counted(sent: dict[str, Any]) -> bool:
     """Say whether a call counts under `max_calls`. Embeddings, with at most params, do not."""
     return bool(sent.keys() - {"params"})
-
-
-def as_recorded(settings: dict[str, Any]) -> dict[str, Any]:
-    """Return an attempt's settings as a record shows them, each as one number or text."""
-    sent = dict(settings)
-    if isinstance(shape := sent.get("response_format"), dict):
-        sent["response_format"] = shape["type"]
-    if isinstance(tools := sent.get("tools"), list):
-        sent["tools"] = ", ".join(tool["function"]["name"] for tool in tools)
-    if isinstance(params := sent.get("params"), dict):
-        sent["params"] = json.dumps(params)
-    return sent
 
 
 class RateLimiter:

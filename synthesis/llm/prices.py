@@ -8,10 +8,9 @@ from datetime import date, timedelta
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec, Price, PromptMessage, is_alias
-from synthesis.llm.transport import cache_writes_of, input_tokens_of
 
 CHARS_PER_TOKEN = 4
 BATCH_DISCOUNT = 0.5
@@ -23,6 +22,17 @@ _PRICE_NAMES = {
 }
 _ENDS_SOON = timedelta(days=180)
 _LONG_PROMPT = re.compile(r"\binput_cost_per_token_above_(\d+)k_tokens\b")
+
+
+class Tokens(NamedTuple):
+    """The tokens that a provider counted for one reply."""
+
+    read: int
+    """All the input, of which `cached` came from the prompt cache and `stored` went into it."""
+    written: int
+    cached: int
+    stored: int
+    reasoning: int | None
 
 
 def listing(spec: ModelSpec) -> dict[str, Any]:
@@ -41,7 +51,7 @@ def notes_on_lifetimes(models: Iterable[ModelSpec]) -> list[str]:
 
 
 def warn_of_lifetimes(models: Iterable[ModelSpec]) -> None:
-    """Log those notes at once. They go to stderr, unless the program has set up logging."""
+    """Log `notes_on_lifetimes`. They go to stderr, unless the program has set up logging."""
     for note in notes_on_lifetimes(models):
         logging.getLogger("judge").warning("Warning: %s", note)
 
@@ -83,13 +93,12 @@ def price_of(spec: ModelSpec) -> Price | None:
     return Price.model_validate({"output": 0} | prices)
 
 
-def cost_of(spec: ModelSpec, usage: dict[str, Any], service_tier: object = None) -> float | None:
-    """Return the dollars for a `usage` in OpenAI's format, or None without a count or a price.
+def cost_of(spec: ModelSpec, tokens: Tokens, service_tier: object = None) -> float | None:
+    """Return the dollars for a reply's tokens, or None without a count or a price.
 
     A listed price may depend on the service tier, on the prompt's length, and on cache writes.
     """
-    (read, cached), stored = input_tokens_of(usage), cache_writes_of(usage)
-    written = int(usage.get("completion_tokens") or 0)
+    read, written, cached, stored, _ = tokens
     if read and spec.price:
         return spec.price.of(read, written, cached, stored)
     if not read or "input_cost_per_token" not in (listed := listing(spec)):
@@ -123,6 +132,5 @@ def _listed() -> dict[str, Any]:
     """Read litellm's list as a file. Importing litellm takes seconds, and it may go online."""
     spec = find_spec("litellm")
     package = Path(spec.origin or "" if spec else "")
-    return dict(
-        json.loads(package.with_name("model_prices_and_context_window_backup.json").read_bytes())
-    )
+    file = package.with_name("model_prices_and_context_window_backup.json")
+    return dict(json.loads(file.read_bytes()))

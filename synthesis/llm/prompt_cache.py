@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from synthesis.core.models import ModelSpec, PromptMessage, Request
-from synthesis.llm.keys import address_from_environment
+from synthesis.llm.keys import own_server
 from synthesis.llm.prices import listing
 
 _USUAL_SHORTEST_PREFIX = 1024
@@ -43,7 +43,7 @@ def _mark_for(model: ModelSpec) -> dict[str, Any] | None:
     """
     if _CLAUDE.match(model.name):
         return {"cache_control": {"type": "ephemeral"}}
-    if model.name.startswith("openai/") and not (model.api_base or address_from_environment(model)):
+    if model.name.startswith("openai/") and not own_server(model):
         takes_it = listing(model).get("supports_prompt_cache_breakpoint")
         return {"prompt_cache_breakpoint": {"mode": "explicit"}} if takes_it else None
     return None

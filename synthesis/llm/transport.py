@@ -1,7 +1,8 @@
-"""The interface that each way of reaching a model implements."""
+"""The base of each way of reaching a model, and the error of a failed attempt."""
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from synthesis.core.models import Capacity, Completion, PromptMessage
 from synthesis.core.secrets import Redactor
@@ -10,26 +11,6 @@ from synthesis.core.transcripts import neutral_calls
 ErrorKind = Literal[
     "key", "model", "quota", "rate_limit", "timeout", "server", "too_long", "refused", "rejected"
 ]
-
-
-def input_tokens_of(usage: dict[str, Any]) -> tuple[int, int]:
-    """Return all the input tokens of a reply in OpenAI's format, and how many were cached."""
-    total = int(usage.get("prompt_tokens") or 0)
-    cached = int(
-        (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-        or usage.get("prompt_cache_hit_tokens")  # DeepSeek
-        or usage.get("cache_read_input_tokens")  # gateways to Anthropic
-        or 0
-    )
-    stored = cache_writes_of(usage)
-    # Some gateways leave the cache's tokens out of the total.
-    return total + cached + stored if cached + stored > total else total, cached
-
-
-def cache_writes_of(usage: dict[str, Any]) -> int:
-    """Return how many of a reply's input tokens the provider wrote to its prompt cache."""
-    details = usage.get("prompt_tokens_details") or {}
-    return int(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0)
 
 
 class AttemptError(Exception):
@@ -52,18 +33,6 @@ class AttemptError(Exception):
         return AttemptError, (self.kind, str(self), self.retry_after_s, self.used)
 
 
-def refusal_in(choice: dict[str, Any]) -> dict[str, Any] | None:
-    """Return the details of a refusal in a choice in OpenAI's format, or None if it holds none.
-
-    litellm, and gateways that are built on it, pass on Anthropic's `stop_details`.
-    """
-    message, reasons = choice["message"], map(choice.get, ("finish_reason", "native_finish_reason"))
-    details = (message.get("provider_specific_fields") or {}).get("stop_details") or {}
-    if message.get("refusal") or "refusal" in (*reasons, details.get("type")):
-        return {"explanation": message.get("refusal"), **details}
-    return None
-
-
 def read_tool_calls(calls: Any) -> list[dict[str, Any]] | None:
     """Return a reply's tool calls in the neutral form, or None. Raises AttemptError."""
     try:
@@ -78,18 +47,19 @@ def without_secrets(completion: Completion, redactor: Redactor) -> Completion:
     return replace(completion, text=text, tool_calls=calls)
 
 
-class Transport(Protocol):
+class Transport(ABC):
     """Makes single attempts at a model, with no retry and no cache."""
 
-    one_at_a_time: bool
+    one_at_a_time = False
     """True where parallel calls would only queue."""
+    needs_a_test_call = True
+    """False where a successful `prepare` already proves that the model answers."""
 
-    async def prepare(self) -> bool:
-        """Load the model or find its key. Return True if that proves that the model answers."""
+    @abstractmethod
+    async def prepare(self) -> None:
+        """Load the model, or find its key. Raises AttemptError."""
 
-    def capacity(self) -> Capacity:
-        """Return the model's limits in tokens."""
-
+    @abstractmethod
     async def send(
         self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
     ) -> Completion:
@@ -98,5 +68,9 @@ class Transport(Protocol):
         `settings` have OpenAI's names, and hold the user's own under `params`.
         """
 
-    async def close(self) -> None:
-        """Release any connections."""
+    def capacity(self) -> Capacity:
+        """Return the model's limits in tokens, as far as they are known."""
+        return Capacity()
+
+    async def close(self) -> None:  # noqa: B027 (most transports hold nothing)
+        """Release any connections. A loaded model stays loaded, for the next run."""

@@ -8,22 +8,19 @@ from contextlib import contextmanager
 from copy import deepcopy
 from datetime import datetime
 from io import BytesIO
-from typing import Any, Protocol
+from typing import Any
 
 from synthesis.core.errors import Halt
 from synthesis.core.models import Completion, ModelSpec, PromptMessage
 from synthesis.core.secrets import Redactor
 from synthesis.llm.call_params import sorted_params, split_params
-from synthesis.llm.http import Connection, attempt_error
-from synthesis.llm.keys import OPENAI_ADDRESS, address_from_environment, named_key
+from synthesis.llm.http import Connection
+from synthesis.llm.keys import OPENAI_ADDRESS, named_key, own_server
+from synthesis.llm.openai_format import read_completion
 from synthesis.llm.prices import price_of
+from synthesis.llm.provider_errors import attempt_error, describe_error, problem_in
 from synthesis.llm.transport import AttemptError, read_tool_calls
-from synthesis.llm.transports.direct import (
-    describe_error,
-    openai_connection,
-    problem_in,
-    read_completion,
-)
+from synthesis.llm.transports.direct import openai_connection
 from synthesis.llm.transports.hosted import import_litellm
 
 _TIMEOUT_S = 600
@@ -33,7 +30,6 @@ _STRUCTURED_REPLY_TOOL = "json_tool_call"  # litellm's name for it
 _CHAT_PATH = "/v1/chat/completions"
 _BETAS = "anthropic-beta"
 _TAG = "blind_judge"
-Results = dict[str, Completion | AttemptError]
 _ANTHROPIC_STATUS = {
     "invalid_request_error": 400,
     "authentication_error": 401,
@@ -48,39 +44,37 @@ _ANTHROPIC_FINISH = {
     "refusal": "content_filter",
 }
 
+Results = dict[str, Completion | AttemptError]
 
-class BatchApi(Protocol):
+
+class BatchApi(ABC):
     """One provider's batch API. Each call that reaches the provider raises Halt if it fails."""
 
+    _usual_address: str
+
+    def __init__(self, model: ModelSpec) -> None:
+        self._model = model
+        self._provider, _, self._name = model.name.partition("/")
+        self._base = (own_server(model) or self._usual_address).rstrip("/")
+
+    @abstractmethod
     def body(self, messages: list[PromptMessage], settings: dict[str, Any]) -> dict[str, Any]:
         """Return one request in the provider's format."""
 
+    @abstractmethod
     async def submit(self, bodies: Mapping[str, dict[str, Any]], tag: str) -> str:
         """Submit requests, given by their ids, as one batch, and return the batch's id."""
 
+    @abstractmethod
     async def find(self, tag: str, size: int, sent_at: float) -> list[str]:
         """Return the ids of recent batches that could be one whose submission got no reply."""
 
+    @abstractmethod
     async def results(self, batch: str) -> Results | None:
         """Return a batch's results by request id, or None if it has not ended.
 
         A request that never ran has no result. The id "" holds a refusal of the whole batch.
         """
-
-
-def batch_api(model: ModelSpec) -> BatchApi | None:
-    """Return the batch API of a model's provider, or None if it has none that is supported."""
-    provider = model.name.partition("/")[0]
-    if provider == "openai":
-        return _OpenAI(model)
-    return _Anthropic(model) if provider == "anthropic" else None
-
-
-class _Provider(ABC):
-    def __init__(self, model: ModelSpec, address: str) -> None:
-        self._model = model
-        self._provider, _, self._name = model.name.partition("/")
-        self._base = (model.api_base or address_from_environment(model) or address).rstrip("/")
 
     def _translated(self, settings: dict[str, Any]) -> dict[str, Any]:
         """Return the settings as litellm would send them to this model in a live call."""
@@ -92,6 +86,21 @@ class _Provider(ABC):
     @abstractmethod
     def _connection(self) -> Connection:
         """Return a new connection that sends the provider's key and headers."""
+
+    @abstractmethod
+    def _read(self, line: dict[str, Any]) -> Completion:
+        """Return the reply in one line of a batch's results, or raise its AttemptError."""
+
+    async def _results_at(self, path: str) -> Results:
+        """Fetch a file of results, which has a line of JSON for each request."""
+        results: Results = {}
+        content = await self._request("GET", path)
+        for line in (json.loads(each) for each in content.splitlines() if each.strip()):
+            try:
+                results[line["custom_id"]] = self._read(line)
+            except AttemptError as error:
+                results[line["custom_id"]] = error
+        return results
 
     async def _request(self, method: str, path: str, **parts: Any) -> bytes:
         """Make one request, with no retry: a submission that got no reply may still be paid for."""
@@ -116,22 +125,14 @@ class _Provider(ABC):
             raise Halt(cause, "Run the same command again to resume.") from None
 
 
-def _json_lines(content: bytes) -> Iterator[Any]:
-    return (json.loads(line) for line in content.splitlines() if line.strip())
-
-
-class _OpenAI(_Provider):
-    def __init__(self, model: ModelSpec) -> None:
-        super().__init__(model, OPENAI_ADDRESS)
+class _OpenAI(BatchApi):
+    _usual_address = OPENAI_ADDRESS
 
     def body(self, messages: list[PromptMessage], settings: dict[str, Any]) -> dict[str, Any]:
         settings, params = split_params(settings)
-        sent = {
-            k: v for k, v in self._translated(settings).items() if k not in ("stream", "extra_body")
-        }
-        return (
-            {"model": self._name, "messages": messages, **sent} | params.fields | params.extra_body
-        )
+        body = {"model": self._name, "messages": messages, **self._translated(settings)}
+        body = {name: value for name, value in body.items() if name not in ("stream", "extra_body")}
+        return body | params.fields | params.extra_body
 
     async def submit(self, bodies: Mapping[str, dict[str, Any]], tag: str) -> str:
         from aiohttp import FormData
@@ -165,8 +166,7 @@ class _OpenAI(_Provider):
                 return None
             results: Results = {}
             for file in filter(None, (state.get("output_file_id"), state.get("error_file_id"))):
-                lines = _json_lines(await self._request("GET", f"/files/{file}/content"))
-                results |= {line["custom_id"]: self._read(line) for line in lines}
+                results |= await self._results_at(f"/files/{file}/content")
             return results
 
     def _connection(self) -> Connection:
@@ -176,20 +176,19 @@ class _OpenAI(_Provider):
         own = sorted_params(self._model.params)
         return await super()._request(method, path, headers=own.headers, params=own.query, **parts)
 
-    def _read(self, line: dict[str, Any]) -> Completion | AttemptError:
+    def _read(self, line: dict[str, Any]) -> Completion:
         if not (reply := line.get("response")):  # it expired, or was cancelled
-            return AttemptError("server", describe_error(line.get("error")))
+            raise AttemptError("server", describe_error(line.get("error")))
         if reply["status_code"] != 200:
-            return attempt_error(reply["status_code"], describe_error(reply.get("body")), {})
-        try:
-            return read_completion(reply["body"], self._model)
-        except AttemptError as error:
-            return error
+            raise attempt_error(reply["status_code"], describe_error(reply.get("body")), {})
+        return read_completion(reply["body"], self._model)
 
 
-class _Anthropic(_Provider):
+class _Anthropic(BatchApi):
+    _usual_address = "https://api.anthropic.com"
+
     def __init__(self, model: ModelSpec) -> None:
-        super().__init__(model, "https://api.anthropic.com")
+        super().__init__(model)
         self._base = self._base.removesuffix("/v1/messages") + "/v1/messages/batches"
         self._headers = {"anthropic-version": "2023-06-01"}
 
@@ -200,9 +199,8 @@ class _Anthropic(_Provider):
         body = config.transform_request(
             self._name, copies, self._translated(settings | params.fields), {}, self._headers
         )
-        return {
-            name: value for name, value in body.items() if name != "json_mode"
-        } | params.extra_body
+        body.pop("json_mode", None)
+        return dict(body) | params.extra_body
 
     async def submit(self, bodies: Mapping[str, dict[str, Any]], tag: str) -> str:
         requests = [{"custom_id": key, "params": body} for key, body in bodies.items()]
@@ -228,8 +226,7 @@ class _Anthropic(_Provider):
         with self._halting():
             if (await self._json("GET", f"/{batch}"))["processing_status"] != "ended":
                 return None
-            lines = _json_lines(await self._request("GET", f"/{batch}/results"))
-            return {line["custom_id"]: self._read(line["result"]) for line in lines}
+            return await self._results_at(f"/{batch}/results")
 
     def _connection(self) -> Connection:
         key = named_key(self._model) or os.environ.get("ANTHROPIC_API_KEY", "").strip()
@@ -238,20 +235,18 @@ class _Anthropic(_Provider):
             own[_BETAS] = ",".join(betas)
         return Connection(self._base, self._headers | {"x-api-key": key} | own)
 
-    def _read(self, result: dict[str, Any]) -> Completion | AttemptError:
+    def _read(self, line: dict[str, Any]) -> Completion:
+        result = line["result"]
         if result["type"] == "errored":
             error = result["error"].get("error", result["error"])
-            return attempt_error(_ANTHROPIC_STATUS.get(error["type"]), describe_error(error), {})
+            raise attempt_error(_ANTHROPIC_STATUS.get(error["type"]), describe_error(error), {})
         if result["type"] != "succeeded":
-            return AttemptError("server", f"the request's batch {result['type']}")
+            raise AttemptError("server", f"the request's batch {result['type']}")
         reply, price = result["message"], price_of(self._model)
         # Models without structured output are made to reply by calling a tool.
         uses = [block for block in reply["content"] if block["type"] == "tool_use"]
         inputs = [json.dumps(use["input"]) for use in uses if use["name"] == _STRUCTURED_REPLY_TOOL]
-        try:
-            calls = None if inputs else read_tool_calls(uses)
-        except AttemptError as unreadable:
-            return unreadable
+        calls = None if inputs else read_tool_calls(uses)
         usage = reply["usage"]  # its input_tokens leave out those of the cache
         cached = usage.get("cache_read_input_tokens") or 0
         stored = usage.get("cache_creation_input_tokens") or 0
@@ -268,3 +263,16 @@ class _Anthropic(_Provider):
             refusal=reply.get("stop_details"),
             tool_calls=calls,
         )
+
+
+_BY_PROVIDER: dict[str, type[BatchApi]] = {"openai": _OpenAI, "anthropic": _Anthropic}
+
+
+def has_batch_api(model: ModelSpec) -> bool:
+    """Say whether a model's provider has a batch API that is supported."""
+    return model.name.partition("/")[0] in _BY_PROVIDER
+
+
+def batch_api(model: ModelSpec) -> BatchApi:
+    """Return the batch API of a model that has one."""
+    return _BY_PROVIDER[model.name.partition("/")[0]](model)

@@ -14,9 +14,9 @@ from synthesis.core.errors import Halt
 from synthesis.core.models import Call, Completion, ModelSpec
 from synthesis.core.outputs import BatchEvent
 from synthesis.core.secrets import Redactor
-from synthesis.llm.batches.apis import BatchApi, batch_api
-from synthesis.llm.call_params import as_sent, changed_settings
-from synthesis.llm.meter import AttemptLog, Meter, as_recorded
+from synthesis.llm.batches.apis import BatchApi, batch_api, has_batch_api
+from synthesis.llm.call_params import as_recorded, as_sent, changed_settings
+from synthesis.llm.meter import AttemptLog, Meter
 from synthesis.llm.prices import BATCH_DISCOUNT
 from synthesis.llm.transport import AttemptError, ErrorKind, without_secrets
 
@@ -40,9 +40,14 @@ class Deferred(Exception):
 class Waiting(Halt):
     """The run stops for now, because the provider is still working on its batches."""
 
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause, "Run the same command later, or with --wait.")
+
 
 @dataclass
 class _Queue:
+    """The requests that wait for one model with the same settings, by their ids."""
+
     api: BatchApi
     sent: dict[str, Any]
     bodies: Bodies = field(default_factory=dict)
@@ -100,7 +105,7 @@ class Batches:
 
     def takes(self, model: ModelSpec) -> bool:
         """Say whether this model's requests go into batches."""
-        return self._submits and batch_api(model) is not None
+        return self._submits and has_batch_api(model)
 
     def result(self, call: str, ask: int, attempts: AttemptLog) -> Completion | str:
         """Return a request's reply if a batch has given one, or else the id to queue it under.
@@ -131,14 +136,13 @@ class Batches:
 
         One for which the caps or the provider's queue have no room gets its turn in a later batch.
         """
-        if not (api := batch_api(model)):
-            return
+        api = batch_api(model)
         tokens = _input_tokens(body := api.body(messages, settings))
         queued, room = self._queued_tokens[model.name], self._room.get(model.name)
         if queued and room is not None and queued + tokens > room:
             return
         if self._meter.reserve_now(model, messages, settings, BATCH_DISCOUNT):
-            sent = as_sent(settings, changed_settings(settings, body))
+            sent = as_recorded(as_sent(settings, changed_settings(settings, body)))
             queue = self._queues.setdefault((model, json.dumps(settings)), _Queue(api, sent))
             queue.bodies[request] = body
             self._queued_tokens[model.name] += tokens
@@ -152,18 +156,17 @@ class Batches:
                     await self._submit(model, queue, bodies)
             self._queues.clear()
             self._queued_tokens.clear()
-            while out := [
-                each for each in [*self._pending.values()] if not await self._collect(each)
-            ]:
-                if not self._waits:
-                    count, ids = (
-                        sum(len(e.requests or ()) for e in out),
-                        ", ".join(e.id for e in out),
-                    )
-                    cause = f"{count:,} requests are waiting at the provider, in {ids}."
-                    raise Waiting(cause, "Run the same command later, or with --wait.")
-                await asyncio.sleep(POLL_EVERY_S)
-            await self._wait_for_a_busy_queue()
+            while True:
+                for batch in list(self._pending.values()):
+                    await self._collect(batch)
+                if not self._pending:
+                    break
+                count = sum(len(batch.requests or ()) for batch in self._pending.values())
+                ids = ", ".join(self._pending)
+                await self._wait(f"{count:,} requests are waiting at the provider, in {ids}.")
+            if self._queue_is_busy:
+                self._queue_is_busy = False
+                await self._wait("The provider's queue of batches is full.")
         except Waiting:
             raise
         except Halt as halt:
@@ -176,65 +179,68 @@ class Batches:
             self._record(event="finished")
 
     async def _submit(self, model: ModelSpec, queue: _Queue, bodies: Bodies) -> None:
-        sent = as_recorded(queue.sent)
         tag, tokens = uuid4().hex, sum(map(_input_tokens, bodies.values()))
-        order = {"model": model, "requests": [*bodies], "sent": sent, "tokens": tokens}
-        submitting = self._record(event="submitting", id=tag, **order)
+        facts = {"model": model, "requests": [*bodies], "sent": queue.sent, "tokens": tokens}
+        order = self._record(event="submitting", id=tag, **facts)
         try:
-            self._record(event="submitted", id=await queue.api.submit(bodies, tag), **order)
+            self._confirm(order, await queue.api.submit(bodies, tag))
         except Halt as halt:
-            if not self._was_refused_as_queue_is_full(submitting, halt.cause):
+            if not self._was_refused_as_queue_is_full(order, halt.cause):
                 raise
 
     def _was_refused_as_queue_is_full(self, batch: BatchEvent, refusal: str) -> bool:
-        """If too many enqueued tokens caused this refusal, note how many to submit next."""
-        full, size = _full_queue(refusal, batch.tokens or 0), len(batch.requests or ())
-        if full is None or (full.was_too_large and size == 1):
+        """If OpenAI refused a batch for too many enqueued tokens, note how many to submit next."""
+        if not _QUEUE_IS_FULL.search(refusal):
             return False
-        self._record(event="ended", id=batch.id, model=batch.model, tokens=full.room)
+        tokens, size = batch.tokens or 0, len(batch.requests or ())
+        stated = _STATED_LIMIT.search(refusal)
+        limit = int(stated[1].replace(",", "")) if stated else 0
+        if stated and tokens > limit:  # the batch alone exceeds the limit
+            if size == 1:
+                return False
+            room = limit * 9 // 10
+        else:  # other batches fill the queue, or our count is low, though hardly by four times
+            room, self._queue_is_busy = max(tokens // 2, limit // 4), True
+        self._record(event="ended", id=batch.id, model=batch.model, tokens=room)
         self._meter.refund(size)
-        self._queue_is_busy |= not full.was_too_large
         return True
 
-    async def _wait_for_a_busy_queue(self) -> None:
-        is_busy, self._queue_is_busy = self._queue_is_busy, False
-        if is_busy and not self._waits:
-            cause = "The provider's queue of batches is full."
-            raise Waiting(cause, "Run the same command later, or with --wait.")
-        if is_busy:
-            await asyncio.sleep(POLL_EVERY_S)
+    async def _wait(self, cause: str) -> None:
+        """Sleep until the next poll, or raise Waiting if the run is not to wait."""
+        if not self._waits:
+            raise Waiting(cause)
+        await asyncio.sleep(POLL_EVERY_S)
 
     async def _find_unconfirmed(self) -> None:
         """Look for batches whose submission got no reply. The provider charges for any it took."""
         while self._unconfirmed:
-            order, found = self._unconfirmed.pop(), set()
-            if api := order.model and batch_api(order.model):
-                with suppress(Halt):  # a gateway may not list batches
-                    found = set(await api.find(order.id, len(order.requests or ()), order.at or 0))
-            if len(new := found - self._known) == 1:
-                same = {
-                    name: getattr(order, name) for name in ("model", "requests", "sent", "tokens")
-                }
-                self._record(event="submitted", id=new.pop(), **same)
+            order, found = self._unconfirmed.pop(), []
+            with suppress(Halt):  # a gateway may not list batches
+                api = batch_api(cast(ModelSpec, order.model))
+                found = await api.find(order.id, len(order.requests or ()), order.at or 0)
+            if len(new := set(found) - self._known) == 1:
+                self._confirm(order, new.pop())
 
-    async def _collect(self, batch: BatchEvent) -> bool:
-        """Record a batch's results. Return False if it has not ended yet."""
-        api = batch_api(batch.model) if batch.model else None
-        if (results := await api.results(batch.id) if api else {}) is None:
-            return False
-        redactor = self._redactor.including(batch.model.header_variables if batch.model else ())
+    def _confirm(self, order: BatchEvent, batch: str) -> None:
+        """Record that the provider has taken an order, under the id `batch`."""
+        same = {name: getattr(order, name) for name in ("model", "requests", "sent", "tokens")}
+        self._record(event="submitted", id=batch, **same)
+
+    async def _collect(self, batch: BatchEvent) -> None:
+        """Record a batch's results, if it has ended."""
+        model = cast(ModelSpec, batch.model)
+        if (results := await batch_api(model).results(batch.id)) is None:
+            return
+        redactor = self._redactor.including(model.header_variables)
         if refusal := results.get(""):
             if self._was_refused_as_queue_is_full(batch, str(refusal)):
-                return True
+                return
             self._record(event="ended", id=batch.id)
-            raise Halt(
-                f"The batch {batch.id} was refused: {redactor.error(str(refusal))}.",
-                "Fix that, and run it again.",
-            )
+            cause = f"The batch {batch.id} was refused: {redactor.error(str(refusal))}."
+            raise Halt(cause, "Fix that, and run it again.")
+        missing = AttemptError("server", "its batch had no result for it")
         for request in batch.requests or ():
-            result = results.get(request) or AttemptError(
-                "server", "its batch had no result for it"
-            )
+            result = results.get(request, missing)
             outcome: dict[str, Any] = {}
             if isinstance(result, AttemptError):
                 outcome = {"failure": result.kind, "detail": redactor.error(str(result))}
@@ -244,7 +250,6 @@ class Batches:
                 self._meter.charge(_cost(used))
             self._record(event="result", id=request, sent=batch.sent, **outcome)
         self._record(event="ended", id=batch.id)
-        return True
 
     def _record(self, **fields: Any) -> BatchEvent:
         self._append(event := BatchEvent(**fields))
@@ -268,29 +273,6 @@ class Batches:
                 self._results.setdefault(event.id[:_ID_LENGTH], {})[event.id] = event
             case "given_up":
                 self._results.pop(event.id, None)
-
-
-@dataclass(frozen=True)
-class _FullQueue:
-    """What OpenAI's refusal of a batch, for too many enqueued tokens, means for the next one."""
-
-    room: int
-    """The most tokens to submit at once from here on."""
-    was_too_large: bool
-    """True if the batch alone exceeded the limit. Otherwise other batches may fill the queue."""
-
-
-def _full_queue(refusal: str, tokens: int) -> _FullQueue | None:
-    """Read the refusal of a batch of about `tokens`. Return None if it has another cause."""
-    if not _QUEUE_IS_FULL.search(refusal):
-        return None
-    if not (stated := _STATED_LIMIT.search(refusal)):
-        return _FullQueue(tokens // 2, False)
-    limit = int(stated[1].replace(",", ""))
-    if tokens > limit:
-        return _FullQueue(limit * 9 // 10, True)
-    # Our count may be too low, though hardly by more than four times.
-    return _FullQueue(max(tokens // 2, limit // 4), False)
 
 
 def _input_tokens(body: dict[str, Any]) -> int:

@@ -91,20 +91,17 @@ class Fleet:
             self._ray.shutdown()
 
 
-class RayTransport:
+class RayTransport(Transport):
     """Makes a model's attempts on Ray workers."""
-
-    one_at_a_time = False
 
     def __init__(self, fleet: Fleet, spec: ModelSpec) -> None:
         self._fleet, self._spec, self._capacity = fleet, spec, Capacity()
 
-    async def prepare(self) -> bool:
+    async def prepare(self) -> None:
         try:
             self._capacity = await asyncio.wait_for(self._fleet.call(self._spec), _START_WITHIN_S)
         except TimeoutError:
             raise AttemptError("server", "no Ray worker started") from None
-        return False
 
     def capacity(self) -> Capacity:
         return self._capacity
@@ -114,9 +111,6 @@ class RayTransport:
     ) -> Completion:
         completion: Completion = await self._fleet.call(self._spec, messages, settings, timeout_s)
         return completion
-
-    async def close(self) -> None:
-        """Do nothing, since the workers hold the connections."""
 
 
 def _start(ray: Any, address: str | None) -> None:

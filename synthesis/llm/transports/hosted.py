@@ -1,30 +1,28 @@
 """Reaches a model through litellm."""
 
 import asyncio
+import json
 import os
 import re
 import warnings
+from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from synthesis.core.models import Capacity, Completion, ModelSpec, PromptMessage
-from synthesis.llm.call_params import changed_settings, note_request, split_params, watch_requests
-from synthesis.llm.http import MaxTokensName, attempt_error, error_codes, require_complete
+from synthesis.llm.call_params import changed_settings, split_params
 from synthesis.llm.keys import key_for
+from synthesis.llm.openai_format import MaxTokensName, read_choice, read_usage, require_complete
 from synthesis.llm.prices import listing, price_of
-from synthesis.llm.transport import (
-    AttemptError,
-    cache_writes_of,
-    input_tokens_of,
-    read_tool_calls,
-    refusal_in,
-)
-from synthesis.llm.transports.direct import logprobs_of
+from synthesis.llm.provider_errors import attempt_error, error_codes
+from synthesis.llm.transport import AttemptError, Transport
 
 _LITELLM_PREFIXES = re.compile(r"^((litellm\.)?\w+(Error|Exception)(: | - ))+")
 _TRACEBACK = "Traceback (most recent call last)"  # litellm adds one to some messages
+_bodies: ContextVar[list[dict[str, Any]]] = ContextVar("bodies")
+"""The bodies of the requests that litellm has made for the current attempt."""
 
 
 def import_litellm() -> Any:
@@ -42,14 +40,20 @@ def _quiet_litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
-    litellm.input_callback.append(note_request)
+    litellm.input_callback.append(_note_request)
     return litellm
 
 
-class HostedTransport:
+def _note_request(details: dict[str, Any]) -> None:
+    """Keep a request's body. litellm calls this just before it sends one."""
+    body = details.get("additional_args", {}).get("complete_input_dict")
+    if isinstance(body := json.loads(body) if isinstance(body, str) else body, dict) and body:
+        _bodies.get([]).append(body)
+
+
+class HostedTransport(Transport):
     """Makes attempts through litellm, with its own retries turned off."""
 
-    one_at_a_time = False
     _embeds = False
 
     def __init__(self, spec: ModelSpec) -> None:
@@ -57,12 +61,8 @@ class HostedTransport:
         self._key: str | None = None
         self._max_tokens_name = MaxTokensName()
 
-    async def prepare(self) -> bool:
+    async def prepare(self) -> None:
         self._key = key_for(self._spec, import_litellm(), self._embeds)
-        return False
-
-    async def close(self) -> None:
-        """Do nothing, since litellm keeps its connections for the whole process."""
 
     def capacity(self) -> Capacity:
         listed = listing(self._spec)
@@ -72,7 +72,8 @@ class HostedTransport:
         self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
     ) -> Completion:
         settings = self._max_tokens_name.applied(settings)
-        bodies = watch_requests()
+        bodies: list[dict[str, Any]] = []
+        _bodies.set(bodies)
         response = await self.call("acompletion", timeout_s, messages=messages, **settings)
         changes = changed_settings(settings, bodies[-1]) if bodies else None
         return replace(_completion(response, self._spec), sent_instead=changes)
@@ -110,6 +111,30 @@ class HostedTransport:
             ) from None
 
 
+class HostedEmbedder(HostedTransport):
+    """Embeds texts through litellm."""
+
+    _embeds = True
+
+    async def send(
+        self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
+    ) -> Completion:
+        texts = [message["content"] for message in messages]
+        response = await self.call("aembedding", timeout_s, input=texts, **settings)
+        if len(response.data or []) != len(texts):
+            raise AttemptError("server", "the reply did not have a vector for each text")
+        tokens = response.usage.prompt_tokens if response.usage else None
+        return Completion(
+            text="",
+            served=response.model,
+            finish_reason="stop",
+            input_tokens=tokens or None,
+            output_tokens=0,
+            cost_usd=response.hidden_params.get("response_cost") or None,
+            vectors=[item["embedding"] for item in sorted(response.data, key=lambda d: d["index"])],
+        )
+
+
 def _error_code(error: BaseException | None) -> str:
     """Return the code that litellm drops, by which OpenAI tells no credit from a rate limit."""
     while error is not None:
@@ -120,34 +145,14 @@ def _error_code(error: BaseException | None) -> str:
     return ""
 
 
-def _cost(response: Any, model: ModelSpec) -> float | None:
-    """Return litellm's cost. It gives 0 for an unlisted model whose name is like a listed one's."""
-    cost: float | None = response.hidden_params.get("response_cost")
-    return cost if cost or price_of(model) else None
-
-
 def _completion(response: Any, model: ModelSpec) -> Completion:
     if not response.choices:
         raise AttemptError("server", "the reply had no choices")
-    choice, usage = response.choices[0], response.usage
-    fields = choice.model_dump(warnings=False)
-    refusal = refusal_in(fields)
-    read, cached = input_tokens_of(counts := usage.model_dump())
-    counted = bool(read)  # litellm fills in zeros where a server reports nothing
-    completion = Completion(
-        text=choice.message.content or "",
-        served=response.model or None,
-        finish_reason="content_filter" if refusal else choice.finish_reason,
-        input_tokens=read or None,
-        output_tokens=usage.completion_tokens if counted else None,
-        reasoning_tokens=getattr(usage.completion_tokens_details, "reasoning_tokens", None),
-        cost_usd=_cost(response, model) if counted else None,
-        cached_tokens=cached,
-        cache_write_tokens=cache_writes_of(counts),
-        refusal=refusal,
-        tool_calls=read_tool_calls(choice.message.tool_calls),
-        top_logprobs=logprobs_of(fields),
-    )
+    choice, tokens = response.choices[0], read_usage(response.usage.model_dump())
+    cost_usd = response.hidden_params.get("response_cost")
+    if not (cost_usd or price_of(model)):
+        cost_usd = None  # litellm gives 0 for an unlisted model whose name is like a listed one's
+    completion = read_choice(choice.model_dump(warnings=False), response.model, tokens, cost_usd)
     native = getattr(choice, "provider_specific_fields", None) or {}
     return require_complete(
         completion, "error" if native.get("error") else native.get("native_finish_reason")

@@ -1,10 +1,14 @@
-"""Runs a model named `local/<hub id or folder>` in this process, with mistralrs."""
+"""Runs a model named `local/<hub id or folder>` in this process.
+
+mistralrs runs a chat model, and onnxruntime an embedder.
+"""
 
 import asyncio
 import json
 import os
 import secrets
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,20 +17,43 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from synthesis.core.logprobs import by_text
-from synthesis.core.models import LOCAL_PREFIX, Capacity, Completion, ModelSpec, PromptMessage
-from synthesis.llm.local_files import CHAT_MODEL_FILES, chat_template, download, model_folder
-from synthesis.llm.transport import AttemptError
+from synthesis.core.models import (
+    LOCAL_PREFIX,
+    Capacity,
+    Completion,
+    ModelSpec,
+    PromptMessage,
+    Value,
+)
+from synthesis.llm.local_files import (
+    CHAT_MODEL_FILES,
+    EMBEDDER_FILES,
+    ONNX_FILES,
+    chat_template,
+    download,
+    model_folder,
+)
+from synthesis.llm.transport import AttemptError, Transport
 
 _MOST_BYTES_UNQUANTIZED = 2 * 10**9
 _CPU_INFO = Path("/proc/cpuinfo")
 _MOST_PROMPTS_KEPT = 4
 _OPENING_CHARS = 64
+_TOKENS_PER_ITEM = 128
+_TOKENS_BEFORE_AN_END = 64  # a reply is abandoned after its first token, well before this
+_MOST_TOKENS_EMBEDDED = 256  # what the default embedder was trained on
 _NEEDS_EXTRA = "it needs the `local` extra (pip install mistralrs)"
 
 # mistralrs refuses a second thread, and two models at once would only share the same cores.
-ENGINE_THREAD = ThreadPoolExecutor(max_workers=1)
-_TOKENS_PER_ITEM = 128
-_TOKENS_BEFORE_AN_END = 64  # a reply is abandoned after its first token, well before this
+_ENGINE_THREAD = ThreadPoolExecutor(max_workers=1)
+
+
+async def _in_engine_thread(work: Callable[..., Value], *arguments: Any) -> Value:
+    return await asyncio.get_running_loop().run_in_executor(_ENGINE_THREAD, work, *arguments)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 @dataclass(frozen=True)
@@ -83,7 +110,7 @@ def load_engine(source: Path | str, shares_prefixes: bool) -> Engine:
                 jinja_explicit=str(file) if template else None,
             )
     except Exception as error:
-        raise AttemptError("model", str(error).strip().partition("\n")[0]) from None
+        raise AttemptError("model", _first_line(error)) from None
     # Its sampler starts from the same state in every process and cannot be seeded on a CPU.
     # Unless moved on by a random number of draws, a rerun would repeat the first run's samples.
     if not shares_prefixes:
@@ -123,26 +150,28 @@ def continuing_template(template: str) -> str:
     )
 
 
-class LocalTransport:
-    """Asks a model that runs in this process. A final assistant message begins its reply."""
+class _InProcess(Transport):
+    """The base of the transports whose model is a folder, or is downloaded from the hub."""
 
     one_at_a_time = True
 
-    def __init__(self, spec: ModelSpec, base: Path, reads_probabilities: bool = False) -> None:
-        """With `reads_probabilities`, it is tuned for one-token replies. It can still write."""
+    def __init__(self, spec: ModelSpec, base: Path) -> None:
         self._name = spec.name.removeprefix(LOCAL_PREFIX)
         self._source = model_folder(spec, base) or self._name
+
+
+class LocalTransport(_InProcess):
+    """Asks a model that runs in this process. A final assistant message begins its reply."""
+
+    needs_a_test_call = False
+
+    def __init__(self, spec: ModelSpec, base: Path, reads_probabilities: bool = False) -> None:
+        """With `reads_probabilities`, it is tuned for one-token replies. It can still write."""
+        super().__init__(spec, base)
         self._reads_probabilities = reads_probabilities
-        self._engine: Engine
 
-    async def prepare(self) -> bool:
-        self._engine = await asyncio.get_running_loop().run_in_executor(
-            ENGINE_THREAD, load_engine, self._source, self._reads_probabilities
-        )
-        return True
-
-    async def close(self) -> None:
-        """The model stays loaded for the next run."""
+    async def prepare(self) -> None:
+        self._engine = await _in_engine_thread(load_engine, self._source, self._reads_probabilities)
 
     def capacity(self) -> Capacity:
         return Capacity(total=self._engine.runner.max_sequence_length())
@@ -150,20 +179,17 @@ class LocalTransport:
     async def send(
         self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
     ) -> Completion:
-        """There is no timeout: nothing can hang, and max_tokens bounds the work."""
+        """Make one attempt with no timeout, since nothing can hang and max_tokens bounds it."""
         if messages[-1]["role"] == "assistant" and not self._engine.continues_replies:
             raise AttemptError("rejected", "it has no single chat template to begin a reply in")
-        loop, cancelled = asyncio.get_running_loop(), threading.Event()
+        cancelled = threading.Event()
         try:
             if settings.get("logprobs"):
-                return await loop.run_in_executor(
-                    ENGINE_THREAD, self._read_next_token, messages, settings["top_logprobs"]
-                )
-            return await loop.run_in_executor(
-                ENGINE_THREAD, self._generate, messages, settings, cancelled
-            )
+                count = settings["top_logprobs"]
+                return await _in_engine_thread(self._read_next_token, messages, count)
+            return await _in_engine_thread(self._generate, messages, settings, cancelled)
         except ValueError as error:
-            message = str(error).partition("\n")[0]
+            message = _first_line(error)
             too_long = "sequence length" in message
             raise AttemptError("too_long" if too_long else "rejected", message) from None
         finally:
@@ -259,3 +285,57 @@ def _closing_in_time(schema: dict[str, Any], max_tokens: int) -> dict[str, Any]:
         return node
 
     return {**bounded(schema, max_tokens), "x-guidance": {"whitespace_flexible": False}}
+
+
+class LocalEmbedder(_InProcess):
+    """Embeds texts in this process, with a sentence encoder in ONNX form and mean pooling."""
+
+    async def prepare(self) -> None:
+        await _in_engine_thread(_load_embedder, self._source)
+
+    async def send(
+        self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
+    ) -> Completion:
+        texts = [message["content"] for message in messages]
+        try:
+            return await _in_engine_thread(self._embed, texts)
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise AttemptError("model", _first_line(error)) from None
+
+    def _embed(self, texts: list[str]) -> Completion:
+        import numpy as np
+
+        tokenizer, session = _load_embedder(self._source)
+        encoded = tokenizer.encode_batch(texts)
+        fields = {
+            "input_ids": "ids",
+            "attention_mask": "attention_mask",
+            "token_type_ids": "type_ids",
+        }
+        inputs = {
+            each.name: np.array([getattr(text, fields[each.name]) for text in encoded], np.int64)
+            for each in session.get_inputs()
+        }
+        mask = inputs["attention_mask"][:, :, None]
+        vectors = (session.run(None, inputs)[0] * mask).sum(axis=1) / mask.sum(axis=1)
+        return Completion("", self._name, "stop", int(mask.sum()), 0, None, 0.0, vectors.tolist())
+
+
+@cache
+def _load_embedder(source: Path | str) -> tuple[Any, Any]:
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    onnxruntime.disable_telemetry_events()
+    try:
+        folder = source if isinstance(source, Path) else download(source, EMBEDDER_FILES)
+        weights = next((folder / name for name in ONNX_FILES if (folder / name).is_file()), None)
+        if weights is None:
+            raise ValueError(f"it has no {ONNX_FILES[0]}")
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        raise AttemptError("model", _first_line(error)) from None
+    tokenizer.enable_truncation(_MOST_TOKENS_EMBEDDED)
+    tokenizer.enable_padding()
+    return tokenizer, session

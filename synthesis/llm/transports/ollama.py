@@ -12,12 +12,12 @@ from datetime import datetime
 from typing import Any
 
 from synthesis.core.logprobs import first_token_logprobs
-from synthesis.core.models import Capacity, Completion, ModelSpec, PromptMessage
+from synthesis.core.models import Completion, ModelSpec, PromptMessage
 from synthesis.llm.call_params import CallParams, sorted_params, split_params
-from synthesis.llm.http import Connection, attempt_error
-from synthesis.llm.keys import address_from_environment, named_key
-from synthesis.llm.transport import AttemptError, read_tool_calls
-from synthesis.llm.transports.direct import problem_in
+from synthesis.llm.http import Connection
+from synthesis.llm.keys import named_key, own_server
+from synthesis.llm.provider_errors import attempt_error, problem_in
+from synthesis.llm.transport import AttemptError, Transport, read_tool_calls
 
 OLLAMA_PREFIXES = ("ollama/", "ollama_chat/")
 _USUAL_ADDRESS = "http://localhost:11434"
@@ -35,36 +35,30 @@ _OPTIONS = frozenset(
 _BESIDE_THE_OPTIONS = frozenset({"think", "keep_alive", "format", "options"})
 
 
-class OllamaTransport:
+class OllamaTransport(Transport):
     """Asks with a window that fits the call.
 
     A window costs memory, and each change of it reloads the model. So it starts small, doubles
-    when a prompt or a reply needs more, and never shrinks.
+    when a prompt or a reply needs more, and never shrinks. The capacity stays unknown, since the
+    server says of each prompt whether it fits.
     """
-
-    one_at_a_time = False
 
     def __init__(self, spec: ModelSpec) -> None:
         self._spec, self._name = spec, spec.name.partition("/")[2]
-        address = spec.api_base or address_from_environment(spec) or _USUAL_ADDRESS
+        address = own_server(spec) or _USUAL_ADDRESS
         self._address = address.rstrip("/").removesuffix("/api/chat").removesuffix("/api/generate")
         self._http: Connection | None = None
         self._shown: dict[str, Any] | None = None
         self._window = _SMALLEST_WINDOW
 
-    async def prepare(self) -> bool:
+    async def prepare(self) -> None:
         key = named_key(self._spec) or os.environ.get("OLLAMA_API_KEY", "").strip()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._http = self._http or Connection(self._address, headers)
-        return False
 
     async def close(self) -> None:
         if self._http:
             await self._http.close()
-
-    def capacity(self) -> Capacity:
-        """Report no limit, since the server says of each prompt whether it fits."""
-        return Capacity()
 
     async def send(
         self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
@@ -81,11 +75,13 @@ class OllamaTransport:
         window = min(max(self._window, _step(likely)), largest)
         if "num_ctx" in extra["options"]:
             window = largest = extra["options"]["num_ctx"]
+        body = {"model": self._name, "messages": messages, **self._translated(settings)}
+        options = body["options"]
+        body |= extra | {"stream": False, "truncate": False, "shift": False}
         while True:
+            body["options"] = options | {"num_ctx": window} | extra["options"]
             try:
-                body = self._translated(settings, window)
-                body |= extra | {"options": body["options"] | extra["options"]}
-                done = await self._chat(messages, body, params.headers, timeout_s)
+                done = await self._chat(body, params.headers, timeout_s)
             except AttemptError as error:
                 if error.kind != "too_long" or window == largest:
                     raise
@@ -123,15 +119,9 @@ class OllamaTransport:
         return self._shown
 
     async def _chat(
-        self,
-        messages: list[PromptMessage],
-        translated: dict[str, Any],
-        headers: dict[str, str],
-        timeout_s: float,
+        self, body: dict[str, Any], headers: dict[str, str], timeout_s: float
     ) -> Completion:
-        window = translated["options"]["num_ctx"]
-        body = {"model": self._name, "messages": messages, **translated}
-        body |= {"stream": False, "truncate": False, "shift": False}
+        window = body["options"]["num_ctx"]
         reply = await self._post("chat", body, headers, timeout_s)
         try:
             read = int(reply.get("prompt_eval_count") or 0)
@@ -153,11 +143,11 @@ class OllamaTransport:
             raise AttemptError("too_long", f"the prompt fills the window of {window:,} tokens")
         return completion
 
-    def _translated(self, settings: dict[str, Any], window: int) -> dict[str, Any]:
+    def _translated(self, settings: dict[str, Any]) -> dict[str, Any]:
         """Return OpenAI's settings under Ollama's names."""
         names = {"max_tokens": "num_predict", "temperature": "temperature"}
         options = {names[name]: value for name, value in settings.items() if name in names}
-        body: dict[str, Any] = {"options": options | {"num_ctx": window}}
+        body: dict[str, Any] = {"options": options}
         if shape := settings.get("response_format"):
             body["format"] = shape["json_schema"]["schema"] if "json_schema" in shape else "json"
         if tools := settings.get("tools"):
@@ -187,9 +177,8 @@ def _translated_params(params: CallParams) -> dict[str, Any]:
     unknown = [name for name in params.fields if name not in _OPTIONS | _BESIDE_THE_OPTIONS]
     unknown += [name for name in params.extra_body if name in ("truncate", "shift")]
     if unknown or params.api_version:
-        raise AttemptError(
-            "rejected", f"Ollama cannot be sent {', '.join(unknown) or 'api_version'}"
-        )
+        names = ", ".join(unknown) or "api_version"
+        raise AttemptError("rejected", f"Ollama cannot be sent {names}")
     body = {name: v for name, v in params.fields.items() if name in _BESIDE_THE_OPTIONS}
     options = {name: value for name, value in params.fields.items() if name in _OPTIONS}
     for more in (body.get("options", {}), params.extra_body.get("options", {})):

@@ -14,9 +14,10 @@ from typing import Any
 
 from synthesis.core.models import Completion, ModelSpec, PromptMessage
 from synthesis.llm.keys import address_from_environment
+from synthesis.llm.openai_format import read_completion
 from synthesis.llm.prices import listing
 from synthesis.llm.transport import AttemptError
-from synthesis.llm.transports.direct import DirectTransport, read_completion
+from synthesis.llm.transports.direct import DirectTransport
 from synthesis.llm.transports.hosted import HostedTransport
 
 # litellm passes these on as they are, and none of them changes a price.

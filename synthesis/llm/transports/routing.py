@@ -5,9 +5,8 @@ from pathlib import Path
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec
 from synthesis.llm.transport import Transport
 from synthesis.llm.transports.direct import DirectTransport
-from synthesis.llm.transports.embedding import HostedEmbedder, LocalEmbedder
-from synthesis.llm.transports.hosted import HostedTransport
-from synthesis.llm.transports.local import LocalTransport
+from synthesis.llm.transports.hosted import HostedEmbedder, HostedTransport
+from synthesis.llm.transports.local import LocalEmbedder, LocalTransport
 from synthesis.llm.transports.ollama import OLLAMA_PREFIXES, OllamaTransport
 from synthesis.llm.transports.plain_openai import PlainOpenAITransport, needs_litellm
 
@@ -16,14 +15,11 @@ def transport_for(
     model: ModelSpec, base: Path, embeds: bool = False, reads_probabilities: bool = False
 ) -> Transport:
     """Return a new transport for a model. A local model's path is relative to `base`."""
-    if model.name.startswith(LOCAL_PREFIX):
-        return (
-            LocalEmbedder(model, base)
-            if embeds
-            else LocalTransport(model, base, reads_probabilities)
-        )
+    is_local = model.name.startswith(LOCAL_PREFIX)
     if embeds:
-        return HostedEmbedder(model)
+        return LocalEmbedder(model, base) if is_local else HostedEmbedder(model)
+    if is_local:
+        return LocalTransport(model, base, reads_probabilities)
     if model.name.startswith(OLLAMA_PREFIXES):
         return OllamaTransport(model)
     if not model.name.startswith("openai/"):

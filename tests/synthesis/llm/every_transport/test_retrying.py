@@ -8,7 +8,7 @@ import pytest
 from loopback import RESET, Http, completion, error, fair_judge
 
 import judge
-from synthesis.llm.http import attempt_error
+from synthesis.llm.provider_errors import attempt_error
 
 
 def test_an_empty_account_is_not_retried_like_a_rate_limit(project, provider):
