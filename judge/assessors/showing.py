@@ -44,7 +44,7 @@ class Showing:
         run, blind = self._run, self._study.blind
         authors = [name for arm in self._study.arms for name in run.manifest.authors[arm]]
         authors += [name for arm in self._study.arms for name in run.served_authors(arm)]
-        return Blinder(blind.scrub, authors, blind.max_chars, run.manifest.methods.scrub_names)
+        return Blinder(blind.scrub, authors, blind.max_chars, run.manifest.scrub_names)
 
     def task(self, key: str) -> Task:
         """Return a task as a judge may know it."""

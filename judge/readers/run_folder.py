@@ -10,7 +10,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from judge.records.folder import CODE_GRADES, GRADES, MANIFEST, RECORDS, TASKS, Event, read_manifest
+from judge.records.folder import (
+    BATCHES,
+    CODE_GRADES,
+    GRADES,
+    MANIFEST,
+    RECORDS,
+    TASKS,
+    Event,
+    read_manifest,
+)
 from judge.records.grades import CodeGrades, GradeRecord, Verification
 from judge.records.jobs import BY_CODE, VERIFIER, AnswerKey, Job
 from judge.records.journal import Journal, read_lines, write_whole
@@ -47,7 +56,7 @@ class RunFolder:
         self._code_grades_file = file = (path / CODE_GRADES).absolute()
         self.code_grades = read_lines(file, CodeGrades)[0] if file.exists() else []
         self.events = Journal(events, Event)
-        self.batches = Journal(path / "batches.jsonl", BatchEvent)
+        self.batches = Journal(path / BATCHES, BatchEvent)
         # A run that waits on batches goes on where it was, and does not start on its failures.
         began = next((event.at for event in unfinished(self.batches.records)), None)
         self.began = began or round(time.time(), 3)

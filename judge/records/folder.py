@@ -7,6 +7,7 @@ from typing import Literal
 
 from judge.records.journal import read_document, write_whole
 from judge.records.manifest import RUN_FORMAT, Manifest
+from judge.records.migrate import manifest_of_today
 from synthesis.context.evidence.record import Evidence
 from synthesis.core.errors import InputError
 from synthesis.core.outputs import Outcome
@@ -32,6 +33,10 @@ LABELLED = "labelled"
 
 RESULTS = (DIAGNOSTIC, "report.json", "report.md", "report.html", "per_task.csv")
 
+BATCHES = "batches.jsonl"
+
+AUDIT = "audit.json"
+
 
 class Event(Outcome):
     """Something that happened in a run, other than an answer or a verdict.
@@ -56,7 +61,7 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder}: not a run folder, as it has no {MANIFEST}.")
-    return read_document(path, Manifest, RUN_FORMAT)
+    return read_document(path, Manifest, RUN_FORMAT, manifest_of_today)
 
 
 def runs_in(parent: Path, pattern: str = "*") -> Iterator[tuple[Path, Manifest]]:

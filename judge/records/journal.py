@@ -6,10 +6,10 @@ Every file is written through `write_whole` or a `Journal`, which replace the se
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import yaml
 from filelock import FileLock, Timeout
@@ -54,13 +54,18 @@ def _compact(record: Line) -> Line:
     return record
 
 
-def read_document(path: Path, kind: type[Line], newest_format: int) -> Line:
-    """Read a JSON file that names its format. Raises InputError if it is damaged or too new."""
+def read_document(
+    path: Path, kind: type[Line], newest_format: int, convert: Callable[[Any], Any] = dict
+) -> Line:
+    """Read a JSON file that names its format, and `convert` its content to the newest one.
+
+    Raises InputError if the file is damaged or too new.
+    """
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > newest_format:
             raise InputError(f"{path}: format {stored['format']} needs a newer blind-judge.")
-        return kind.model_validate(stored)
+        return kind.model_validate(convert(stored))
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path}: damaged ({str(error).splitlines()[0]}).") from None
 

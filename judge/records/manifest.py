@@ -1,12 +1,17 @@
-"""What a run was: its study, its rules, and the hashes that tell it from any other."""
+"""What a run was: its study, and the hashes that tell it from any other."""
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from judge.records.registration import Registration
+from judge.records.verdicts import DamageKind
 from synthesis.context.evidence.record import Provenance
 from synthesis.core.hashing import digest
+
+RUN_FORMAT = 2
+# The short hash names run folders and labelling pages, so its layout is frozen without these parts.
+_NOT_IN_SHORT_HASH = ("cut", "answer_details")
 
 ReasonField = Literal["explanation", "reasoning"]
 """The field of a judge's reply that says why. Some models refuse to be asked for `reasoning`."""
@@ -19,7 +24,7 @@ def reason_field_of(instructions: str | None) -> ReasonField:
 
 
 class LedgerEntry(BaseModel):
-    """What is None was not scored, and is no zero."""
+    """Scores from an outside ledger. None means that the field was not scored."""
 
     correct: float | None = None
     facts_found: float | None = None
@@ -28,49 +33,10 @@ class LedgerEntry(BaseModel):
     declined: bool = False
 
 
-RUN_FORMAT = 1
-
-# The first release recorded none of these, so its folders cannot differ in them.
-_LATER_PARTS = ("cut", "answer_details")
-# The kinds of check that `Methods.code_checks` makes a difference to.
-_REVISED_CHECKS = {"equals", "contains", "number", "json_schema", "tool_calls"}
-
-
-class Methods(BaseModel):
-    """The rules that a run was made under. The defaults are those of the first release."""
-
-    scrub_names: Literal["everywhere", "self_reference"] = "everywhere"
-    """Where the names of the authors' models and vendors are replaced."""
-    strips_thinking: bool = False
-    """Whether thinking is taken off the answers of files, commands and functions."""
-    checks_input_tokens: bool = False
-    """Whether a reply to a prompt that the server shortened is a failure."""
-    judge_temperature: Literal["zero", "advised"] = "zero"
-    """With `advised`, judges whose makers advise against temperature 0 are not asked at 0."""
-    stopping: Literal["confidence_sequence", "horizon"] = "confidence_sequence"
-    """The rule by which a study stops early. `horizon` bets with the number of tasks in mind."""
-    synthesis: Literal["notes_only", "notes_and_evidence"] = "notes_only"
-    """Whether a synthesis arm's context also holds retrieved evidence, in the same budget."""
-    code_checks: Literal["words_only", "words_and_signs"] = "words_only"
-    """The rules of the checks by code. Only `words_and_signs` can still be applied."""
-
-
-CURRENT_METHODS = Methods(
-    scrub_names="self_reference",
-    strips_thinking=True,
-    checks_input_tokens=True,
-    judge_temperature="advised",
-    stopping="horizon",
-    synthesis="notes_and_evidence",
-    code_checks="words_and_signs",
-)
-
-
 class Manifest(BaseModel):
     """The content of manifest.json."""
 
     format: int = RUN_FORMAT
-    methods: Methods = Methods()
     study: dict[str, Any]
     """The study with every default filled in, in the form of a study file."""
     rubric: dict[str, Any]
@@ -93,16 +59,30 @@ class Manifest(BaseModel):
     stray_answers: dict[str, list[str]] = {}
     """By arm, the ids in its file that no task has."""
     notes: list[str] = []
-    """What the readers of other tools' logs left out."""
+    """What the report is to say about the inputs, such as the rows that a reader left out."""
     evidence: Provenance | None = None
     ledgers: dict[str, dict[str, LedgerEntry]] = {}
     """By arm, then by task."""
     packages: dict[str, str]
     platform: str
 
+    # These are never written. `migrate` sets them for a run that was made under other rules.
+    has_retired_rules: bool = Field(False, exclude=True)
+    """Whether its answers and verdicts were made under rules by which no new call is made."""
+    has_outdated_checks: bool = Field(False, exclude=True)
+    """Whether one of its code checks would grade the same answers differently today."""
+    scrub_names: Literal["self_reference", "everywhere"] = Field("self_reference", exclude=True)
+    """Where the names of the authors' models and vendors were replaced in what the judge saw."""
+    stopping: Literal["horizon", "confidence_sequence"] = Field("horizon", exclude=True)
+    """The rule by which it stopped early, on which the validity of its intervals rests."""
+    possible_damage: list[DamageKind] = Field([], exclude=True)
+    """The kinds of damage that the run did not prevent, so that its report must look for them."""
+    unrecorded: list[str] = Field([], exclude=True)
+    """The parts of the study that it did not record, in which it differs from no other run."""
+
     @property
     def short_hash(self) -> str:
-        return digest({k: v for k, v in self.hashes.items() if k not in _LATER_PARTS})[:8]
+        return digest({k: v for k, v in self.hashes.items() if k not in _NOT_IN_SHORT_HASH})[:8]
 
     @property
     def reason_field(self) -> ReasonField:
@@ -115,27 +95,13 @@ class Manifest(BaseModel):
         decision = self.study.get("decision", {})
         return bool(decision.get("stop_early")) or decision.get("goal") == "best"
 
-    @property
-    def has_outdated_checks(self) -> bool:
-        """Whether one of its checks by code followed rules that today's grading does not."""
-        kinds = {key for check in self.study.get("checks", {}).values() for key in check}
-        is_current = self.methods.code_checks == CURRENT_METHODS.code_checks
-        return not is_current and not kinds.isdisjoint(_REVISED_CHECKS)
-
     def changes_from(self, earlier: "Manifest") -> list[str]:
         """Return the parts of the study in which two runs differ."""
-        unknown = _LATER_PARTS if Methods() in (self.methods, earlier.methods) else ()
+        unknown = {*self.unrecorded, *earlier.unrecorded}
         parts = (part for part in earlier.hashes | self.hashes if part not in unknown)
         changed = [part for part in parts if earlier.hashes.get(part) != self.hashes.get(part)]
-        # This is in no hash, so that a frozen study stays frozen.
-        if self.has_outdated_checks != earlier.has_outdated_checks and "checks" not in changed:
-            changed.append("the rules of its checks by code, in this version of blind-judge")
-        # Unset repeats hash as 3 does, but the horizon rule takes them as 1.
-        if not changed and self.methods.stopping == earlier.methods.stopping == "horizon":
-            ours, theirs = (each.study["judge"].get("repeats") for each in (self, earlier))
-            return ["repeats"] if ours != theirs else []
-        return changed
-
-    def knows_more_than(self, earlier: "Manifest") -> bool:
-        """Return whether the answer files hold details that the earlier run did not read."""
-        return "answer_details" in self.hashes and "answer_details" not in earlier.hashes
+        if changed or "repeats" in unknown:
+            return changed
+        # Unset repeats hash as 3 does, but a study that stops early takes them as 1.
+        ours, theirs = (each.study["judge"].get("repeats") for each in (self, earlier))
+        return ["repeats"] if ours != theirs else []

@@ -1,6 +1,41 @@
-"""Works out from stored data what an earlier release did differently."""
+"""Converts what an earlier release stored into today's terms, as it is read.
+
+No other code knows of a release, and no stored file is rewritten. Where a report needs a fact about
+how a run was made, that fact becomes a plain field of the loaded record.
+"""
 
 from typing import Any
+
+# A manifest of format 1 lists the rules of its run under `methods`. These are the values that the
+# second release wrote, which are today's rules too. The first release wrote none.
+_METHODS = {
+    "scrub_names": "self_reference",
+    "strips_thinking": True,
+    "checks_input_tokens": True,
+    "judge_temperature": "advised",
+    "stopping": "horizon",
+    "synthesis": "notes_and_evidence",
+}
+_DAMAGE_PREVENTED_BY = {"strips_thinking": "thinking", "checks_input_tokens": "dropped"}
+# Runs of format 1 graded these kinds of check by words alone, and so overlooked signs and symbols.
+_REVISED_CHECKS = {"equals", "contains", "number", "json_schema", "tool_calls"}
+
+
+def manifest_of_today(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return the content of a manifest.json with the fields of today's `Manifest`."""
+    if stored["format"] != 1:
+        return stored
+    methods = dict(stored.get("methods", {}))
+    lacked = {name for name, rule in _METHODS.items() if methods.get(name) != rule}
+    checks = dict(dict(stored["study"]).get("checks", {})).values()
+    return stored | {
+        "has_retired_rules": bool(lacked),
+        "has_outdated_checks": any(_REVISED_CHECKS.intersection(check) for check in checks),
+        "scrub_names": methods.get("scrub_names", "everywhere"),
+        "stopping": methods.get("stopping", "confidence_sequence"),
+        "possible_damage": [kind for name, kind in _DAMAGE_PREVENTED_BY.items() if name in lacked],
+        "unrecorded": [] if methods else ["cut", "answer_details", "repeats"],
+    }
 
 
 def result_with_doubts(stored: dict[str, Any]) -> dict[str, Any]:

@@ -179,7 +179,7 @@ class _Headline(Result):
     verdict: Conclusion
     summary: str = ""
     """The answer in one sentence."""
-    decision: Decision = Decision(action="undecided", why="This report predates decisions.")
+    decision: Decision = Decision(action="undecided", why="No decision has been made.")
     reasons: list[str] = []
     """Why this verdict, then the finding of each doubt that is a warning."""
 

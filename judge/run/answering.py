@@ -176,7 +176,7 @@ class Answering:
         if not previous or not spec.model or spec.context or is_alias(spec.model.name):
             return None
         answer = previous.answers.succeeded(key)
-        is_checked = previous.manifest.methods.checks_input_tokens
+        is_checked = "dropped" not in previous.manifest.possible_damage
         # The reply cache can put a secret back, or else has the model asked again.
         return answer.as_reused() if answer and is_checked and not has_marks(answer) else None
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from judge.assessors.prompts import fixed_text, instructions
 from judge.readers.study.inputs import Inputs
 from judge.readers.tables.answers import AnswerFile
-from judge.records.manifest import CURRENT_METHODS, Manifest
+from judge.records.manifest import Manifest
 from judge.records.registration import registration_of
 from judge.study.rubric import Rubric
 from synthesis.context import notes
@@ -23,19 +23,18 @@ _PACKAGES = ("blind-judge", "litellm", "instructor", "mistralrs", "pydantic", "n
 # These change neither a reply nor the verdict, so a run can resume with other values.
 # Files count by the content that is read.
 _OPERATIONAL = {"api_key_env", "price", "answers", "ledger"}
-
-
-_FIRST_RELEASE_CUT = 12_000
+# The layout of the hashes is frozen. In it, this one value of blind.max_chars is a part of its own.
+_CUT_HASHED_APART = 12_000
 
 
 def describe(inputs: Inputs, salt: str, audited_rubrics: list[Rubric] | None) -> Manifest:
+    """Return the manifest of a new run of a study."""
     study, hashes = inputs.study, hashes_of(inputs)
     if audited_rubrics:
         hashes["audit"] = digest([_chosen(rubric, "show") for rubric in audited_rubrics])
     if registration := registration_of(inputs.file, hashes, study.repeats):
         hashes["registration"] = digest(registration)
     return Manifest(
-        methods=CURRENT_METHODS,
         study=study.model_dump(mode="json", exclude_none=True),
         rubric=inputs.rubric.model_dump(mode="json"),
         hashes=hashes,
@@ -67,11 +66,12 @@ def _notes_on_files(inputs: Inputs) -> Iterator[str]:
 
 
 def hashes_of(inputs: Inputs) -> dict[str, str]:
+    """Return a hash of each part of a study. Stored runs and frozen studies rely on them."""
     # What answer files add to a study is no part of its protocol, and is hashed with them.
     study = inputs.study
     arms = (inputs.declared or study).arms
     synthesizes = any(arm.context == "synthesis" for arm in arms.values())
-    files, has_first_cut = inputs.answer_files, study.blind.max_chars == _FIRST_RELEASE_CUT
+    files, has_cut_apart = inputs.answer_files, study.blind.max_chars == _CUT_HASHED_APART
     parts: dict[str, object] = {
         "tasks": [
             _chosen(task, "tags", "later_turns", "later_references") for task in inputs.tasks
@@ -99,7 +99,7 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
             inputs.ledgers,
         ],
         "judge": [_chosen(study.judge, "models", "show"), study.seed],
-        "blind": _chosen(study.blind, *["max_chars"] * has_first_cut),
+        "blind": _chosen(study.blind, *["max_chars"] * has_cut_apart),
         "decision": _chosen(study.decision),
         "gate": _chosen(study.gate),
         "claim": study.claim and _chosen(study.claim),
@@ -119,8 +119,8 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         parts["judge_templates"] = [
             (entry.mode, fixed_text(entry, ""), entry.pattern) for entry in study.judge.models
         ]
-    if has_first_cut:
-        parts["cut"] = _FIRST_RELEASE_CUT
+    if has_cut_apart:
+        parts["cut"] = _CUT_HASHED_APART
     given = files.values()
     actions = [_by_task(f, name) for f in given for name in ("context", "tool_calls", "messages")]
     if any(value for rows in actions for _, value in rows):
@@ -159,6 +159,7 @@ def _plain(value: object) -> object:
     return _chosen(value) if isinstance(value, BaseModel) else value
 
 
+@cache
 def _installed_versions() -> dict[str, str]:
     versions = {}
     for package in _PACKAGES:

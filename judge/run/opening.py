@@ -1,7 +1,9 @@
-"""Chooses a study's run folder, and decides whether to resume it or to ask the arms again."""
+"""Chooses a study's run folder, and decides whether to resume it or to begin a new one."""
 
 import os
 import re
+import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -11,6 +13,8 @@ from judge.analysis.observations.damage import DamageFinder
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import Inputs
 from judge.records.folder import (
+    AUDIT,
+    BATCHES,
     CODE_GRADES,
     EVIDENCE,
     GRADES,
@@ -26,17 +30,27 @@ from judge.records.folder import (
 from judge.records.journal import locked, write_whole
 from judge.records.manifest import Manifest
 from judge.run.schedulers import counted_jobs
+from judge.stats.decision import MAX_LOST_SHARE
 from judge.study.spec import Study
 from synthesis.core.errors import InputError
+from synthesis.core.outputs import DECLINED
 from synthesis.core.secrets import has_marks, may_need_redaction, redacted
 
 EARLIER = "earlier"
-"""The subfolder that keeps a folder's records from before its arms were asked again."""
+"""The subfolder that keeps a folder's records when a new run takes their place."""
 
 _SAME_QUESTION = ("prompts", "models", "judge_kinds", "rubric", "judge_prompt")
+# Why a run is followed by a new one, in the words of the new run's report.
+_REFUSED = "whose judge refused its prompt. The judge is asked again, in other words"
+_REGRADED = (
+    "whose code checks had other rules. Its records are kept, and those checks are run again"
+)
+_RETIRED = "which was made under other rules. Each reply that today's rules allow is reused"
 
 
-def choose_folder(parent: Path, study: Study, manifest: Manifest) -> tuple[Path, Path | None]:
+def choose_folder(
+    parent: Path, study: Study, manifest: Manifest, is_trial: bool
+) -> tuple[Path, Path | None]:
     """Return the folder for a run that names none, and the earlier run that it follows, if any.
 
     Folders are named after the study's content, so a changed study gets one of its own.
@@ -58,29 +72,70 @@ def choose_folder(parent: Path, study: Study, manifest: Manifest) -> tuple[Path,
     same_study += sorted(numbered, key=lambda run: (len(run[0].name), run[0].name))
     for path, earlier in reversed(same_study):
         if not earlier.salt and not manifest.changes_from(earlier):
-            return (unused, path) if _is_outdated(path, study, manifest) else (path, None)
+            return (unused, path) if _is_outdated(path, study, manifest, is_trial) else (path, None)
     return unused, None
 
 
-def _is_outdated(path: Path, study: Study, manifest: Manifest) -> bool:
+def _is_outdated(path: Path, study: Study, manifest: Manifest, is_trial: bool) -> bool:
     """Return whether running the study now could give another result than this folder holds."""
-    earlier = read_manifest(path)
-    if earlier.methods.strips_thinking and not study.has_changeable_arms:
+    if not (study.has_changeable_arms or _has_other_rules(read_manifest(path), manifest)):
         return False
     run = RunFolder(path)
-    if is_finished(run) and (study.has_changeable_arms or manifest.knows_more_than(earlier)):
+    asks_again = study.has_changeable_arms and _is_finished(run)
+    return asks_again or _why_closed(run, manifest, is_trial) is not None
+
+
+def _has_old_answers(run: RunFolder, study: Study, is_trial: bool) -> bool:
+    """Return whether a system that may have changed since it answered is to be asked again."""
+    has_answered = study.has_changeable_arms and bool(run.answers.records)
+    return has_answered and (is_trial or run.ends_with_a_trial or _is_finished(run))
+
+
+def _has_other_rules(earlier: Manifest, manifest: Manifest) -> bool:
+    is_reworded = earlier.reason_field != manifest.reason_field
+    return earlier.has_retired_rules or earlier.has_outdated_checks or is_reworded
+
+
+def _why_closed(run: RunFolder, manifest: Manifest, is_trial: bool) -> str | None:
+    """Return why more work on a run needs a new folder, or None if this folder will do.
+
+    No folder mixes two sets of rules, or two wordings of the judge's prompt.
+    """
+    if run.manifest.reason_field != manifest.reason_field and _was_refused(run):
+        return _REFUSED
+    if run.manifest.has_retired_rules and (is_trial or _can_be_improved(run, manifest)):
+        return _RETIRED
+    return _REGRADED if run.manifest.has_outdated_checks else None
+
+
+def _was_refused(run: RunFolder) -> bool:
+    """Return whether a judge or a grader refused so many calls that its result cannot stand."""
+    outcomes = [(each.judge, each.failure) for each in run.verdicts.latest.values()]
+    outcomes += [(each.check, each.failure) for each in run.grades.latest.values()]
+    asked = Counter(judge for judge, _ in outcomes)
+    refused = Counter(judge for judge, failure in outcomes if failure == "refused")
+    return any(refused[judge] > MAX_LOST_SHARE * asked[judge] for judge in refused)
+
+
+def _can_be_improved(run: RunFolder, manifest: Manifest) -> bool:
+    """Return whether a run has calls left to make, or saw less of the answers than it could."""
+    asked = (each for each in run.answers.latest.values() if not run.study.arms[each.arm].answers)
+    outcomes = [*asked, *run.verdicts.latest.values(), *run.verifications.latest.values()]
+    if not _is_finished(run) or any(each.failure not in (None, DECLINED) for each in outcomes):
         return True
-    if earlier.methods.strips_thinking or earlier.audited_rubrics:
-        return False
-    # The first release's defaults cut and scrubbed what is now shown whole.
-    damage = set(map(DamageFinder(run).kind, run.verdicts.latest.values())) - {None, "stale"}
-    return bool(damage - ({"cut"} if study.blind.max_chars else set()))
+    # Reading the answer files' other columns is free, unless today's rule would stop elsewhere.
+    lacks_details = "answer_details" in manifest.hashes.keys() - run.manifest.hashes.keys()
+    if lacks_details and not manifest.is_sequential:
+        return True
+    verdicts = () if run.audited_rubrics else run.verdicts.latest.values()
+    damage = set(map(DamageFinder(run).kind, verdicts)) - {None, "stale"}
+    return bool(damage - ({"cut"} if manifest.study["blind"].get("max_chars") else set()))
 
 
-def is_finished(run: RunFolder) -> bool:
+def _is_finished(run: RunFolder) -> bool:
     """Return whether a run came to its end, as opposed to being stopped or killed on the way."""
     if run.audited_rubrics:
-        return not run.stop and (run.path / "audit.json").exists()
+        return not run.stop and (run.path / AUDIT).exists()
     return run.is_complete(counted_jobs(run))
 
 
@@ -101,7 +156,7 @@ def open_for_writing(
     with locked(path):
         if not (path / MANIFEST).exists():
             _refuse_secret_names(inputs)
-            _create(path, manifest, inputs)
+            _create(path, manifest, inputs, is_trial)
         elif manifest.salt:
             raise InputError(f"{path} already holds a run. --fresh needs a new folder.")
         elif changed := manifest.changes_from(read_manifest(path)):
@@ -110,10 +165,10 @@ def open_for_writing(
                 "Choose another --out, or leave it out. Cached replies are reused either way."
             )
         run = RunFolder(path)
-        has_old_answers = inputs.study.has_changeable_arms and run.answers.records
-        if has_old_answers and (is_trial or run.ends_with_a_trial or is_finished(run)):
-            update = {"salt": run.manifest.salt, "follows": _set_aside(path)}
-            _create(path, manifest.model_copy(update=update), inputs)
+        if _has_old_answers(run, inputs.study, is_trial) or _why_closed(run, manifest, is_trial):
+            kept = run.manifest.model_dump(include={"salt", "first_look"})
+            manifest = manifest.model_copy(update=kept | {"follows": _set_aside(path)})
+            _create(path, manifest, inputs, is_trial)
             run = RunFolder(path)
         if inputs.study.checks and has_marks([*run.tasks.values(), *run.answers.records]):
             # Code grades what was really said, so this process must meet the files' secrets again.
@@ -148,12 +203,29 @@ def _refuse_secret_names(inputs: Inputs) -> None:
             )
 
 
-def _create(path: Path, manifest: Manifest, inputs: Inputs) -> None:
+def _create(path: Path, manifest: Manifest, inputs: Inputs, is_trial: bool) -> None:
+    if manifest.follows and _has_other_rules(read_manifest(path / manifest.follows), manifest):
+        previous = RunFolder(path / manifest.follows)
+        if not _has_old_answers(previous, inputs.study, is_trial):
+            manifest = _take_over(previous, path, manifest, is_trial)
     lines = (task.model_dump_json(exclude_defaults=True) + "\n" for task in inputs.planned)
     write_whole(path / TASKS, "".join(lines))
     if inputs.corpus.records:
         write_evidence(path / EVIDENCE, inputs.corpus.records)
     write_whole(path / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+
+
+def _take_over(previous: RunFolder, path: Path, manifest: Manifest, is_trial: bool) -> Manifest:
+    """Pass on to a new folder what still holds of a closed one, and return the new manifest."""
+    why = _why_closed(previous, manifest, is_trial)
+    if why == _REGRADED:
+        for name in (*RECORDS, GRADES, BATCHES):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(previous.path / name, path / name)
+    # Under another wording of the judge's prompt, every verdict would be paid for again.
+    wording = manifest.instructions if why == _REFUSED else previous.manifest.instructions
+    note = f"This run follows the one in {manifest.follows}, {why}."
+    return manifest.model_copy(update={"instructions": wording, "notes": [*manifest.notes, note]})
 
 
 def _set_aside(path: Path) -> str:
@@ -168,7 +240,7 @@ def _set_aside(path: Path) -> str:
     for file in (path / each for each in (*assessments, *RECORDS)):
         if file.exists():
             file.replace(path / name / file.name)
-    for file in (path / each for each in (*RESULTS, LABELLED, "audit.json", "batches.jsonl")):
+    for file in (path / each for each in (*RESULTS, LABELLED, AUDIT, BATCHES)):
         if file.exists():
             file.replace(path / name / file.name)
     return name

@@ -94,7 +94,8 @@ def reruns_of(run: RunFolder) -> list[Report]:
     by_salt: dict[str, Report] = {}
     for path, manifest in runs_in(run.path.resolve().parent):
         is_new = manifest.salt != run.manifest.salt and manifest.salt not in by_salt
-        if is_new and not manifest.changes_from(run.manifest):
+        is_graded_alike = manifest.has_outdated_checks == run.manifest.has_outdated_checks
+        if is_new and is_graded_alike and not manifest.changes_from(run.manifest):
             report = report_on_run(RunFolder(path), with_claim=False)
             if report.is_valid:
                 by_salt[manifest.salt] = report
@@ -115,8 +116,7 @@ def with_stopping(report: Report, run: RunFolder, is_whole: bool) -> Report:
         return report
     if isinstance(scheduler := scheduler_for(run), RaceSchedule):
         return with_best(report, run, scheduler.state(run))
-    could_have_stopped = run.manifest.methods.stopping == "horizon" and report.is_valid
-    if could_have_stopped and not run.study.decision.is_sequential:
+    if report.is_valid and not run.study.decision.is_sequential:
         saving = _possible_saving(run) if run.study.is_pairwise else _saving_of_grades(run)
         return report.model_copy(update={"possible_saving": saving})
     return report

@@ -71,7 +71,8 @@ def open_run(inputs: Inputs, options: RunOptions) -> Iterator[RunFolder]:
     if options.out:
         path = Path(options.out)
     else:
-        path, previous = choose_folder(options.runs_beside or inputs.folder, inputs.study, manifest)
+        parent = options.runs_beside or inputs.folder
+        path, previous = choose_folder(parent, inputs.study, manifest, options.is_trial)
         manifest.follows = Path(os.path.relpath(previous, path)).as_posix() if previous else None
     manifest.first_look = first_look(path, manifest, inputs)
     study_file = path / "study.yaml"

@@ -188,8 +188,8 @@ def test_a_run_of_the_first_release_shows_its_damage_and_is_not_resumed(provider
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
     report = judge.run_study("damaged.yaml")
     assert (report.folder != old, report.comparisons[0].damage) == (True, None)
-    # That run had another prompt, so even the verdicts on its three sound pairs are not reused.
-    assert len(provider.calls_to("simulated-judge")) == 6 * 2
+    # The verdicts on its three sound pairs are reused.
+    assert len(provider.calls_to("simulated-judge")) == 3 * 2
 
 
 def test_a_study_of_many_comparisons_gets_its_report(project):

@@ -12,6 +12,7 @@ from test_format1 import figures
 
 import judge
 from judge.readers.study.study_files import locate
+from judge.records.folder import read_manifest
 from judge.run.describing import hashes_of
 from judge.run.runner import prepare
 from synthesis.core.hashing import digest
@@ -62,17 +63,43 @@ def test_the_cache_gives_every_answer_but_no_verdict_of_another_prompt(provider,
 
 
 @pytest.mark.parametrize("out", [None, f"runs/{RUNS['interrupted']}"])
-def test_an_interrupted_run_resumes_with_no_repeated_call(provider, monkeypatch, out):
+def test_an_interrupted_run_goes_on_in_a_new_folder_with_no_repeated_judge_call(
+    provider, monkeypatch, out
+):
     provider.models = {"simulated-judge": fair_judge}
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
     study, folder = Path("interrupted.yaml"), Path("runs", RUNS["interrupted"])
     study.write_text(study.read_text().replace("max_calls: 10", "max_calls: 100"))
-    answers = (folder / "answers.jsonl").read_bytes()
-    judged = len((folder / "verdicts.jsonl").read_bytes().splitlines())
+    records = {path.name: path.read_bytes() for path in folder.glob("*.jsonl")}
+    judged = len(records["verdicts.jsonl"].splitlines())
     report = judge.run_study(study, out=out)
-    assert (report.folder, report.run.complete) == (folder, True)
+    kept, new = (folder / "earlier/1", folder) if out else (folder, Path(f"{folder}-2"))
+    assert (report.folder, report.run.complete) == (new, True)
     assert 0 < judged == 24 - len(provider.calls_to("simulated-judge"))
-    assert (folder / "answers.jsonl").read_bytes() == answers
+    assert {name: (kept / name).read_bytes() for name in records} == records
+    assert "made under other rules" in str(report.doubts)
+    assert not read_manifest(new).has_retired_rules
+
+
+def test_a_stop_that_was_never_reached_is_sought_under_todays_rule(provider, monkeypatch):
+    provider.models = {"simulated-judge": fair_judge}
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    verdicts = Path("runs", RUNS["stopped"], "verdicts.jsonl")
+    verdicts.write_text("".join(verdicts.read_text().splitlines(keepends=True)[:8]))
+    assert not judge.analyze(verdicts.parent).run.complete
+    report = judge.run_study("stopped.yaml")
+    assert (report.run.complete, read_manifest(report.folder).stopping) == (True, "horizon")
+    assert len(provider.calls_to("simulated-judge")) == report.run.usage["judging"].calls - 8
+
+
+def test_a_trial_adds_nothing_to_a_folder_of_other_rules(provider, monkeypatch, cli):
+    provider.models = {"simulated-judge": fair_judge}
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    folder = Path("runs", RUNS["stopped"])
+    records = {path: path.read_bytes() for path in folder.glob("*.jsonl")}
+    cli("run", "stopped.yaml", "--task", "t0")
+    assert {path: path.read_bytes() for path in folder.glob("*.jsonl")} == records
+    assert Path(f"{folder}-2/verdicts.jsonl").exists()
 
 
 def test_a_run_that_stopped_early_stays_stopped():

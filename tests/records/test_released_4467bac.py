@@ -134,3 +134,21 @@ def test_a_run_that_follows_a_stored_one_takes_no_verdict_of_the_other_prompt(ju
     report = judge.run_study("stopped.yaml", out="stopped")
     assert Path("stopped/earlier/1/verdicts.jsonl").exists()
     assert len(judges.calls_to("simulated-judge")) == report.run.usage["judging"].calls > 0
+
+
+@pytest.mark.parametrize(("refusals", "field"), [(1, "reasoning"), (20, "explanation")])
+def test_a_run_whose_prompt_was_refused_goes_on_with_todays_prompt(judges, refusals, field):
+    study, verdicts = Path("interrupted.yaml"), Path("interrupted/verdicts.jsonl")
+    study.write_text(study.read_text().replace("max_calls: 20", "max_calls: 200"))
+    rows = [json.loads(line) for line in verdicts.read_text().splitlines()]
+    rows[:refusals] = [row | {"failure": "refused"} for row in rows[:refusals]]
+    verdicts.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    report = judge.run_study(study, out="interrupted")
+    assert (report.run.complete, fields_asked_for(judges.requests)) == (True, {field})
+    assert ("refused its prompt" in str(report.doubts)) == (field == "explanation")
+
+
+def test_history_calls_another_wording_of_the_prompt_a_change_of_judge(judges, ask):
+    shutil.copytree("stopped", "runs/then")
+    judge.run_study("stopped.yaml", out="runs/now")
+    assert [run["changed"] for run in ask("history", "runs")["runs"]] == [[], ["judge"]]

@@ -21,7 +21,7 @@ class DamageFinder:
 
     def __init__(self, run: RunFolder) -> None:
         self._run, self._study, self.showing = run, run.study, Showing(run)
-        self._methods = run.manifest.methods
+        self._possible = run.manifest.possible_damage
 
     def kind(self, verdict: Verdict) -> DamageKind | None:
         """Return the first kind of damage that a successful verdict has, or None."""
@@ -54,7 +54,7 @@ class DamageFinder:
         was_scrubbed = verdict.scrubs_first or verdict.scrubs_second
         if was_scrubbed and (pair := self.showing.pair(job)) and self._lost_content(*pair):
             yield "scrubbed"
-        if not self._methods.strips_thinking and any(
+        if "thinking" in self._possible and any(
             split_thinking(each.answer or "")[0] for each in (one, other)
         ):
             yield "thinking"
@@ -65,14 +65,14 @@ class DamageFinder:
         if not (first.erased or second.erased):
             return False
         return (
-            self._methods.scrub_names == "everywhere"
+            self._run.manifest.scrub_names == "everywhere"
             or first.text == second.text
             or any(each.erased > _MOSTLY_ERASED * len(each.text) for each in (first, second))
         )
 
     def was_dropped(self, verdict: Verdict) -> bool:
         """Return whether a run that did not check for it had a prompt shortened by the server."""
-        if self._methods.checks_input_tokens or not verdict.call:
+        if "dropped" not in self._possible or not verdict.call:
             return False
         if not (texts := self.showing.prompt(Job(*verdict.key))):
             return False

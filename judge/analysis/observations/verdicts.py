@@ -117,7 +117,7 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
     rows = (row(s) for s in jobs if s in kept or (s.first, s.second) not in judged)
     authors = {arm: run.served_authors(arm) for arm in study.arms}
     questions = {key: task.for_arms().text for key, task in run.tasks.items()}
-    if study.decision.is_sequential and run.manifest.methods.stopping == "horizon":
+    if study.decision.is_sequential and run.manifest.stopping == "horizon":
         found, whole = stopping_rules_of(run).verdicts(rows), _with_whole_tags(run, counted)
         return replace(found, authors=authors, questions=questions, with_whole_tags=whole)
     calls = as_frame(rows)

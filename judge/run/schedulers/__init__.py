@@ -5,7 +5,7 @@ from judge.readers.run_folder import RunFolder
 from judge.records.jobs import Job
 from judge.run.schedulers.base import FixedSchedule, Scheduler
 from judge.run.schedulers.comparisons import HorizonStop, RaceSchedule
-from judge.run.schedulers.confidence_sequence import ConfidenceSequenceStop
+from judge.run.schedulers.confidence_sequence import jobs_until_settled
 from judge.run.schedulers.pair_sequence import caveats_of
 from judge.run.schedulers.pass_rates import PassRateStop
 
@@ -16,10 +16,8 @@ def scheduler_for(run: RunFolder) -> Scheduler:
         return PassRateStop(run)
     if not (run.study.decision.is_sequential and run.study.is_pairwise):
         return FixedSchedule(run.pair_jobs)
-    if run.manifest.methods.stopping == "confidence_sequence":
-        return ConfidenceSequenceStop(
-            run.study, run.rubric.bounds, run.tasks.values(), run.pair_jobs
-        )
+    if run.manifest.stopping == "confidence_sequence":
+        return FixedSchedule(list(jobs_until_settled(run)))
     kind = RaceSchedule if run.study.decision.goal == "best" else HorizonStop
     return kind(stopping_rules_of(run), run.pair_jobs, caveats_of(run))
 

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from judge.assessors.showing import Showing
 from judge.readers.run_folder import RunFolder
 from judge.records.jobs import Job
-from judge.records.manifest import Methods
 from judge.study.schedule import shuffled
 from judge.workflows.labelling.sample import Item, pair_item
 from synthesis.core.prompts import column_name
@@ -35,7 +34,7 @@ class FirstPages:
 def first_pages(folder: RunFolder, size: int, seed: int) -> FirstPages:
     """Return the first release's pages for a run. A run of a later release has none."""
     study, found = folder.study, FirstPages()
-    if folder.manifest.methods != Methods():
+    if not folder.manifest.has_retired_rules:
         return found
     units: dict[str, list[tuple[str, tuple[str, str]]]] = {}
     for key, task in folder.tasks.items():

@@ -28,23 +28,30 @@ def failing(report):
 
 
 @pytest.mark.parametrize("is_half_graded", [False, True])
-def test_its_folder_is_not_resumed(is_half_graded):
+def test_its_folder_is_graded_again_with_no_call(provider, is_half_graded):
     grades = Path("graded/code_grades.jsonl")
     if is_half_graded:
         grades.write_text(json.dumps(json.loads(grades.read_text()) | {"passed": ["t0"]}) + "\n")
     before = grades.read_bytes()
-    with pytest.raises(judge.InputError, match=r"the rules of its checks by code.*another --out"):
-        judge.run_study("graded.yaml", out="graded")
-    assert grades.read_bytes() == before
+    report = judge.run_study("graded.yaml", out="graded")
+    assert (failing(report) & {"t0", "t2"}, provider.requests) == ({"t0"}, [])
+    assert Path("graded/earlier/1/code_grades.jsonl").read_bytes() == before
+    assert "whose code checks had other rules" in str(report.doubts)
+    judge.run_study("graded.yaml", out="graded")
+    assert not Path("graded/earlier/2").exists()
+
+
+def test_its_interrupted_run_repeats_no_call_and_keeps_its_prompt(provider):
+    grades = Path("graded/grades.jsonl")
+    grades.write_text("".join(grades.read_text().splitlines(keepends=True)[:-3]))
+    assert judge.run_study("graded.yaml", out="graded").run.complete
+    asked = [str(each.body) for each in provider.calls_to("simulated-judge")]
+    assert ["reasoning" in each and "explanation" not in each for each in asked] == [True] * 3
 
 
 def test_running_its_study_again_grades_anew_beside_it(ask):
-    judge.run_study("graded.yaml")
-    (old,) = Path("runs").iterdir()
-    manifest = json.loads((old / "manifest.json").read_text())
-    del manifest["methods"]["code_checks"]
-    (old / "manifest.json").write_text(json.dumps(manifest))
-    shutil.copy("graded/code_grades.jsonl", old)
+    old = Path("runs", f"graded-{read_manifest(Path('graded')).short_hash}")
+    shutil.copytree("graded", old)
     # t0 says "vitamin C" for "vitamin A", and t2 is right, in Chinese.
     assert failing(judge.run_study("graded.yaml")) & {"t0", "t2"} == {"t0"}
     assert failing(judge.analyze(old)) & {"t0", "t2"} == {"t2"}
