@@ -17,11 +17,16 @@ def write(path, value):
 
 def answers(log, arm=None):
     """Return each task's answers as text, and a failure as ("failed", detail)."""
-    system = log.systems[arm] if arm else next(iter(log.systems.values()))
     return {
-        key: [r.answer if hasattr(r, "answer") else ("failed", r.detail) for r in responses]
-        for key, responses in system.responses.items()
+        key: [("failed", each) if isinstance(each, str) else each.answer for each in given]
+        for key, given in samples(log, arm).items()
     }
+
+
+def samples(log, arm=None):
+    """Return every sample of one of a log's systems, by task."""
+    system = log.systems[arm] if arm else next(iter(log.systems.values()))
+    return {key: system.samples_of(key) for key in system.responses}
 
 
 def said(role, content, **more):

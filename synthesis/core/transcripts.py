@@ -104,6 +104,14 @@ def final_text(messages: list[Fields]) -> str | None:
     return text
 
 
+def has_thinking(items: list[Any]) -> bool:
+    """Tell whether a vendor's messages hold private reasoning, which the neutral form drops."""
+    messages = [item for item in items if isinstance(item, dict)]
+    blocks = [block for message in messages for block in _listed(message.get("content"))]
+    is_apart = any(message.get("reasoning_content") for message in messages)
+    return is_apart or any(_kind(block) in _THINKING for block in messages + blocks)
+
+
 class _TranscriptReader:
     """Collects neutral messages, and remembers which calls still wait for their results."""
 

@@ -89,8 +89,8 @@ def test_a_guides_python_runs(guide, monkeypatch, tmp_path):
     exec(code, {"__name__": "guide"})
 
 
-def test_the_guides_reader_takes_one_file_and_one_line(monkeypatch):
+def test_the_guides_reader_takes_one_file_and_one_line(request):
     blocks("extending.md")
-    monkeypatch.setattr(VERDICTS, "_known", list(VERDICTS))
-    runpy.run_path("judge/readers/verdict_formats/side_by_side.py")
+    runpy.run_path("judge/readers/verdicts/formats/side_by_side.py")
+    request.addfinalizer(VERDICTS.pop)
     assert judge.analyze("reviews.csv").comparisons[0].win_rate.estimate == 0.75

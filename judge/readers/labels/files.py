@@ -2,27 +2,34 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
-from unicodedata import normalize
 
 from judge.readers.tables import cells
-from judge.readers.tables.columns import ID_COLUMNS, LABEL_FIELDS, ColumnPaths
-from judge.readers.tables.formats import listed
-from judge.readers.tables.in_memory import InMemory, Table, as_table, at_row, is_pandas, position_in
-from judge.readers.tables.rows import BOOKKEEPING, Cells, Columns, read_rows
+from judge.readers.tables.cells import Cells
+from judge.readers.tables.columns import (
+    ARM_COLUMNS,
+    LABEL_FIELDS,
+    TASK_COLUMNS,
+    ColumnPaths,
+    Columns,
+    one_of_each,
+)
+from judge.readers.tables.in_memory import Table, as_table, is_pandas
+from judge.readers.tables.reading import Reading, at_row, position_in
+from judge.readers.tables.rows import read_rows
 from judge.readers.tables.text import AnyPath
 from judge.readers.verdicts.formats.common import (
     HUMAN,
     VERDICTS,
     Read,
     judge_in,
-    task_and_group,
+    task_in,
     unused_columns,
 )
 from judge.records.labels import Label
@@ -37,26 +44,29 @@ LabelTable: TypeAlias = Union[AnyPath, "pd.DataFrame", Iterable[Mapping[str, Any
 Labels: TypeAlias = Union[LabelTable, Sequence[LabelTable], "LabelFiles"]
 """One table of labels, or a list of them. Test one with `is None`, not `if`."""
 
-_TASK, _ARM = ("task", *ID_COLUMNS), ("arm", "model", "system")
 _LABELLER, _NOTE = ("labeller", "labeler", "annotator", "rater"), ("note", "notes", "comment")
 _PAIR_HASHES = ("first_hash", "second_hash")
 _OWN_COLUMNS = {*_LABELLER, *_NOTE, *_PAIR_HASHES, "earlier_names", "labelled_at", "sample"}
-_ANSWER_COLUMNS = {*_TASK, *_ARM, "check", "passed", "answer_hash", "judge", "repeat", "turn"}
+_ANSWER_COLUMNS = {
+    *TASK_COLUMNS,
+    *ARM_COLUMNS,
+    "check",
+    "passed",
+    "answer_hash",
+    "judge",
+    "repeat",
+    "turn",
+}
 _NO_NAME = (HUMAN, "judge")
 _KEPT_FROM_BEING_A_FORMULA = re.compile(r"^'(?='*[=+\-@])")
-
-
-def _is_of_answers(names: Collection[str]) -> bool:
-    return "passed" in names and any(name in names for name in _TASK)
-
-
+_is_of_answers = one_of_each(TASK_COLUMNS, ["passed"])
 _COLUMNS = Columns(
     lambda names: VERDICTS.fit(names) or _is_of_answers(names),
     "the columns task, first, second and winner for pairs (or another format of verdicts), "
     "or task, arm and passed for single answers",
     fields=LABEL_FIELDS,
     needed=("task", "first", "second", "winner"),
-    rivals=[("task", _TASK[1:]), ("arm", _ARM[1:]), ("labeller", _LABELLER[1:])],
+    rivals=[("task", TASK_COLUMNS[1:]), ("arm", ARM_COLUMNS[1:]), ("labeller", _LABELLER[1:])],
 )
 
 
@@ -79,7 +89,8 @@ class LabelFiles:
     def of_answers(self) -> "LabelFiles | None":
         """Return the labels of single answers, or None if there are none."""
         rows = [row for row in self.rows if len(row.arms) == 1]
-        notes = self.notes if len(rows) == len(self.rows) else []  # or the pairs' labels have them
+        # Where there are labels of pairs too, the notes are shown once, with those.
+        notes = self.notes if len(rows) == len(self.rows) else []
         return replace(self, rows=rows, notes=notes) if rows else None
 
     def error(self, row: Label, problem: str) -> InputError:
@@ -126,22 +137,18 @@ def _tables(given: Any) -> list[Table]:
 
 def _rows(table: Table, columns: Columns, place: int, notes: list[str]) -> Iterator[Label]:
     """Yield a table's labels, and add a note on the columns that nothing reads."""
-    form, unused = None, set[str]()
-    for line, row in read_rows(table, columns):
-        try:
+    form = None
+    with Reading(table) as reading:
+        for line, row in read_rows(table, columns):
+            reading.place = line
             if form := form or VERDICTS.of(row):
-                found = list(_of_a_pair(form.read, row, line))
-                others = unused_columns(form, row)
+                found, others = list(_of_a_pair(form.read, row, line)), unused_columns(form, row)
             else:
                 found, others = [_of_an_answer(row)], row.keys() - _ANSWER_COLUMNS
-            unused.update(n for n in others - _OWN_COLUMNS - BOOKKEEPING if cells.text(row[n]))
+            reading.note_unused(row, others - _OWN_COLUMNS)
             shared = _shared_fields(row)
-        except ValueError as error:
-            raise at_row(table, line, error) from None
-        yield from (label._replace(**shared, file=place, line=line) for label in found)
-    if unused:
-        name = table if isinstance(table, InMemory) else table.name
-        notes.append(f"These columns of {name} are not used: {listed(unused)}.")
+            yield from (label._replace(**shared, file=place, line=line) for label in found)
+    notes += reading.notes()
 
 
 def _of_a_pair(read: Read, row: Cells, line: int) -> Iterator[Label]:
@@ -158,12 +165,10 @@ def _of_a_pair(read: Read, row: Cells, line: int) -> Iterator[Label]:
 
 
 def _of_an_answer(row: Cells) -> Label:
-    if not (key := cells.identifier(cells.first_of(row, _TASK))):
-        raise ValueError("the task is empty")
     passed = cells.flag(row.get("passed"), "passed")
     return Label(
-        task=task_and_group(row, key)["task"],
-        arms=(cells.identifier(cells.first_of(row, _ARM)),),
+        task=task_in(row)[0],
+        arms=(cells.identifier(cells.first_of(row, ARM_COLUMNS)),),
         share=None if passed is None else float(passed),
         check=cells.identifier(row.get("check")),
         hashes=(cells.text(row.get("answer_hash")).casefold(),),
@@ -186,7 +191,7 @@ def _shared_fields(row: Cells) -> dict[str, Any]:
 
 
 def _name(cell: Any) -> str:
-    return normalize("NFC", " ".join(cells.identifier(cell).split()))
+    return cells.gist(cells.identifier(cell))
 
 
 def _time(cell: Any) -> datetime | None:

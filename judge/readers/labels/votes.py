@@ -69,7 +69,7 @@ def _with_one_name_each(rows: Sequence[Label]) -> Iterator[Label]:
 
 
 def _counted(rows: list[Label], left_out: Counter[str]) -> list[Label]:
-    """Return those that count, of the rows on one pair or answer."""
+    """Return the rows that count, of all the rows on one pair or answer."""
     by_labeller: dict[str, list[Label]] = {}
     for row in (row for row in rows if row.share is not None):
         by_labeller.setdefault(row.labeller, []).append(row)
@@ -80,7 +80,7 @@ def _counted(rows: list[Label], left_out: Counter[str]) -> list[Label]:
 
 
 def _latest(own: list[Label], left_out: Counter[str]) -> list[Label]:
-    """Return a labeller's last word: by its time if every row has one, else the last given."""
+    """Return a labeller's final vote: the latest if every row has a time, else the last given."""
     is_dated = all(row.at for row in own)
     last = max(reversed(own), key=lambda row: row.at.timestamp() if is_dated and row.at else 0)
     kept = [last] if last.is_final else [row for row in own if row.file == last.file]

@@ -6,24 +6,24 @@ from itertools import chain
 from pathlib import Path
 
 from judge.readers.logs import (  # noqa: F401  (importing a format's module registers it)
-    anthropic_batch,
+    batches,
     chats,
     deepeval,
     inspect_ai,
     lm_eval,
-    openai_batch,
     promptfoo,
     ragas,
     tau_bench,
 )
-from judge.readers.logs.builder import LOGS, Failure, Log, LogBuilder, LoggedSystem
-from judge.readers.tables.rows import Columns, Row, read_rows
+from judge.readers.logs.common import LOGS, Log
+from judge.readers.tables.columns import Columns
+from judge.readers.tables.rows import Row, read_rows
 from synthesis.core.errors import InputError
 
-__all__ = ["Failure", "Log", "LoggedSystem", "read_log"]
+__all__ = ["Log", "read_log"]
 
 _HEAD_BYTES = 65_536
-# Before it may stand brackets, a byte order mark, and UTF-16's zeros.
+# Brackets, a byte order mark and UTF-16's zeros may stand before the first object.
 _STARTS_WITH_AN_OBJECT = re.compile(rb"[\s\0\xef\xbb\xbf\xff\xfe\[\]]*\{")
 
 
@@ -35,9 +35,11 @@ def read_log(path: Path) -> Log | None:
     rows = inspect_ai.archive_rows(path) if path.suffix.lower() == ".eval" else _rows(path)
     if (first := next(rows, None)) is None or (form := LOGS.of(first[1])) is None:
         return None
-    log = LogBuilder(path, form)
-    form.read(chain([first], rows), log)
-    return log.finish()
+    with Log(path, form) as log:
+        form.read(log.each(chain([first], rows)), log)
+    if not log.systems:
+        raise InputError(f"{path}: the file is in the format '{form.name}', but has no samples.")
+    return log
 
 
 def _rows(path: Path) -> Iterator[Row]:

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 
-from judge.readers.logs.builder import LOGS, LogBuilder
+from judge.readers.logs.common import LOGS, Log
 from judge.readers.logs.conversations import (
     PLAIN_ANSWER_COLUMNS,
-    THINKING_LEFT_OUT,
     Exchange,
+    count_thinking,
     exchange_of_messages,
-    has_thinking,
     read_exchanges,
 )
 from judge.readers.tables import cells
+from judge.readers.tables.cells import Cells
 from judge.readers.tables.columns import ID_COLUMNS, QUESTION_COLUMNS
-from judge.readers.tables.rows import Cells, Row
 from synthesis.core.transcripts import neutral_messages
 
 _TRANSCRIPT = ("messages", "conversations", "conversation")
@@ -42,17 +41,16 @@ def _is_chat(row: Cells) -> bool:
 
 
 @LOGS.register("chats", optional=_TRANSCRIPT, when=_is_chat)
-def read(rows: Iterator[Row], log: LogBuilder) -> None:
+def read(rows: Iterator[Cells], log: Log) -> None:
     log.is_task_table = True  # conversations that all end with the user can be questions too
     read_exchanges(rows, log, _exchange)
 
 
-def _exchange(row: Cells, log: LogBuilder) -> Exchange:
+def _exchange(row: Cells, log: Log) -> Exchange:
     transcript = cells.first_of(row, _TRANSCRIPT)
     if not isinstance(transcript, list):
         raise ValueError("expected a list of 'messages' or 'conversations'")
-    contents = [message.get("content") for message in transcript if isinstance(message, dict)]
-    log.count(THINKING_LEFT_OUT, any(map(has_thinking, [transcript, *contents])))
+    count_thinking(transcript, log)
     exchange = exchange_of_messages(messages := neutral_messages(transcript), log)
     log.is_task_table &= "messages" in row and messages[-1]["role"] == "user"
     return exchange

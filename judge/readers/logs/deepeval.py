@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from judge.readers.logs.builder import LOGS, Failure, LogBuilder
+from judge.readers.logs.common import LOGS, Log, columns_of, in_snake_case
 from judge.readers.logs.conversations import (
     PLAIN_ANSWER_COLUMNS,
     Exchange,
     exchange_of_messages,
     read_exchanges,
 )
-from judge.readers.logs.fields import columns_of, in_snake_case
 from judge.readers.tables import cells
-from judge.readers.tables.formats import object_in, objects_in
-from judge.readers.tables.rows import Cells, Row
+from judge.readers.tables.answers import Failure, passages_in
+from judge.readers.tables.cells import Cells, object_in, objects_in
 from synthesis.core.response import Response
-from synthesis.core.transcripts import Fields, neutral_messages, neutral_passages
+from synthesis.core.transcripts import Fields, neutral_messages
 
 _RUN_LISTS = ("test_cases", "conversational_test_cases")
 _TOKENS = ("input_token_count", "output_token_count")
@@ -42,22 +41,21 @@ def _has_no_plain_answer(row: Cells) -> bool:
 
 
 @LOGS.register("DeepEval test run", optional=_USED, when=_is_run)
-def read_run(rows: Iterator[Row], log: LogBuilder) -> None:
+def read_run(rows: Iterator[Cells], log: Log) -> None:
     whole = log.only_row(rows)
-    with log.reading():
-        (run,) = in_snake_case([object_in(whole, "test_run_data") or whole])
-        cases = in_snake_case([case for name in _RUN_LISTS for case in objects_in(run, name)])
-    read_exchanges(((f"test case {n}", case) for n, case in enumerate(cases, 1)), log, _exchange)
+    (run,) = in_snake_case([object_in(whole, "test_run_data") or whole])
+    cases = in_snake_case([case for name in _RUN_LISTS for case in objects_in(run, name)])
+    read_exchanges(log.numbered("test case", cases), log, _exchange)
 
 
 @LOGS.register("DeepEval test cases", ("input", "actual_output"), _USED, _has_no_plain_answer)
 @LOGS.register("DeepEval conversations", ("scenario", "turns"), _USED, _has_no_plain_answer)
-def read_cases(rows: Iterator[Row], log: LogBuilder) -> None:
+def read_cases(rows: Iterator[Cells], log: Log) -> None:
     log.is_task_table = "input" in log.format.fields
     read_exchanges(rows, log, _exchange)
 
 
-def _exchange(case: Cells, log: LogBuilder) -> Exchange:
+def _exchange(case: Cells, log: Log) -> Exchange:
     exchange = _conversation(case, log) if "turns" in case else _single_turn(case)
     # `context` is what the task's author knows to be true, and no system retrieved it.
     context = _passages(case.get("context"))
@@ -94,7 +92,7 @@ def _single_turn(case: Cells) -> Exchange:
     return Exchange(question, [question], response)
 
 
-def _conversation(case: Cells, log: LogBuilder) -> Exchange:
+def _conversation(case: Cells, log: Log) -> Exchange:
     turns = in_snake_case(objects_in(case, "turns"))
     messages = neutral_messages([t | {"tool_calls": _calls(t, "tools_called")} for t in turns])
     passages = [each for turn in turns for each in _passages(turn.get("retrieval_context"))]
@@ -117,4 +115,4 @@ def _passages(cell: Any) -> list[str]:
         found.groupdict() if isinstance(item, str) and (found := _SOURCED.match(item)) else item
         for item in (listed if isinstance(listed, list) else cells.text(cell).split("|"))
     ]
-    return list(map(cells.text, neutral_passages(passages)))
+    return passages_in(passages)

@@ -8,26 +8,24 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from judge.readers.logs.builder import LOGS, Failure, LogBuilder
-from judge.readers.logs.conversations import (
-    THINKING_LEFT_OUT,
-    has_thinking,
-    response_of_messages,
-    unless_stopped,
-)
-from judge.readers.logs.fields import (
-    TAG_NAMES,
+from judge.readers.logs.common import (
+    LOGS,
     Amount,
     Count,
+    Log,
     Shape,
     TaskId,
     columns_of,
     failure,
     lettered,
+    nested,
 )
+from judge.readers.logs.conversations import answer_of_messages, count_thinking, early_stop
 from judge.readers.tables import cells, text
+from judge.readers.tables.answers import Failure
+from judge.readers.tables.cells import Cells
 from judge.readers.tables.chat_cells import question_of_messages
-from judge.readers.tables.rows import Cells, Row
+from judge.readers.tables.columns import TAG_COLUMNS
 from judge.records.tasks import Task
 from synthesis.core.errors import InputError
 from synthesis.core.nesting import TOO_DEEP, check_depth
@@ -55,25 +53,12 @@ _DAMAGE = (
 _HEADERS = ("header.json", "_journal/start.json")  # a run that never ended has only the second
 _ATTACHMENT = "attachment://"
 _MEDIA = ("image", "audio", "video", "document")
-_EARLY_STOPS = ("max_tokens", "model_length", "content_filter")
-
-
-class _Dataset(Shape):
-    sample_ids: list[TaskId] | None = None
-
-
-class _Config(Shape):
-    epochs: int | None = None
-
-
-class _Eval(Shape):
-    model: str
-    dataset: _Dataset = _Dataset()
-    config: _Config = _Config()
 
 
 class _Header(Shape):
-    eval: _Eval
+    model: str = nested("eval.model")
+    sample_ids: list[TaskId] | None = nested("eval.dataset.sample_ids", None)
+    epochs: int | None = nested("eval.config.epochs", None)
     status: str = "started"
     samples: Iterable[Any] | None = None
 
@@ -139,7 +124,7 @@ class _Sample(Shape):
             if isinstance(message["content"], list):  # `data` blocks are a provider's own state
                 message["content"] = [b for b in message["content"] if b.get("type") != "data"]
             if message["error"]:
-                message["error"] = failure(message["error"]).detail
+                message["error"] = failure(message["error"])
         check_depth(dumped)
         return neutral_messages(self.resolved(dumped))
 
@@ -153,7 +138,7 @@ def _is_log(row: Cells) -> bool:
     return False
 
 
-def archive_rows(path: Path) -> Iterator[Row]:
+def archive_rows(path: Path) -> Iterator[tuple[int, Cells]]:
     """Yield an archive as the one object of a JSON log, whose samples are unpacked as needed."""
     header, samples = next(members := _members(path)), members
     if not isinstance(header, dict) or not _is_log(header):
@@ -197,30 +182,30 @@ def _wanted(path: Path, names: list[str]) -> list[str]:
 
 
 @LOGS.register("Inspect log", when=_is_log)
-def read(rows: Iterator[Row], log: LogBuilder) -> None:
-    with log.reading():
-        header = _Header.model_validate(log.only_row(rows))
-    model, found = header.eval.model, {}
-    for number, value in enumerate(header.samples or [], start=1):
-        with log.reading(place := f"sample {number}"):
-            sample = _Sample.model_validate(value)
-            log.claim_id(sample.id, within=str(sample.epoch))
-            found[sample.id, sample.epoch] = place, _task(sample, model, log), _answer(sample, log)
+def read(rows: Iterator[Cells], log: Log) -> None:
+    header = _Header.model_validate(log.only_row(rows))
+    model, found = header.model, {}
+    for value in log.numbered("sample", header.samples or []):
+        sample = _Sample.model_validate(value)
+        log.claim_id(sample.id, within=str(sample.epoch))
+        found[sample.id, sample.epoch] = (
+            log.place,
+            (_task(sample, model, log), _answer(sample, log)),
+        )
     # An archive holds its samples in the order in which they finished.
-    planned = {key: place for place, key in enumerate(header.eval.dataset.sample_ids or [])}
+    planned = {key: place for place, key in enumerate(header.sample_ids or [])}
     order = sorted(found, key=lambda at: (planned.get(at[0], len(planned)), len(at[0]), at))
     author = "" if model == "none/none" else model  # a task that was run without a model
-    for place, task, answer in map(found.__getitem__, order):
-        with log.reading(place):
-            log.add_task(task)
+    for task, answer in log.each(found[key] for key in order):
+        log.add_task(task)
         log.add_answer(task.id, answer, author, arm=author.rpartition("/")[2])
     if header.status != "success":
         log.name("The run did not finish, and its status is", [header.status])
-    missing = len(planned) * (header.eval.config.epochs or 1) - len(found)
+    missing = len(planned) * (header.epochs or 1) - len(found)
     log.count("Samples that the run planned are not in the log", max(missing, 0))
 
 
-def _task(sample: _Sample, model: str, log: LogBuilder) -> Task:
+def _task(sample: _Sample, model: str, log: Log) -> Task:
     given = sample.input
     asked = [_Message(role="user", content=given)] if isinstance(given, str) else given
     blocks = [b for m in asked + sample.messages if isinstance(m.content, list) for b in m.content]
@@ -236,8 +221,10 @@ def _task(sample: _Sample, model: str, log: LogBuilder) -> Task:
         id=sample.id,
         question=question_of_messages(messages),
         reference=_reference(sample.target, choices) or None,
-        tags=cells.tags(cells.first_of(columns, TAG_NAMES)),
-        columns={name: cell for name, cell in columns.items() if name not in (*naming, *TAG_NAMES)},
+        tags=cells.tags(cells.first_of(columns, TAG_COLUMNS)),
+        columns={
+            name: cell for name, cell in columns.items() if name not in (*naming, *TAG_COLUMNS)
+        },
     )
 
 
@@ -267,7 +254,7 @@ def _dataset_metadata(sample: _Sample) -> Fields:
     return sample.metadata
 
 
-def _answer(sample: _Sample, log: LogBuilder) -> Response | Failure:
+def _answer(sample: _Sample, log: Log) -> Response | Failure:
     output = sample.output
     if error := sample.error or output.error:
         return failure(error)
@@ -277,17 +264,16 @@ def _answer(sample: _Sample, log: LogBuilder) -> Response | Failure:
         return Failure("The choices were shuffled, and the log does not map the answer back.")
     final = [choice.message for choice in output.choices[:1]]
     replies = _replies(sample) or final
-    stop = output.choices[0].stop_reason if output.choices else None
+    stop = early_stop(output.choices[0].stop_reason) if output.choices else None
     if sample.limit:
         stop = f"{cells.text(sample.limit.get('type'))} limit"
-    elif stop not in _EARLY_STOPS:
-        stop = None if replies or output.completion else "it was not called"
-    log.count(THINKING_LEFT_OUT, any(has_thinking(message.content) for message in replies))
+    elif not (replies or output.completion):
+        stop = "it was not called"
+    count_thinking(list(map(dict, replies)), log)
     log.count("Choices after a sample's first are left out", len(output.choices[1:]))
     # An agent's submitted answer is in the output, and may be in no message.
     answer = sample.resolved(output.completion) or final_text(sample.neutral(final))
-    response = response_of_messages(sample.neutral(replies), log, answer, **_spent(sample))
-    return unless_stopped(response, stop, log)
+    return answer_of_messages(sample.neutral(replies), log, stop, answer=answer, **_spent(sample))
 
 
 def _saw_other_letters(sample: _Sample) -> bool:

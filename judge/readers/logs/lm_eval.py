@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from judge.readers.logs.builder import LOGS, Failure, LogBuilder
-from judge.readers.logs.fields import (
-    TAG_NAMES,
+from judge.readers.logs.common import (
+    LOGS,
+    Log,
     Shape,
     TaskId,
     columns_of,
@@ -17,8 +17,10 @@ from judge.readers.logs.fields import (
     question_of_fields,
 )
 from judge.readers.tables import cells
-from judge.readers.tables.formats import object_in
-from judge.readers.tables.rows import Cells, Row
+from judge.readers.tables.answers import Failure
+from judge.readers.tables.cells import Cells, object_in
+from judge.readers.tables.columns import QUESTION_COLUMNS, TAG_COLUMNS
+from judge.readers.tables.reading import Place
 from judge.readers.tables.text import MAX_TABLE_BYTES, read_text
 from judge.records.tasks import Task
 from synthesis.core.errors import InputError
@@ -26,7 +28,7 @@ from synthesis.core.response import Response
 
 # A task's own code picks the input from a document, and the log does not say how. The rendered
 # prompt differs with the chat template and the examples, so fields are picked by their names.
-_QUESTION = {"question", "prompt", "instruction", "input", "query", "problem"}
+_QUESTION = {*QUESTION_COLUMNS, "problem"}
 _CHOICES = ("choices", "options")
 _MATERIAL = {"context", "passage", "article", "document", "story", "text", *_CHOICES}
 _ANSWER = {"answer", "answers", "target", "targets", "label", "solution", "output", "reference"}
@@ -59,30 +61,23 @@ def _is_sample(row: Cells) -> bool:
 
 
 @LOGS.register("lm-eval samples", when=_is_sample)
-def read(rows: Iterator[Row], log: LogBuilder) -> None:
-    samples: dict[str, tuple[int, _Sample]] = {}
-    for line, row in rows:
-        with log.reading(line):
-            sample = _Sample.model_validate(row)
-            # A document has one row for each filter, and each has the same raw responses.
-            earlier, first = samples.setdefault(sample.doc_id, (line, sample))
-            if (first.doc, first.resps) != (sample.doc, sample.resps):
-                raise ValueError(f"the doc_id '{sample.doc_id}' is already used on line {earlier}")
+def read(rows: Iterator[Cells], log: Log) -> None:
+    samples: dict[str, tuple[Place, _Sample]] = {}
+    for sample in map(_Sample.model_validate, rows):
+        # A document has one row for each filter, and each has the same raw responses.
+        earlier, first = samples.setdefault(sample.doc_id, (log.place, sample))
+        if (first.doc, first.resps) != (sample.doc, sample.resps):
+            raise ValueError(f"the doc_id '{sample.doc_id}' is already used on line {earlier}")
     results = _results(log.path)
     author = cells.text(results.get("model_name"))
     task_name = log.path.stem.removeprefix("samples_").rpartition("_")[0]
-    with log.reading():
-        config = object_in(object_in(results, "configs"), task_name)
-    answers = {}
-    for line, sample in samples.values():
-        with log.reading(line):
-            answers[sample.doc_id] = _answers(sample)
+    config = object_in(object_in(results, "configs"), task_name)
+    for sample in log.each(samples.values()):
+        for answer in _answers(sample):
+            log.add_answer(sample.doc_id, answer, author, arm=author.rpartition("/")[2])
     targets = _targets([sample for _, sample in samples.values()], config, log)
-    for (line, sample), target in zip(samples.values(), targets, strict=True):
-        with log.reading(line):
-            log.add_task(_task(sample, target, log))
-            for answer in answers[sample.doc_id]:
-                log.add_answer(sample.doc_id, answer, author, arm=author.rpartition("/")[2])
+    for sample, target in zip(log.each(samples.values()), targets, strict=True):
+        log.add_task(_task(sample, target, log))
 
 
 def _answers(sample: _Sample) -> list[Response | Failure]:
@@ -100,7 +95,7 @@ def _answers(sample: _Sample) -> list[Response | Failure]:
     )
 
 
-def _targets(samples: list[_Sample], config: Cells, log: LogBuilder) -> list[str]:
+def _targets(samples: list[_Sample], config: Cells, log: Log) -> list[str]:
     """Return each sample's target, with the text of its choice in place of an index.
 
     `config` is the task's, from the results file. Its `doc_to_choice` makes targets indexes.
@@ -113,12 +108,12 @@ def _targets(samples: list[_Sample], config: Cells, log: LogBuilder) -> list[str
         if named or indexed == targets or not all(target in each for target, each in pairs):
             return indexed
         if not config:
-            raise log.refusal(
+            raise ValueError(
                 "each target could be the text of a choice or its index. Put the run's "
                 "results_ file beside this one, because it says which"
             )
     elif named:
-        raise log.refusal("its targets are indexes, but the log does not hold their choices")
+        raise ValueError("its targets are indexes, but the log does not hold their choices")
     # A task without references, such as IFEval, has the placeholder 0 as every target.
     if set(targets) == {"0"}:
         log.count("Targets that are all 0 are not used as references", len(targets))
@@ -154,7 +149,7 @@ def _reference(target: str, sample: _Sample, choices: dict[str, str]) -> str:
     return target
 
 
-def _task(sample: _Sample, target: str, log: LogBuilder) -> Task:
+def _task(sample: _Sample, target: str, log: Log) -> Task:
     doc = columns_of(sample.doc)
     columns = {
         name: cell
@@ -165,15 +160,10 @@ def _task(sample: _Sample, target: str, log: LogBuilder) -> Task:
     named = columns.keys() & (_QUESTION | _MATERIAL)
     inputs = {name: columns[name] for name in named} if named & _QUESTION else columns
     prompt = cells.text(sample.requests()[0][0])
+    others = {name: cells.text(cell) for name, cell in columns.items() if name not in inputs}
     log.name(
         "The prompt has these fields of the document, but the judge's question does not",
-        (
-            name
-            for name, cell in columns.items()
-            if name not in inputs
-            and len(text := cells.text(cell)) >= _SHORTEST_MISSED_FIELD
-            and text in prompt
-        ),
+        (n for n, text in others.items() if len(text) >= _SHORTEST_MISSED_FIELD and text in prompt),
     )
     if choices := lettered(sample.choices()):
         inputs = {name: cell for name, cell in inputs.items() if name not in _CHOICES}
@@ -184,8 +174,8 @@ def _task(sample: _Sample, target: str, log: LogBuilder) -> Task:
         id=sample.doc_id,
         question="\n\n".join([question_of_fields(inputs), "\n".join(choices.values())]).rstrip(),
         reference=_reference(target, sample, choices) or None,
-        tags=cells.tags(cells.first_of(doc, TAG_NAMES)),
-        columns={name: cell for name, cell in columns.items() if name not in TAG_NAMES},
+        tags=cells.tags(cells.first_of(doc, TAG_COLUMNS)),
+        columns={name: cell for name, cell in columns.items() if name not in TAG_COLUMNS},
     )
 
 

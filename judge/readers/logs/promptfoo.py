@@ -3,33 +3,33 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from pydantic import Field
 
-from judge.readers.logs.builder import LOGS, Failure, LogBuilder
-from judge.readers.logs.conversations import (
-    response_of_messages,
-    unless_stopped,
-)
-from judge.readers.logs.fields import (
+from judge.readers.logs.common import (
+    LOGS,
     REFERENCE_NAMES,
-    TAG_NAMES,
     Amount,
     Count,
+    Log,
     Shape,
     columns_of,
     failure,
     in_snake_case,
+    nested,
     question_of_fields,
 )
+from judge.readers.logs.conversations import answer_of_messages, early_stop
 from judge.readers.tables import cells
+from judge.readers.tables.answers import Failure
+from judge.readers.tables.cells import Cells, object_in, objects_in
 from judge.readers.tables.chat_cells import question_of_messages
-from judge.readers.tables.formats import object_in, objects_in
-from judge.readers.tables.rows import Cells, Row
+from judge.readers.tables.columns import TAG_COLUMNS
+from judge.readers.tables.reading import Place
 from judge.records.tasks import Task
 from synthesis.core.models import PromptMessage
 from synthesis.core.prompts import column_name
@@ -44,25 +44,16 @@ _API_KIND = re.compile(r"^(chat|completion|messages|responses|converse):")
 _SHORT_LABEL = re.compile(r"[\w .-]{1,30}")
 
 
-class _Provider(Shape):
-    id: str
-    label: str | None = None
-
-
 class _Prompt(Shape):
     label: str = ""
     raw: str = ""
-
-
-class _Usage(Shape):
-    total: Count | None = None
 
 
 class _Reply(Shape):
     output: Any = None
     error: Any = None
     cached: bool | None = None
-    usage: _Usage | None = Field(None, alias="tokenUsage")
+    tokens: Count | None = nested("tokenUsage.total", None)
     finish_reason: str | None = Field(None, alias="finishReason")
 
 
@@ -77,7 +68,8 @@ class _Result(Shape):
 
     prompt_idx: int
     test_idx: int
-    provider: _Provider
+    provider_id: str = nested("provider.id")
+    provider_label: str | None = nested("provider.label", None)
     prompt: _Prompt
     test_case: _Test
     response: _Reply | None = None
@@ -95,17 +87,16 @@ def _is_results(row: Cells) -> bool:
 
 
 @LOGS.register("promptfoo results", when=_is_results)
-def read(rows: Iterator[Row], log: LogBuilder) -> None:
-    results: dict[tuple[int, int], tuple[int | str, _Result]] = {}
-    for place, row in _placed(rows, log):
-        with log.reading(place):
-            result = _Result.model_validate(row)
-            if (key := (result.test_idx, result.prompt_idx)) in results:
-                raise ValueError(
-                    "it repeats the test and prompt of an earlier result, so the file holds "
-                    "several runs. Write each run to a file of its own"
-                )
-            results[key] = place, result
+def read(rows: Iterator[Cells], log: Log) -> None:
+    results: dict[tuple[int, int], tuple[Place, _Result]] = {}
+    for row in _results(rows, log):
+        result = _Result.model_validate(row)
+        if (key := (result.test_idx, result.prompt_idx)) in results:
+            raise ValueError(
+                "it repeats the test and prompt of an earlier result, so the file holds "
+                "several runs. Write each run to a file of its own"
+            )
+        results[key] = log.place, result
     # Results are written as they finish. Every arm is read whole, in the configuration's order.
     ordered = [results[key] for key in sorted(results, key=lambda key: key[::-1])]
     # Without vars, a prompt is no template but a question, and only the providers are rivals.
@@ -115,31 +106,29 @@ def read(rows: Iterator[Row], log: LogBuilder) -> None:
         rivals["" if has_templates else result.prompt.raw].append(result)
         prompts_of_test[result.test_idx].add(result.prompt.raw)
     arms = {index: name for each in rivals.values() for index, name in _arm_names(each).items()}
-    for place, result in ordered:
+    for result in log.each(ordered):
         has_one_question = _inputs(result.test_case) or len(prompts_of_test[result.test_idx]) == 1
         if has_templates and not has_one_question:
             log.count("Results are left out because their test has no vars, and its prompts differ")
             continue
-        with log.reading(place):
-            log.add_task(task := _task(result, log))
-            author = _author(result.provider.id)
-            log.add_answer(task.id, _answer(result, log), author, arms[result.prompt_idx])
+        log.add_task(task := _task(result, log))
+        author = _author(result.provider_id)
+        log.add_answer(task.id, _answer(result, log), author, arms[result.prompt_idx])
 
 
-def _placed(rows: Iterator[Row], log: LogBuilder) -> Iterable[tuple[int | str, Cells]]:
-    """Return each result with its place in the file."""
+def _results(rows: Iterator[Cells], log: Log) -> Iterator[Cells]:
+    """Return the results: the rows of JSON Lines, or the list inside a file that is one object."""
     rows = chain([first := next(rows)], rows)
-    if "results" not in first[1]:
+    if "results" not in first:
         return rows
-    with log.reading():
-        results = in_snake_case(objects_in(object_in(log.only_row(rows), "results"), "results"))
-    return ((f"result {number}", result) for number, result in enumerate(results, start=1))
+    results = objects_in(object_in(log.only_row(rows), "results"), "results")
+    return log.numbered("result", in_snake_case(results))
 
 
 def _arm_names(results: list[_Result]) -> dict[int, str]:
     """Name each pair of a provider and a prompt after whichever of the two varies."""
     arms = {result.prompt_idx: result for result in reversed(results)}
-    providers = {index: _provider_name(arms[index].provider) for index in sorted(arms)}
+    providers = {index: _provider_name(arms[index]) for index in sorted(arms)}
     prompts = list(dict.fromkeys(arms[index].prompt.label for index in providers))
     names: dict[int, str] = {}
     uses: Counter[str] = Counter()
@@ -157,16 +146,16 @@ def _arm_names(results: list[_Result]) -> dict[int, str]:
     return names
 
 
-def _provider_name(provider: _Provider) -> str:
-    if provider.label:
-        return provider.label
-    if address := re.search(r"(?:https?|wss?)://(?:[^/]*@)?([^/?#]+)", provider.id):
+def _provider_name(result: _Result) -> str:
+    if result.provider_label:
+        return result.provider_label
+    if address := re.search(r"(?:https?|wss?)://(?:[^/]*@)?([^/?#]+)", result.provider_id):
         return address[1]  # the rest of an address may hold a key
-    return (_author(provider.id) or provider.id).rpartition("/")[2][:60]
+    return (_author(result.provider_id) or result.provider_id).rpartition("/")[2][:60]
 
 
 def _author(provider_id: str) -> str:
-    """Return `openai/gpt-4o` for `openai:chat:gpt-4o`, and nothing for a script or a service."""
+    """Return `openai/MODEL` for `openai:chat:MODEL`, and nothing for a script or a service."""
     if _NOT_A_MODEL.match(provider_id):
         return ""
     vendor, _, model = provider_id.partition(":")
@@ -182,7 +171,7 @@ def _inputs(test: _Test) -> Fields:
     }
 
 
-def _task(result: _Result, log: LogBuilder) -> Task:
+def _task(result: _Result, log: Log) -> Task:
     inputs = _inputs(test := result.test_case)
     in_files = [name for name, cell in inputs.items() if str(cell).startswith("file://")]
     log.name("The judge sees a file's name, and not its text, for the vars", in_files)
@@ -190,11 +179,11 @@ def _task(result: _Result, log: LogBuilder) -> Task:
     expected = cells.first_of(columns_of(test.vars or {}), REFERENCE_NAMES)
     reference = cells.text(expected) or _asserted_answer(test)
     return Task(
-        # The test's number will not do, because each repeat of a test gets a new one.
+        # The test's number cannot be the id, because each repeat of a test gets a new one.
         id=log.id_for([cells.text(question)], reference),
         question=question,
         reference=reference,
-        tags=cells.tags(cells.first_of(test.metadata or {}, TAG_NAMES)),
+        tags=cells.tags(cells.first_of(test.metadata or {}, TAG_COLUMNS)),
         columns=columns_of(inputs),
     )
 
@@ -222,7 +211,7 @@ def _asserted_answer(test: _Test) -> str | None:
     return None
 
 
-def _answer(result: _Result, log: LogBuilder) -> Response | Failure:
+def _answer(result: _Result, log: Log) -> Response | Failure:
     reply = result.response or _Reply()
     if reply.error or reply.output is None or result.failure_reason == _ERROR:
         return failure(reply.error or result.error or "The provider gave no output.")
@@ -230,16 +219,15 @@ def _answer(result: _Result, log: LogBuilder) -> Response | Failure:
         raise ValueError("the output was stripped. Unset PROMPTFOO_STRIP_RESPONSE_OUTPUT")
     log.count("Answers from promptfoo's cache have no cost or latency", bool(reply.cached))
     is_timed = result.latency_ms is not None and not reply.cached
-    response = response_of_messages(
+    return answer_of_messages(
         _messages(reply.output),
         log,
+        early_stop(reply.finish_reason),
         # promptfoo writes 0 for a cost or a count of tokens that it does not know.
         cost_usd=None if reply.cached else result.cost or None,
         latency_s=(result.latency_ms or 0) / 1000 if is_timed else None,
-        tokens=(reply.usage and reply.usage.total) or None,
+        tokens=reply.tokens or None,
     )
-    is_early = reply.finish_reason in ("length", "content_filter")
-    return unless_stopped(response, reply.finish_reason if is_early else None, log)
 
 
 def _messages(output: Any) -> list[Fields]:
@@ -259,11 +247,8 @@ def _messages(output: Any) -> list[Fields]:
 
 
 def _tool_use(paragraph: str) -> Fields | None:
-    try:
-        block = json.loads(cells.text(paragraph))
-    except (ValueError, RecursionError):
-        return None
-    match block:
-        case {"type": "tool_use", "id": str(), "name": str(), "input": _}:
-            return dict(block)
+    with suppress(ValueError, RecursionError):
+        match block := json.loads(cells.text(paragraph)):
+            case {"type": "tool_use", "id": str(), "name": str(), "input": _}:
+                return dict(block)
     return None

@@ -1,8 +1,9 @@
 """Reads the rows of a ragas dataset or result, with one turn or with several."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
-from judge.readers.logs.builder import LOGS, Failure, LogBuilder
+from judge.readers.logs.common import LOGS, Log
 from judge.readers.logs.conversations import (
     PLAIN_ANSWER_COLUMNS,
     Exchange,
@@ -10,10 +11,11 @@ from judge.readers.logs.conversations import (
     read_exchanges,
 )
 from judge.readers.tables import cells
+from judge.readers.tables.answers import Failure, passages_in
+from judge.readers.tables.cells import Cells
 from judge.readers.tables.columns import QUESTION_COLUMNS
-from judge.readers.tables.rows import Cells, Row
 from synthesis.core.response import Response
-from synthesis.core.transcripts import Fields, neutral_messages, neutral_passages
+from synthesis.core.transcripts import Fields, neutral_messages
 
 
 def _is_ragas(row: Cells) -> bool:
@@ -23,11 +25,11 @@ def _is_ragas(row: Cells) -> bool:
 
 
 @LOGS.register("ragas rows", ["user_input"], ["response", "retrieved_contexts"], _is_ragas)
-def read(rows: Iterator[Row], log: LogBuilder) -> None:
+def read(rows: Iterator[Cells], log: Log) -> None:
     read_exchanges(rows, log, _exchange)
 
 
-def _exchange(row: Cells, log: LogBuilder) -> Exchange:
+def _exchange(row: Cells, log: Log) -> Exchange:
     if (conversation := _conversation(row)) is not None:
         return exchange_of_messages(neutral_messages(conversation), log)
     given = row.get("user_input")
@@ -35,9 +37,8 @@ def _exchange(row: Cells, log: LogBuilder) -> Exchange:
         raise ValueError("user_input must be a question, or a list of messages")
     if row.get("response") is None:
         return Exchange(question, [question], Failure("The row has no response."))
-    # In CSV, ragas writes a list as Python prints it.
-    passages = neutral_passages(cells.structured(row.get("retrieved_contexts")))
-    response = Response(answer=cells.text(row["response"]), context=list(map(cells.text, passages)))
+    passages = passages_in(row.get("retrieved_contexts"))
+    response = Response(answer=cells.text(row["response"]), context=passages)
     return Exchange(question, [question], response)
 
 
@@ -45,11 +46,8 @@ def _conversation(row: Cells) -> list[Fields] | None:
     """Return the messages of a sample with several turns, which has no `response` apart."""
     if cells.text(row.get("response")):
         return None
-    try:
-        turns = cells.structured(row.get("user_input"))
-    except ValueError:
-        return None
-    match turns:
-        case [{"content": _, "type": _}, *_]:
-            return list(turns)
+    with suppress(ValueError):
+        match turns := cells.structured(row.get("user_input")):
+            case [{"content": _, "type": _}, *_]:
+                return list(turns)
     return None

@@ -3,12 +3,10 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from judge.readers.logs.builder import LOGS, LogBuilder
+from judge.readers.logs.common import LOGS, Count, Log, Shape, TaskId, columns_of, failure
 from judge.readers.logs.conversations import exchange_of_messages
-from judge.readers.logs.fields import Count, Shape, TaskId, columns_of, failure
 from judge.readers.tables import cells
-from judge.readers.tables.formats import object_in, objects_in
-from judge.readers.tables.rows import Cells, Row
+from judge.readers.tables.cells import Cells, object_in, objects_in
 from judge.records.tasks import Task
 from synthesis.core.transcripts import Fields, final_text, neutral_messages
 
@@ -39,30 +37,26 @@ def recognises(names: Collection[str]) -> bool:
 
 
 @LOGS.register("tau-bench results", _FIELDS)
-def read(rows: Iterator[Row], log: LogBuilder) -> None:
+def read(rows: Iterator[Cells], log: Log) -> None:
     """Add each trial as a sample. The question is the instruction of the simulated user."""
     trials = []
-    for line, row in rows:
-        with log.reading(line):
-            trials.append((line, trial := _Trial.model_validate(row)))
-            log.claim_id(trial.task_id, within=str(trial.trial))
+    for row in rows:
+        trials.append((log.place, trial := _Trial.model_validate(row)))
+        log.claim_id(trial.task_id, within=str(trial.trial))
     # Trials are written as they finish.
     trials.sort(key=lambda each: (len(each[1].task_id), each[1].task_id, each[1].trial))
-    for line, trial in trials:
-        with log.reading(line):
-            if task := trial.info.task:
-                messages = neutral_messages(trial.traj)
-                exchange = exchange_of_messages(messages, log, cells.text(task.instruction))
-                calls = [
-                    {"name": a.get("name"), "arguments": a.get("kwargs")} for a in task.actions
-                ]
-                columns = columns_of({"actions": calls, "outputs": task.outputs})
-                log.add_task(Task(id=trial.task_id, question=exchange.question, columns=columns))
-                log.add_answer(trial.task_id, exchange.answer)
-            elif "error" in trial.info.model_fields_set:
-                log.add_answer(trial.task_id, failure(trial.info.error))
-            else:
-                raise ValueError("its 'info' has no 'task' and no 'error'")
+    for trial in log.each(trials):
+        if task := trial.info.task:
+            messages = neutral_messages(trial.traj)
+            exchange = exchange_of_messages(messages, log, cells.text(task.instruction))
+            calls = [{"name": a.get("name"), "arguments": a.get("kwargs")} for a in task.actions]
+            columns = columns_of({"actions": calls, "outputs": task.outputs})
+            log.add_task(Task(id=trial.task_id, question=exchange.question, columns=columns))
+            log.add_answer(trial.task_id, exchange.answer)
+        elif "error" in trial.info.model_fields_set:
+            log.add_answer(trial.task_id, failure(trial.info.error))
+        else:
+            raise ValueError("its 'info' has no 'task' and no 'error'")
     log.name(
         "The file has no instruction for these tasks, because each of their trials crashed",
         {trial.task_id for _, trial in trials} - {t.task_id for _, t in trials if t.info.task},

@@ -1,34 +1,21 @@
 """Reads the tasks and answers that a study names, from tables or from other tools' logs."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from judge.readers.logs import Failure, Log, read_log
+from judge.readers.logs import Log, read_log
 from judge.readers.tables import cells
-from judge.readers.tables.answers import AnswerFile, read_answer_file
+from judge.readers.tables.answers import AnswerFile, Failure, read_answer_file
 from judge.readers.tables.columns import ColumnPaths
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.task_matching import another_question
 from judge.readers.tables.tasks import read_tasks
 from judge.records.tasks import Task
 from synthesis.core.errors import InputError
-from synthesis.core.response import Message, Response
-
-
-@dataclass(frozen=True)
-class GivenAnswers(AnswerFile):
-    """One arm's answers. `responses` has each task's first sample, which is empty if it failed."""
-
-    samples: dict[str, list[Response | str]] = field(default_factory=dict)
-    """By task, every sample, where a log has several or a failed one. A failure is its cause."""
-    notes: list[str] = field(default_factory=list)
-    """What the reader of a log left out."""
-
-    def samples_of(self, task: str) -> list[Response | str]:
-        """Return a task's samples, each a response or the cause of its failure."""
-        return self.samples.get(task) or ([self.responses[task]] if task in self.responses else [])
+from synthesis.core.response import Message
 
 
 class StudyFiles:
@@ -68,7 +55,7 @@ class StudyFiles:
                 paths.check_all_found()
             return self._tasks[key]
         if not log.tasks:
-            raise InputError(f"{self.table(name)}: {log.format_name} holds no questions.")
+            raise InputError(f"{self.table(name)}: {log.format.name} holds no questions.")
         return log.tasks
 
     def answers(
@@ -78,7 +65,7 @@ class StudyFiles:
         tasks: Sequence[Task],
         columns: Mapping[str, str] | None = None,
         tasks_are_apart: bool = True,
-    ) -> GivenAnswers:
+    ) -> AnswerFile:
         """Return one system's answers from a table or a log."""
         table = self.table(name)
         if (log := self.log(name, columns)) is None:
@@ -86,38 +73,26 @@ class StudyFiles:
                 raise InputError(f"{table}: it holds one system, so system_name does not apply.")
             file = read_answer_file(table, tasks, paths := ColumnPaths(columns), tasks_are_apart)
             paths.check_all_found()
-            return GivenAnswers(file.responses, file.authors, file.unused)
+            return file
         if (system := log.systems.get(system_name or next(iter(log.systems)))) is None:
             known = ", ".join(log.systems)
             raise InputError(f"{table}: it has no system '{system_name}'. Choose from: {known}.")
         ids = _ids_among(tasks, log.tasks, table)
-        given: dict[str, list[Response | str]] = {
-            ids.get(key, key): [s.detail if isinstance(s, Failure) else s for s in samples]
-            for key, samples in system.responses.items()
-        }
-        first = {
-            key: s[0] if isinstance(s[0], Response) else Response(answer="")
-            for key, s in given.items()
-        }
-        others = {key: each for key, each in given.items() if each != [first[key]]}
-        return GivenAnswers(first, system.authors, {}, others, log.notes)
+        responses = {ids.get(key, key): first for key, first in system.responses.items()}
+        samples = {ids.get(key, key): each for key, each in system.samples.items()}
+        return replace(system, responses=responses, samples=samples, notes=log.notes())
 
 
 def _ids_among(tasks: Sequence[Task], own: Sequence[Task], table: Table) -> dict[str, str]:
     """Return the study's id for each of a log's tasks, by its id or else by its question."""
-
-    def gist(task: Task) -> str:
-        return cells.gist(task.question_text())
-
-    asked, ids = {task.id: gist(task) for task in tasks}, {}
-    by_question = {question: key for key, question in asked.items()}
-    if len(by_question) < len(asked):  # such a question cannot say which task it is
-        twice = {q for key, q in asked.items() if by_question[q] != key}
-        by_question = {q: key for q, key in by_question.items() if q not in twice}
+    asked, ids = {task.id: cells.gist(task.question_text()) for task in tasks}, {}
+    # A question that several tasks ask cannot say which task it is.
+    times_asked = Counter(asked.values())
+    by_question = {question: key for key, question in asked.items() if times_asked[question] == 1}
     for task in own:
-        if asked.get(task.id) != gist(task) and gist(task) in by_question:
-            ids[task.id] = by_question[gist(task)]
-        elif asked.get(task.id, gist(task)) != gist(task):
+        if (question := cells.gist(task.question_text())) in by_question:
+            ids[task.id] = by_question[question]
+        elif asked.get(task.id, question) != question:
             other = next(each for each in tasks if each.id == task.id)
             raise InputError(f"{table}: {another_question(other, task.question, 'here it')}.")
     if len({ids.get(task.id, task.id) for task in own}) < len(own):
@@ -127,7 +102,7 @@ def _ids_among(tasks: Sequence[Task], own: Sequence[Task], table: Table) -> dict
     return ids
 
 
-def as_conversations(given: GivenAnswers, tasks: Sequence[Task]) -> GivenAnswers:
+def as_conversations(given: AnswerFile, tasks: Sequence[Task]) -> AnswerFile:
     """Return a file's answers as whole conversations. One that lacks a turn is a failure."""
     responses, samples, unused = dict(given.responses), dict(given.samples), dict(given.unused)
     for task in (task for task in tasks if task.later_turns and task.id in responses):
@@ -142,5 +117,5 @@ def as_conversations(given: GivenAnswers, tasks: Sequence[Task]) -> GivenAnswers
             update = {"answer": turns[-1].content, "messages": turns}
             responses[task.id] = response.model_copy(update=update)
         elif sum(turn.role == "user" for turn in response.messages) < len(task.later_turns):
-            samples[task.id] = ["the file does not answer each of the task's turns"]
-    return GivenAnswers(responses, given.authors, unused, samples, given.notes)
+            samples[task.id] = [Failure("the file does not answer each of the task's turns")]
+    return replace(given, responses=responses, unused=unused, samples=samples)

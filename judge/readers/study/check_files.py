@@ -1,7 +1,6 @@
 """Reads the files that a study's checks name, and refuses a check that could not run."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from judge.readers.study.yaml_files import read_yaml, validated
 from judge.readers.tables import expected
 from judge.readers.tables.answers import AnswerFile
 from judge.readers.tables.columns import ANSWER_COLUMNS, CONTEXT_COLUMNS
+from judge.readers.tables.reading import Reading
 from judge.readers.tables.tasks import reference_advice
 from judge.readers.tables.text import read_text
 from judge.records.tasks import Task
@@ -69,7 +69,7 @@ def _with_its_file(name: str, spec: CheckSpec, folder: Path) -> CheckSpec:
     if spec.ask and (ask := text_or_file(spec.ask, folder, f"The check '{name}'")) != spec.ask:
         return validated(CheckSpec, dict(spec) | {"ask": ask})
     if check := spec.code_check:
-        with _refusing(name):
+        with Reading(f"The check '{name}'"):
             whole = check.with_files(lambda file: read_text(folder / file, _MAX_FILE_BYTES))
         return spec.model_copy(update=dict(whole))
     if isinstance(spec.rubric, str):
@@ -89,7 +89,7 @@ def _check_against_tasks(name: str, spec: CheckSpec, tasks: Sequence[Task]) -> N
                 + reference_advice(tasks[0])
             )
     if check := spec.code_check:
-        with _refusing(name):
+        with Reading(f"The check '{name}'"):
             check = expected.adapted_to_tasks(check, tasks)
     if (column := check.column if check else spec.column) is None:
         return
@@ -109,12 +109,3 @@ def _check_against_tasks(name: str, spec: CheckSpec, tasks: Sequence[Task]) -> N
             + reference_advice(tasks[0])
             * (standard == "reference")
         )
-
-
-@contextmanager
-def _refusing(name: str) -> Iterator[None]:
-    """Turn a ValueError into an InputError that names the check."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(f"The check '{name}': {error}.") from None

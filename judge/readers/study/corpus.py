@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from judge.readers.tables.rows import Columns, read_rows
+from judge.readers.tables.columns import Columns
+from judge.readers.tables.reading import Reading
+from judge.readers.tables.rows import read_rows
 from judge.readers.tables.tasks import read_evidence
 from judge.records.tasks import Task
 from synthesis.arms.specs import EvidenceSpec
@@ -13,7 +15,7 @@ from synthesis.context.evidence.git import Repository
 from synthesis.context.evidence.github import records_of
 from synthesis.context.evidence.privacy import cleaned, without_keys
 from synthesis.context.evidence.record import Corpus, Evidence, gold_name, names_of
-from synthesis.core.errors import InputError, at_line
+from synthesis.core.errors import InputError
 from synthesis.core.secrets import Redactor
 
 _EXPORT = Columns(lambda names: {"number", "title"} <= set(names), "the fields number and title")
@@ -66,10 +68,6 @@ def check_gold(tasks: Sequence[Task], names: Collection[str], path: Path) -> Non
 
 
 def _export(path: Path, clean: Callable[[str], str]) -> list[Evidence]:
-    records: list[Evidence] = []
-    for line, issue in read_rows(path, _EXPORT, may_be_empty=True):
-        try:
-            records += records_of(issue, clean)
-        except ValueError as error:
-            raise at_line(path, line, str(error).partition("\n")[0]) from None
-    return records
+    with Reading(path) as reading:
+        issues = reading.each(read_rows(path, _EXPORT, may_be_empty=True))
+        return [record for issue in issues for record in records_of(issue, clean)]

@@ -7,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from judge.readers.study.arm_files import GivenAnswers, StudyFiles, as_conversations
+from judge.readers.study.arm_files import StudyFiles, as_conversations
 from judge.readers.study.check_files import check_columns, resolve_checks
 from judge.readers.study.corpus import check_gold, load_corpus, names_in
 from judge.readers.study.judge_files import resolve_judges
 from judge.readers.study.prompt_files import check_prompts, resolve_prompts
 from judge.readers.study.study_files import load_rubric
 from judge.readers.study.yaml_files import validated
+from judge.readers.tables.answers import AnswerFile
 from judge.readers.tables.columns import ANSWER_COLUMNS
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.outside_scores import read_ledger
@@ -47,7 +48,7 @@ class Inputs:
     tasks: list[Task]
     rubric: Rubric
     corpus: Corpus
-    answer_files: dict[str, GivenAnswers]
+    answer_files: dict[str, AnswerFile]
     """By arm."""
     watched: dict[str, dict[str, str]]
     """By arm, the hash of each file of the user's system."""
@@ -99,14 +100,12 @@ class Inputs:
         return {arm: ids for arm, ids in stray.items() if ids}
 
 
-def load_protocol(study: Study, folder: Path, redactor: Redactor) -> Inputs:
-    """Read all of a study but what is under test, which is its answers and the user's system."""
-    return _load_protocol(study, folder, redactor, StudyFiles(folder, _NOTHING), _NOTHING)
-
-
-def _load_protocol(
-    study: Study, folder: Path, redactor: Redactor, files: StudyFiles, supplied: Supplied
+def load_protocol(
+    study: Study, folder: Path, redactor: Redactor, files: StudyFiles | None = None
 ) -> Inputs:
+    """Read all of a study but what is under test, which is its answers and the user's system."""
+    files = files or StudyFiles(folder, _NOTHING)
+    supplied = files.supplied
     # The prompts are read first, because they say which columns are in use.
     study = resolve_judges(resolve_prompts(study, folder), folder)
     table = files.table(study.tasks)
@@ -127,7 +126,7 @@ def _load_protocol(
     if not study.tasks_come_from_answers:
         study = _showing(study, rubric, tasks)
     check_prompts(study, tasks, table)
-    study, corpus = resolve_judges(study, folder, tasks), Corpus()
+    corpus = Corpus()
     study = study.model_copy(update={"checks": resolve_checks(study.checks, folder, tasks)})
     if study.evidence and study.uses_evidence:
         corpus = load_corpus(study.evidence, folder, redactor, own_files(study, folder))
@@ -173,7 +172,7 @@ def load_inputs(
     """Read and check everything that a study names. `tables` may hold some of it already."""
     tables = tables or StudyFiles(folder, _NOTHING)
     supplied = tables.supplied
-    protocol = _load_protocol(study, folder, redactor, tables, supplied)
+    protocol = load_protocol(study, folder, redactor, tables)
     tasks = protocol.tasks
     study = _with_an_arm_for_each_system(protocol.study, tables)
     files = _answer_files(study, tables, tasks)
@@ -246,7 +245,7 @@ def _with_an_arm_for_each_system(study: Study, tables: StudyFiles) -> Study:
     return study
 
 
-def _with_every_sample(study: Study, files: Mapping[str, GivenAnswers]) -> Study:
+def _with_every_sample(study: Study, files: Mapping[str, AnswerFile]) -> Study:
     """Return the study with each log's epochs or repeats as that arm's samples."""
     counts = {arm: max(map(len, file.samples.values()), default=1) for arm, file in files.items()}
     sampled = {
@@ -255,7 +254,7 @@ def _with_every_sample(study: Study, files: Mapping[str, GivenAnswers]) -> Study
     return study.model_copy(update={"arms": study.arms | sampled})
 
 
-def _answer_files(study: Study, tables: StudyFiles, tasks: list[Task]) -> dict[str, GivenAnswers]:
+def _answer_files(study: Study, tables: StudyFiles, tasks: list[Task]) -> dict[str, AnswerFile]:
     if study.tasks_come_from_answers:  # its other columns are then that arm's, not the tasks'
         kept = ({"input": t.columns["input"]} if "input" in t.columns else {} for t in tasks)
         tasks = [t.model_copy(update={"columns": c}) for t, c in zip(tasks, kept, strict=True)]

@@ -10,6 +10,7 @@ from judge.readers.run_folder import RunFolder
 from judge.readers.study.prompt_files import named_file, read_prompt
 from judge.readers.study.study_files import load_rubric
 from judge.readers.study.yaml_files import read_yaml, validated
+from judge.readers.tables.reading import Reading
 from judge.records.tasks import Task
 from judge.study.fitted import remembered
 from judge.study.judge_template import check_template, columns_of
@@ -144,8 +145,6 @@ def _with_text(entry: JudgeEntry, folder: Path, tasks: Sequence[Task]) -> JudgeE
     text, where = entry.prompt, f"The prompt of the judge {entry.name}"
     if path := named_file(text, folder, where):
         text, where = read_prompt(path), str(path)
-    try:
+    with Reading(where):
         check_template(text, tasks)
-    except ValueError as error:
-        raise InputError(f"{where}: {str(error).rstrip('.')}.") from None
     return entry.model_copy(update={"prompt": text})

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from judge.readers.tables.reading import at_row, first_problem
 from judge.readers.tables.text import read_text
-from synthesis.core.errors import InputError, at_line
+from synthesis.core.errors import InputError
 from synthesis.core.json_settings import Unquoted
 from synthesis.core.nesting import TOO_DEEP, check_depth
 from synthesis.core.quoting import storable
-from synthesis.core.settings import UnknownKeyError
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -46,22 +46,22 @@ def read_yaml(path: Path, model: type[Model], defaults: dict[str, Any]) -> Model
         loader = _TextLoader(read_text(path, _MAX_BYTES))
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
-            raise at_line(path, 1, "expected lines of the form 'key: value'")
+            raise at_row(path, 1, "expected lines of the form 'key: value'")
         _check_structure(path, root)
         data = loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = ". Put text with {{ in quotation marks" if "unhashable" in str(error) else ""
-        raise at_line(path, line, f"not valid YAML ({error.problem}){hint}") from None
+        raise at_row(path, line, f"not valid YAML ({error.problem}){hint}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML ({' '.join(str(error).split())}).") from None
     except RecursionError:
-        raise at_line(path, loader.line + 1, TOO_DEEP) from None
+        raise at_row(path, loader.line + 1, TOO_DEEP) from None
     for key, value in data.items():
         try:
             check_depth(value)
         except ValueError as error:
-            raise at_line(path, _line_of(root, [key]), error) from None
+            raise at_row(path, _line_of(root, [key]), error) from None
     try:
         return model.model_validate(defaults | data)
     except ValidationError as error:
@@ -75,24 +75,6 @@ def validated(model: type[Model], settings: dict[str, Any]) -> Model:
         return model.model_validate(settings)
     except ValidationError as error:
         raise InputError(first_problem(error)[1]) from None
-
-
-def first_problem(error: ValidationError) -> tuple[list[int | str], str]:
-    """Return the keys that lead to the first problem, and a sentence about it.
-
-    The sentence never repeats the value, which may be an API key.
-    """
-    problem = error.errors()[0]
-    place = list(problem["loc"])
-    message = problem["msg"].removeprefix("Value error, ").replace("Tuple", "List")
-    if problem["type"] == "missing":
-        message = f"'{place.pop()}' is missing"
-    elif problem["type"] == "model_type":
-        message = "expected lines of the form 'key: value'"
-    prefix = ".".join(map(str, place)) + ": " if place else ""
-    if isinstance(cause := problem.get("ctx", {}).get("error"), UnknownKeyError):
-        place.append(cause.key)
-    return place, prefix + message + ("" if message[-1] in ".?" else ".")
 
 
 def _check_structure(path: Path, root: yaml.Node) -> None:
@@ -112,7 +94,7 @@ def _check_structure(path: Path, root: yaml.Node) -> None:
                     line = key.start_mark.line + 1
                     if key.value in lines:
                         earlier = lines[key.value]
-                        raise at_line(path, line, f"'{key.value}' is already set on line {earlier}")
+                        raise at_row(path, line, f"'{key.value}' is already set on line {earlier}")
                     lines[key.value] = line
     raise InputError(f"{path}: over {_MAX_VALUES:,} values, counting each use of an alias.")
 

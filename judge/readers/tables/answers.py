@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NewType
 
 from judge.readers.tables import cells
+from judge.readers.tables.cells import Cells
 from judge.readers.tables.chat_cells import reply_in
 from judge.readers.tables.columns import (
     ANSWER_COLUMNS,
     ANSWER_FIELDS,
+    AUTHOR_COLUMNS,
+    BOOKKEEPING,
     CONTEXT_COLUMNS,
     ID_COLUMNS,
     QUESTION_COLUMNS,
@@ -18,10 +21,12 @@ from judge.readers.tables.columns import (
     TOOL_CALL_COLUMNS,
     TRANSCRIPT_COLUMNS,
     ColumnPaths,
+    Columns,
+    one_of_each,
 )
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.printouts import ShortenedError
-from judge.readers.tables.rows import BOOKKEEPING, TEXT_CELL_SUFFIXES, Cells, Columns
+from judge.readers.tables.rows import TEXT_CELL_SUFFIXES
 from judge.readers.tables.task_matching import (
     TaskMatcher,
     adds_nothing,
@@ -35,7 +40,6 @@ from synthesis.core.outputs import DECLINE_MARK
 from synthesis.core.response import Response
 from synthesis.core.transcripts import final_text, neutral_calls, neutral_messages, neutral_passages
 
-_AUTHOR = ("generator", "model", "model_id", "model_name")
 _TOKEN_PARTS = (("input_tokens", "output_tokens"), ("prompt_tokens", "completion_tokens"))
 # Many data sets keep the right answer in `answer`, and a model's under one of these names.
 _ANSWER_RIVALS = (
@@ -44,10 +48,7 @@ _ANSWER_RIVALS = (
     *("model_answer", "model_output", "model_response", "llm_answer", "llm_output", "llm_response"),
 )
 _COLUMNS = Columns(
-    lambda names: (
-        any(n in names for n in ID_COLUMNS + QUESTION_COLUMNS)
-        and any(n in names for n in ANSWER_COLUMNS)
-    ),
+    one_of_each(ID_COLUMNS + QUESTION_COLUMNS, ANSWER_COLUMNS),
     "'id' and 'answer' columns",
     same_in_every_row=False,  # one row may hold an `answer`, and the next `messages`
     fields=(*ANSWER_FIELDS, *TASK_FIELDS),
@@ -56,16 +57,34 @@ _COLUMNS = Columns(
 )
 
 
+Failure = NewType("Failure", str)
+"""Why a sample has no answer, in a tool's words. It may name the model, so no judge may see it."""
+
+
 @dataclass(frozen=True)
 class AnswerFile:
-    """One arm's answers, as read from its table."""
+    """One arm's answers, from a table or from another tool's log."""
 
-    responses: dict[str, Response]
-    """The arm's response to each task, by task id."""
-    authors: list[str]
+    responses: dict[str, Response] = field(default_factory=dict)
+    """By task id, the arm's first sample, which is empty if it failed."""
+    authors: list[str] = field(default_factory=list)
     """The models that the file names as having written its answers."""
-    unused: dict[str, dict[str, str]]
+    unused: dict[str, dict[str, str]] = field(default_factory=dict)
     """By task id, the text of each filled column that was not used. Most tasks have none."""
+    samples: dict[str, list[Response | Failure]] = field(default_factory=dict)
+    """By task id, every sample, for the tasks that have several or a failed one."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences that say what the reader of a log left out."""
+
+    def samples_of(self, task: str) -> list[Response | Failure]:
+        """Return a task's samples, each a response or the cause of its failure."""
+        return self.samples.get(task) or ([self.responses[task]] if task in self.responses else [])
+
+    def add(self, task: str, sample: Response | Failure) -> None:
+        """Add a task's next sample."""
+        if task in self.responses or isinstance(sample, str):
+            self.samples.setdefault(task, self.samples_of(task)).append(sample)
+        self.responses.setdefault(task, Response(answer="") if isinstance(sample, str) else sample)
 
 
 def read_answer_file(
@@ -80,22 +99,15 @@ def read_answer_file(
     tasks have a table apart from any answers, a `prompt` may be a template around the question.
     """
     matcher = TaskMatcher(tasks, tasks_are_apart, id_is_chosen=bool(paths and "id" in paths.given))
-    reader = _Reader(matcher, isinstance(path, Path) and path.suffix.lower() in TEXT_CELL_SUFFIXES)
-    responses = by_id(path, _COLUMNS.at(paths), reader.response, matcher.id_by_question)
-    return AnswerFile(responses, list(reader.authors), reader.unused)
+    cells_are_text = isinstance(path, Path) and path.suffix.lower() in TEXT_CELL_SUFFIXES
+    authors: dict[str, None] = {}
+    unused: dict[str, dict[str, str]] = {}
 
-
-class _Reader:
-    def __init__(self, matcher: TaskMatcher, cells_are_text: bool) -> None:
-        self._matcher, self._cells_are_text = matcher, cells_are_text
-        self.authors: dict[str, None] = {}
-        self.unused: dict[str, dict[str, str]] = {}
-
-    def response(self, key: str, row: Cells) -> Response:
-        task = self._matcher.task_of(key, row)
+    def response_in(key: str, row: Cells) -> Response:
+        task = matcher.task_of(key, row)
         unread = {name: cell for name, cell in row.items() if cell != {} and cells.text(cell)}
         unread.pop(next((name for name in ID_COLUMNS if name in row), ""), None)
-        answer = _answer(row, unread, task, self._cells_are_text)
+        answer = _answer(row, unread, task, cells_are_text)
         if task and all(repeats_plainly(task, name, cell) for name, cell in unread.items()):
             return Response(answer=answer)  # the usual row, of which a file may have a million
         if task and "context" in unread and repeats(task, "context", unread["context"]):
@@ -107,21 +119,24 @@ class _Reader:
             answer=answer,
             messages=messages,
             tool_calls=_take(unread, TOOL_CALL_COLUMNS, _calls) or [],
-            context=_take(unread, CONTEXT_COLUMNS, _passages) or [],
+            context=_take(unread, CONTEXT_COLUMNS, passages_in) or [],
             cost_usd=_take(unread, ("cost_usd", "cost", "total_cost"), _amount),
             latency_s=_latency_s(unread),
             tokens=_tokens(unread),
         )
-        for name in _AUTHOR:
+        for name in AUTHOR_COLUMNS:
             if isinstance(unread.get(name), str) and not (task and _describes(task, name)):
-                self.authors[cells.text(unread.pop(name))] = None
-        if unused := {
+                authors[cells.text(unread.pop(name))] = None
+        if left := {
             name: cells.text(cell)
             for name, cell in unread.items()
             if name not in BOOKKEEPING and not repeats(task, name, cell)
         }:
-            self.unused[key] = unused
+            unused[key] = left
         return response
+
+    responses = by_id(path, _COLUMNS.at(paths), response_in, matcher.id_by_question)
+    return AnswerFile(responses, list(authors), unused)
 
 
 def _answer(row: Cells, unread: Cells, task: Task | None, cells_are_text: bool) -> str:
@@ -150,24 +165,16 @@ def _answer(row: Cells, unread: Cells, task: Task | None, cells_are_text: bool) 
     if not isinstance(value, str) and (
         reply := reply_in({"choices": value} if column == "choices" else value)
     ):
-        return _unpacked(reply, unread)
+        answer = reply.pop("answer")
+        unread |= {name: part for name, part in reply.items() if part and name not in unread}
+        return cells.text(answer)
     if column == "choices":
         raise ValueError("there is no answer in 'choices'. --column answer=PATH says where it is")
     return cells.text(cell)
 
 
-def _unpacked(reply: Cells, unread: Cells) -> str:
-    """Return the text of a model's reply, and add its other parts to the row's unread cells."""
-    messages = reply.pop("messages")
-    reply["tool_calls"] = [call for message in messages for call in message["tool_calls"]]
-    if len(messages) > 1:
-        reply["messages"] = messages
-    unread |= {name: cell for name, cell in reply.items() if cell and name not in unread}
-    return cells.text(final_text(messages))
-
-
 def _last_answer(cell: Any, column: str, task: Task | None) -> str:
-    """Return the assistant's last text in a transcript, which the user's thanks may follow."""
+    """Return the assistant's last text in a transcript, even if the user speaks after it."""
     match transcript := cells.structured(cell):
         case [*_, {"role": "assistant", "content": {"answer": text} | text}] if not isinstance(
             text, list | None
@@ -210,7 +217,8 @@ def _calls(cell: Any) -> list[dict[str, Any]]:
     return neutral_calls(cells.structured(cell))
 
 
-def _passages(cell: Any) -> list[str]:
+def passages_in(cell: Any) -> list[str]:
+    """Return the text of each retrieved passage in a cell. Raises ValueError."""
     return [cells.text(passage) for passage in neutral_passages(cells.listed(cell))]
 
 
@@ -237,13 +245,14 @@ def _tokens(unread: Cells) -> int | None:
             if len(parts) == 2 and total in (None, sum(parts)):
                 total = sum(parts)
                 del unread[names[0]], unread[names[1]]
-    return _take(unread, ("usage", "tokens"), _tokens_in_usage) if total is None else total
+    return _take(unread, ("usage", "tokens"), tokens_in_usage) if total is None else total
 
 
-def _tokens_in_usage(cell: Any) -> int:
+def tokens_in_usage(cell: Any) -> int:
+    """Return the total in a provider's `usage` object. Raises ValueError if it has none."""
     usage = cells.structured(cell)
     if not isinstance(usage, dict) or (total := _tokens(dict(usage))) is None:
-        raise ValueError("it holds no count of tokens")
+        raise ValueError("the usage holds no count of tokens")
     if "total_tokens" in usage:
         return total
     # Anthropic counts cached input apart from the rest.

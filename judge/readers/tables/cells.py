@@ -12,6 +12,9 @@ from judge.readers.tables.printouts import ShortenedError, check_list_is_whole, 
 from synthesis.core.nesting import TOO_DEEP, check_depth
 from synthesis.core.quoting import storable
 
+Cells = dict[str, Any]
+"""A row's cells, by normalized column name."""
+
 _NO_NUMBER = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-"])
 _FLAGS = {
     **dict.fromkeys(["true", "yes", "y", "1", "correct", "pass"], True),
@@ -110,6 +113,20 @@ def listed(cell: Any) -> Any:
     """Return `structured(cell)` for a cell that is meant to hold a list, which must be whole."""
     if isinstance(value := structured(cell), str):
         check_list_is_whole(value.strip())
+    return value
+
+
+def object_in(fields: Cells, name: str) -> Cells:
+    """Return the object in a field, which a CSV file holds as text, or else an empty one."""
+    value = structured(fields.get(name))
+    return value if isinstance(value, dict) else {}
+
+
+def objects_in(fields: Cells, name: str) -> list[Cells]:
+    """Return the list of objects in a field, which a CSV file holds as text. Raises ValueError."""
+    value = structured(fields.get(name)) or []
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise ValueError(f"{name} must be a list of objects")
     return value
 
 

@@ -44,7 +44,7 @@ def question_in(cell: Any) -> str | list[PromptMessage]:
 
 def _conversation(given: Any) -> str | list[PromptMessage]:
     if not isinstance(given, list) or not all(isinstance(message, dict) for message in given):
-        raise ValueError("this is no list of objects")
+        raise ValueError("it is not a list of objects")
     if not any(message.get("tool_calls") or message.get("function_call") for message in given):
         with suppress(ValidationError):  # plain messages are kept letter for letter
             return _MESSAGES.validate_json(cells.text(given) or "[]")
@@ -70,7 +70,7 @@ def question_of_messages(messages: list[Fields]) -> str | list[PromptMessage]:
 def reply_in(value: Any) -> Fields | None:
     """Return a model's reply as the cells of a row, or None for an answer of any other shape.
 
-    The cells are its neutral `messages`, and what a provider says beside them: `usage`, `model`
+    The cells are those of `response_fields`, and what a provider says beside them: `usage`, `model`
     and `later_choices`. Raises ValueError.
     """
     later: list[Any] = []
@@ -82,9 +82,9 @@ def reply_in(value: Any) -> Fields | None:
         case {"output": list(messages)} if value.get("object") == "response":
             pass
         case {"candidates": [{"content": {"parts": list()} as message}, *later]}:  # Gemini
-            messages = [_of_parts(message)]
+            messages = [_gemini_message(message)]
         case {"role": "model", "parts": list()}:
-            messages = [_of_parts(value)]
+            messages = [_gemini_message(value)]
         case {"message": {"role": "assistant"} as message}:  # Ollama, or one choice alone
             messages = [message]
         case dict() if _is_a_reply(value):
@@ -99,15 +99,23 @@ def reply_in(value: Any) -> Fields | None:
         case _:
             return None
     beside = {key: value.get(key) for key in ("usage", "model")} if isinstance(value, dict) else {}
-    reply = {"messages": neutral_messages(messages), "later_choices": later, **beside}
-    return {name: cell for name, cell in reply.items() if cell or name == "messages"}
+    return response_fields(neutral_messages(messages)) | {"later_choices": later, **beside}
+
+
+def response_fields(replies: list[Fields]) -> Fields:
+    """Return the answer, tool calls and transcript in the neutral messages of a model's reply."""
+    return {
+        "answer": final_text(replies),
+        "tool_calls": [call for message in replies for call in message["tool_calls"]],
+        "messages": replies if len(replies) > 1 else [],
+    }
 
 
 def reply_text(cell: Any) -> Any:
     """Return the final text of a cell that holds a model's reply, and any other cell as it is."""
     with suppress(ValueError):
         if reply := reply_in(cells.structured(cell)):
-            return final_text(reply["messages"])
+            return reply["answer"]
     return cell
 
 
@@ -124,7 +132,7 @@ def _is_a_part(item: Fields) -> bool:
     return item.get("type") in _REPLY_PARTS
 
 
-def _of_parts(message: Fields) -> Fields:
+def _gemini_message(message: Fields) -> Fields:
     parts = [part for part in message["parts"] if isinstance(part, dict)]
     calls = (part.get("functionCall") or part.get("function_call") for part in parts)
     return {

@@ -13,11 +13,17 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from judge.readers.tables import cells
+from judge.readers.tables.cells import Cells
 from judge.readers.tables.chat_cells import reply_text
 from synthesis.core.errors import InputError
 from synthesis.core.prompts import column_name
 
 ID_COLUMNS = ("id", "task_id", "task", "question_id", "uid")
+TASK_COLUMNS = ("task", *ID_COLUMNS)
+"""The columns that name the task in a table of grades or labels, where `id` may number the row."""
+ARM_COLUMNS = ("arm", "model", "system")
+AUTHOR_COLUMNS = ("generator", "model", "model_id", "model_name")
+TAG_COLUMNS = ("tags", "tag", "category")
 QUESTION_COLUMNS = ("question", "prompt", "instruction", "input", "query")
 TRANSCRIPT_COLUMNS = ("messages", "conversations", "conversation", "transcript")
 TOOL_CALL_COLUMNS = ("tool_calls", "function_call")
@@ -33,6 +39,13 @@ ANSWER_COLUMNS = (
     *TRANSCRIPT_COLUMNS,
     *TOOL_CALL_COLUMNS,
 )
+
+BOOKKEEPING = frozenset(
+    {"tstamp", "timestamp", "created", "created_at", "updated_at", "index", "unnamed:_0"}
+    | {"_index_level_0_"}  # a pandas index in Parquet
+    | {f"{kind}_id" for kind in ("answer", "response", "request", "run", "trace", "session")}
+)
+"""Columns that say nothing of an answer or a verdict, so that no note names them as unused."""
 
 # The fields that --column may name, for each kind of table.
 TASK_FIELDS = ("id", "question", "reference", "key_facts", "tags", "group", "relevant", "context")
@@ -61,9 +74,6 @@ LABEL_FIELDS += tuple(LABELS_ONLY + name for name in LABEL_FIELDS)
 FIELDS = frozenset(
     TASK_FIELDS + ANSWER_FIELDS + RANKED_FIELDS + VERDICT_FIELDS + GRADE_FIELDS + LABEL_FIELDS
 )
-
-Cells = dict[str, Any]
-"""A row's cells, by normalized column name."""
 
 normalized_name = lru_cache(maxsize=4096)(column_name)
 
@@ -115,7 +125,7 @@ class ColumnPaths:
         return self.of(found)
 
     def _check_votes(self, name: str, table: str, is_labels: bool, has_its_own: bool) -> None:
-        """Refuse to take a judge's own votes for the labels, which are read before the judge's."""
+        """Refuse a path that would read the judge's votes as labels. Labels are read first."""
         if is_labels:
             self._votes_in_labels[table] = has_its_own
         for labels, has_two in self._votes_in_labels.items() if not is_labels else ():
@@ -216,6 +226,11 @@ class Columns:
             for other in others:
                 if _content(row[other]) not in ("", _content(row[first])):
                     raise ValueError(two_readings(name, first, other))
+
+
+def one_of_each(*groups: Sequence[str]) -> Callable[[Collection[str]], bool]:
+    """Return a `Columns.fit` that needs one column from each of these groups of names."""
+    return lambda names: all(any(name in names for name in group) for group in groups)
 
 
 def two_readings(name: str, first: str, other: str) -> str:

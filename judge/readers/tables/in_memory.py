@@ -16,15 +16,16 @@ import numpy as np
 from pydantic import BaseModel
 
 from judge.readers.tables import cells
+from judge.readers.tables.cells import Cells
 from judge.readers.tables.chat_cells import reply_text
 from judge.readers.tables.columns import (
     ANSWER_COLUMNS,
     ID_COLUMNS,
     QUESTION_COLUMNS,
-    Cells,
     ColumnPaths,
     value_at,
 )
+from judge.readers.tables.reading import Reading, at_row
 from judge.records.tasks import Task
 from synthesis.core.errors import InputError
 from synthesis.core.nesting import MAX_DEPTH, TOO_DEEP
@@ -40,7 +41,7 @@ class InMemory:
     """A table that was given as a Python object. Messages call it by its name."""
 
     name: str
-    rows: list[dict[str, Any]] = field(hash=False, repr=False)
+    rows: list[Cells] = field(hash=False, repr=False)
     """Values that JSON could hold. Rows may differ in their keys, and an empty row is skipped."""
 
     def __str__(self) -> str:
@@ -49,17 +50,6 @@ class InMemory:
 
 Table = Path | InMemory
 """A file of rows, or rows in memory."""
-
-
-def position_in(table: Table, number: int) -> str:
-    """Return "line 3", or "row 3" for a table that has no lines. Both count from 1."""
-    has_lines = isinstance(table, Path) and table.suffix.lower() != ".parquet"
-    return f"{'line' if has_lines else 'row'} {number}"
-
-
-def at_row(table: Table, number: int, problem: object) -> InputError:
-    """Return an error that names the table and the line or row at fault."""
-    return InputError(f"{table}, {position_in(table, number)}: {str(problem).rstrip('.')}.")
 
 
 def as_table(given: object, name: str, *, index_is_id: bool = True) -> Table:
@@ -73,7 +63,7 @@ def as_table(given: object, name: str, *, index_is_id: bool = True) -> Table:
     rows = _items(given, name, "a path, a DataFrame or a list of dicts")
     for number, row in enumerate(rows, start=1):
         if not isinstance(row, dict):
-            raise at_row(InMemory(name, []), number, f"expected a dict, but found {row!r:.40}")
+            raise at_row(name, number, f"expected a dict, but found {row!r:.40}")
     return InMemory(name, _with_index_as_id(given, rows) if index_is_id else rows)
 
 
@@ -119,22 +109,20 @@ def answers_table(
     for number, (row, kept) in enumerate(zip(rows, answered, strict=True), start=1):
         # Such a dict may be a structured answer, which must not pass for a missing one.
         if not kept and not _has_column([row], ANSWER_COLUMNS) and _has_other_columns(row):
-            raise at_row(InMemory(name, []), number, f"no 'answer' among: {', '.join(row):.200}")
+            raise at_row(name, number, f"no 'answer' among: {', '.join(row):.200}")
     if not any(answered):
         raise InputError(f"{name}: every answer is missing.")
     return InMemory(name, answered)
 
 
 def _with_fields(rows: list[Cells], name: str, paths: ColumnPaths | None) -> list[Cells]:
-    """Add the ids, questions and answers that `paths` finds, by which rows meet their tasks."""
+    """Add the ids, questions and answers that `paths` finds, to match rows to their tasks."""
     if not (paths and paths.given):
         return rows
     named = [{column_name(key): cell for key, cell in row.items()} for row in rows]
     found = paths.found_in(named, ("id", "question", "answer"), name)
-    try:
+    with Reading(name):
         return [{f: value_at(row, path) for f, path in found.items()} | row for row in named]
-    except ValueError as error:
-        raise InputError(f"{name}: {error}.") from None
 
 
 def _ready(given: object) -> Table | None:
@@ -149,13 +137,8 @@ def _items(given: Any, name: str, wanted: str) -> list[Any]:
         given = _frame_rows(given, name)
     elif not isinstance(given, Iterable) or isinstance(given, Mapping | Set | bytes):
         raise InputError(f"{name}: expected {wanted}, but got a {type(given).__name__}.")
-    items: list[Any] = []
-    for number, item in enumerate(given, start=1):
-        try:
-            items.append(plain(item))
-        except ValueError as error:
-            raise at_row(InMemory(name, []), number, error) from None
-    return items
+    with Reading(name) as reading:
+        return list(map(plain, reading.each(enumerate(given, start=1))))
 
 
 def _frame_rows(frame: Any, name: str) -> list[dict[Any, Any]]:
@@ -184,14 +167,14 @@ def _index_names(given: Any) -> list[str]:
     return [f"level_{level}" if name is None else str(name) for level, name in enumerate(names)]
 
 
-def _with_series_index(given: Any, rows: list[dict[str, Any]], name: str) -> list[dict[str, Any]]:
+def _with_series_index(given: Any, rows: list[Cells], name: str) -> list[Cells]:
     if not is_pandas(given, "Series") or not _index_names(given):
         return rows
     index = _items(given.to_frame().iloc[:, :0], name, "")
     return [labels | row for labels, row in zip(index, rows, strict=True)]
 
 
-def _with_index_as_id(given: Any, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _with_index_as_id(given: Any, rows: list[Cells]) -> list[Cells]:
     names = _index_names(given)
     if len(names) != 1 or column_name(names[0]) in QUESTION_COLUMNS:
         return rows
@@ -203,9 +186,7 @@ def _with_index_as_id(given: Any, rows: list[dict[str, Any]]) -> list[dict[str, 
     return labelled
 
 
-def _with_task_ids(
-    given: Any, rows: list[dict[str, Any]], name: str, tasks: Sequence[Task]
-) -> list[dict[str, Any]]:
+def _with_task_ids(given: Any, rows: list[Cells], name: str, tasks: Sequence[Task]) -> list[Cells]:
     """Give answers their tasks' ids, by index or position, unless the rows name their tasks."""
     if _has_column(rows, ID_COLUMNS) or _match_by_question(rows, tasks):
         return rows
@@ -241,7 +222,7 @@ def _ids_of_row_numbers(index: Any, name: str, tasks: Sequence[Task]) -> list[st
     )
 
 
-def _match_by_question(rows: list[dict[str, Any]], tasks: Sequence[Task]) -> bool:
+def _match_by_question(rows: list[Cells], tasks: Sequence[Task]) -> bool:
     """Tell whether the rows repeat the tasks' questions, but not all of them in the same order."""
     asked = [cells.text(task.question) for task in tasks]
     named = ({column_name(key): cell for key, cell in row.items()} for row in rows)
@@ -251,19 +232,19 @@ def _match_by_question(rows: list[dict[str, Any]], tasks: Sequence[Task]) -> boo
     return not set(asked).isdisjoint(repeated)
 
 
-def _has_column(rows: Iterable[dict[str, Any]], names: Sequence[str]) -> bool:
+def _has_column(rows: Iterable[Cells], names: Sequence[str]) -> bool:
     return any(column_name(key) in names for key in {key for row in rows for key in row})
 
 
-def _has_other_columns(row: dict[str, Any]) -> bool:
+def _has_other_columns(row: Cells) -> bool:
     return any(column_name(key) not in (*ID_COLUMNS, *QUESTION_COLUMNS, _INDEX) for key in row)
 
 
-def _task_row(task: Task) -> dict[str, Any]:
+def _task_row(task: Task) -> Cells:
     return {**task.columns, **task.model_dump(exclude={"columns"})}
 
 
-def _answer_row(answer: Any) -> dict[str, Any]:
+def _answer_row(answer: Any) -> Cells:
     match answer:
         case [{"role": _}, *_]:
             return {"messages": answer}

@@ -1,13 +1,18 @@
 """Reads results that were produced elsewhere: a ledger of scored answers, and ranked lists."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from judge.readers.tables import cells
-from judge.readers.tables.columns import ID_COLUMNS, RANKED_FIELDS, ColumnPaths
-from judge.readers.tables.rows import Cells, Columns
+from judge.readers.tables.cells import Cells
+from judge.readers.tables.columns import (
+    ID_COLUMNS,
+    RANKED_FIELDS,
+    ColumnPaths,
+    Columns,
+    one_of_each,
+)
 from judge.readers.tables.tasks import by_id
 from judge.records.manifest import LedgerEntry
 
@@ -27,25 +32,20 @@ class RankedList(BaseModel):
 
 def read_ledger(path: Path) -> dict[str, LedgerEntry]:
     """Read answers' scores and costs that were recorded elsewhere, by task id."""
-    return by_id(path, _columns(_LEDGER, "and any of correct, facts_found, tokens, cost"), _entry)
+    wanted = "an 'id' column, and any of correct, facts_found, tokens, cost"
+    return by_id(path, Columns(one_of_each(ID_COLUMNS, _LEDGER), wanted), _entry)
 
 
 def read_ranked(path: Path, paths: ColumnPaths | None = None) -> dict[str, RankedList]:
     """Read the items that a system retrieved, by task id."""
-    columns = replace(
-        _columns(_RANKED, "and a 'ranked' list"),
+    columns = Columns(
+        one_of_each(ID_COLUMNS, _RANKED),
+        "an 'id' column, and a 'ranked' list",
         fields=RANKED_FIELDS,
         needed=("id", "ranked"),
         rivals=[("ranked", _RANKED[1:])],
     )
     return by_id(path, columns.at(paths), _ranked)
-
-
-def _columns(any_of: tuple[str, ...], wanted: str) -> Columns:
-    return Columns(
-        lambda names: any(n in names for n in ID_COLUMNS) and any(n in names for n in any_of),
-        f"an 'id' column, {wanted}",
-    )
 
 
 def _entry(key: str, row: Cells) -> LedgerEntry:

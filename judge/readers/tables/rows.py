@@ -10,22 +10,22 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from judge.readers.tables.cells import json_number
+from judge.readers.tables.cells import Cells, json_number
 from judge.readers.tables.columns import (
     ANSWER_COLUMNS,
     ID_COLUMNS,
     QUESTION_COLUMNS,
     ColumnPaths,
+    Columns,
     names_after,
     normalized_name,
     remapped,
 )
-from judge.readers.tables.columns import Cells as Cells
-from judge.readers.tables.columns import Columns as Columns
-from judge.readers.tables.in_memory import InMemory, Table, at_row
+from judge.readers.tables.in_memory import InMemory, Table
 from judge.readers.tables.parquet import parquet_rows
+from judge.readers.tables.reading import at_row
 from judge.readers.tables.text import MAX_TABLE_BYTES, check_size, read_text
-from synthesis.core.errors import InputError, at_line
+from synthesis.core.errors import InputError
 from synthesis.core.nesting import MAX_DEPTH, TOO_DEEP, check_depth
 
 Row = tuple[int, Cells]
@@ -35,13 +35,6 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TEXT_CELL_SUFFIXES = (".csv", ".tsv", ".xlsx")
 """The formats whose cells are all text, so that a list or an object has to be written out."""
 TABLE_SUFFIXES = (*TEXT_CELL_SUFFIXES, *_JSON_SUFFIXES, ".parquet")
-
-BOOKKEEPING = frozenset(
-    {"tstamp", "timestamp", "created", "created_at", "updated_at", "index", "unnamed:_0"}
-    | {"_index_level_0_"}  # a pandas index in Parquet
-    | {f"{kind}_id" for kind in ("answer", "response", "request", "run", "trace", "session")}
-)
-"""Columns that say nothing of an answer or a verdict, so that no note names them as unused."""
 
 _HEADER_WITHIN_ROWS = 30
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -160,7 +153,7 @@ def _csv_rows(path: Path, text: str, columns: Columns) -> Iterator[Row]:
                 yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise at_line(path, line, f"a quotation mark is out of place ({error})") from None
+            raise at_row(path, line, f"a quotation mark is out of place ({error})") from None
 
     return _under_header(path, numbered(), columns)
 
@@ -205,19 +198,15 @@ def _under_header(
         line, widest = max(above, key=lambda row: len(row[1]))
         raise _lacking(path, line, columns, dict.fromkeys(widest))
     if twice := [name for name in names if name and names.count(name) > 1]:
-        raise at_line(path, line, f"two columns are named '{twice[0]}'")
+        raise at_row(path, line, f"two columns are named '{twice[0]}'")
     width = len(names)
     is_fenced = any(_FENCE.fullmatch("".join(cells)) for _, cells in above)
     for line, cells in _inside_fences(path, filled) if is_fenced else filled:
         if len(cells) > width and any(map(str.strip, cells[width:])):
-            raise at_line(
-                path,
-                line,
-                f"{len(cells)} cells under {width} columns. "
-                "Put text that holds the separator in quotation marks",
-            )
+            advice = "Put text that holds the separator in quotation marks"
+            raise at_row(path, line, f"{len(cells)} cells under {width} columns. {advice}")
         if cells[0].strip(" :").casefold() in _TOTALS and _holds_only_totals(cells[1:width]):
-            raise at_line(path, line, f"'{cells[0]}' looks like a row of totals. Remove it")
+            raise at_row(path, line, f"'{cells[0]}' looks like a row of totals. Remove it")
         if cells != header:  # files that were joined repeat it
             row = dict(zip_longest(names, cells[:width], fillvalue=""))
             row.pop("", None)
@@ -233,7 +222,7 @@ def _holds_only_totals(cells: Sequence[str]) -> bool:
 def _inside_fences(
     path: Path, rows: Iterable[tuple[int, Sequence[str]]]
 ) -> Iterator[tuple[int, Sequence[str]]]:
-    """Yield the rows of a table that was copied with its Markdown fence, which is open by now."""
+    """Yield the rows of a table that was copied with its Markdown fence, up to the closing one."""
     is_open = True
     for line, cells in rows:
         if _FENCE.fullmatch("".join(cells)):
@@ -241,7 +230,7 @@ def _inside_fences(
         elif is_open:
             yield line, cells
         else:
-            raise at_line(path, line, "this text follows the table's closing fence. Remove it")
+            raise at_row(path, line, "this text follows the table's closing fence. Remove it")
 
 
 def _object_rows(path: Path, values: Iterable[tuple[int, Any]], columns: Columns) -> Iterator[Row]:
@@ -281,16 +270,16 @@ def _json_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
         except json.JSONDecodeError as error:
             # A JSON Lines row that was left open is only noticed on a later line.
             at = error.lineno if in_array else line
-            raise at_line(path, at, f"not valid JSON ({error.msg.removesuffix(' at')})") from None
+            raise at_row(path, at, f"not valid JSON ({error.msg.removesuffix(' at')})") from None
         except RecursionError:
-            raise at_line(path, line, TOO_DEEP) from None
+            raise at_row(path, line, TOO_DEEP) from None
         except ValueError:
-            raise at_line(path, line, "a number in the JSON is too large") from None
+            raise at_row(path, line, "a number in the JSON is too large") from None
         if position - counted > 2 * MAX_DEPTH:  # a shorter value has too few brackets
             try:
                 check_depth(value)
             except ValueError as error:
-                raise at_line(path, line, error) from None
+                raise at_row(path, line, error) from None
         yield line, value
     if in_array:
-        raise at_line(path, line, "the list is never closed, so the file may be cut short")
+        raise at_row(path, line, "the list is never closed, so the file may be cut short")

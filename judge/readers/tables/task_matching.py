@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from judge.readers.tables import cells
+from judge.readers.tables.cells import Cells
 from judge.readers.tables.chat_cells import question_in
-from judge.readers.tables.columns import ID_COLUMNS, QUESTION_COLUMNS, Cells, two_readings
+from judge.readers.tables.columns import ID_COLUMNS, QUESTION_COLUMNS, TAG_COLUMNS, two_readings
 from judge.readers.tables.tasks import (
     CONVERSATION_COLUMNS,
     REFERENCE_COLUMNS,
-    TAG_COLUMNS,
     alpaca_input,
     turns_in,
 )
@@ -43,12 +43,10 @@ class TaskMatcher:
             found[cells.gist(_wordings(task)[0])].append(task)
         return found
 
-    def id_by_question(self, row: Cells, number: int) -> str:
+    def id_by_question(self, row: Cells) -> str:
         """Return the id of the task that a row asks, or else the row's question."""
-        instruction, given = (
-            _normalized(cells.first_of(row, QUESTION_COLUMNS)),
-            _normalized(alpaca_input(row)),
-        )
+        instruction = _normalized(cells.first_of(row, QUESTION_COLUMNS))
+        given = _normalized(alpaca_input(row))
         whole = f"{instruction} {given}".strip()
         if key := self._by_question.get(whole) or self._by_question.get(cells.gist(whole)):
             return key
@@ -66,7 +64,7 @@ class TaskMatcher:
         return task
 
     def _check_ids(self, task: Task, row: Cells) -> None:
-        """Refuse an `id` that may only number the row, beside a `task_id` of another task."""
+        """Refuse a row whose two id columns, such as `id` and `task_id`, name different tasks."""
         ids = [name for name in ID_COLUMNS if name in row]
         for name in ids[1:] if self._tasks_are_apart and not self._id_is_chosen else ():
             other = cells.identifier(row[name])
@@ -98,7 +96,7 @@ class TaskMatcher:
 
 
 def another_question(task: Task, question: Any, place: str) -> str:
-    """Say that a file has another question for a task, and show where the two part."""
+    """Say that a file has another question for a task, and show where they first differ."""
     expected, found = _normalized(task.question), _normalized(question)
     differences = (at for at, (a, b) in enumerate(zip(expected, found, strict=False)) if a != b)
     start = max(0, next(differences, min(len(expected), len(found))) - 60)
@@ -166,7 +164,7 @@ def repeats(task: Task | None, name: str, cell: Any) -> bool:
         return _normalized(cell) == _normalized(task.columns[name])
     if name in QUESTION_COLUMNS + CONVERSATION_COLUMNS:
         given = (_normalized(each) for each in (cell, turns_in(cell)[0]))
-        return not _gists(task).isdisjoint(map(cells.gist, given))
+        return not set(map(cells.gist, _wordings(task))).isdisjoint(map(cells.gist, given))
     if name in REFERENCE_COLUMNS:
         return task.reference in (cells.text(cell), cells.text(turns_in(cell)[0]))
     with suppress(ValueError):
@@ -182,10 +180,6 @@ def _wordings(task: Task) -> tuple[str, str]:
     given = _normalized(task.columns.get("input"))
     instruction = _normalized(task.question).removesuffix(f" {given}")
     return instruction, f"{instruction} {given}".strip()
-
-
-def _gists(task: Task) -> set[str]:
-    return set(map(cells.gist, _wordings(task)))
 
 
 def _normalized(question: Any) -> str:

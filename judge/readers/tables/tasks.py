@@ -7,24 +7,28 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from judge.readers.tables import cells
+from judge.readers.tables.cells import Cells
 from judge.readers.tables.chat_cells import question_in
 from judge.readers.tables.columns import (
     CONTEXT_COLUMNS,
     ID_COLUMNS,
     QUESTION_COLUMNS,
+    TAG_COLUMNS,
     TASK_FIELDS,
     ColumnPaths,
+    Columns,
+    one_of_each,
     option,
 )
-from judge.readers.tables.in_memory import Table, at_row, position_in
-from judge.readers.tables.rows import Cells, Columns, read_rows
+from judge.readers.tables.in_memory import Table
+from judge.readers.tables.reading import Reading
+from judge.readers.tables.rows import read_rows
 from judge.records.tasks import Task
 from synthesis.context.evidence.record import Evidence
 from synthesis.core.prompts import column_name
 from synthesis.core.quoting import storable
 
 CONVERSATION_COLUMNS = ("messages", "turns")
-TAG_COLUMNS = ("tags", "tag", "category")
 _REFERENCE = ("reference", "reference_answer", "expected", "expected_output", "ground_truth")
 # These are the reference unless the study uses them as variables, as in "Say it in {{ target }}".
 _REFERENCE_OR_VARIABLE = (
@@ -57,7 +61,7 @@ def read_tasks(
     used = frozenset(map(column_name, variables))
     parts = () if "question" in used else sorted(used - {"id", "messages"})
     columns = Columns(
-        lambda names: any(n in names for n in (*QUESTION_COLUMNS, *CONVERSATION_COLUMNS, *parts)),
+        one_of_each((*QUESTION_COLUMNS, *CONVERSATION_COLUMNS, *parts)),
         "a 'question' column"
         + f", or those that the prompts use ({', '.join(parts)})" * bool(parts),
         fields=TASK_FIELDS,
@@ -71,7 +75,7 @@ def read_tasks(
 def read_gold(path: Path, paths: ColumnPaths | None = None) -> list[Task]:
     """Read tasks for scoring retrieval, which needs their relevant items and no questions."""
     columns = Columns(
-        lambda names: "relevant" in names or "question" in names,
+        one_of_each(("relevant", "question")),
         "a 'relevant' column",
         fields=("id", "relevant", "tags", "group"),
         needed=("relevant",),
@@ -81,7 +85,7 @@ def read_gold(path: Path, paths: ColumnPaths | None = None) -> list[Task]:
 
 def read_evidence(path: Path) -> list[Evidence]:
     """Read a file of frozen evidence, which has one record in each row."""
-    columns = Columns(lambda names: "id" in names and "text" in names, "'id' and 'text' columns")
+    columns = Columns(one_of_each(["id"], ["text"]), "'id' and 'text' columns")
     return list(by_id(path, columns, _evidence).values())
 
 
@@ -89,28 +93,24 @@ def by_id(
     path: Table,
     columns: Columns,
     build: Callable[[str, Cells], Item],
-    without_id: Callable[[Cells, int], str] = lambda row, number: str(number),
+    without_id: Callable[[Cells], str] | None = None,
 ) -> dict[str, Item]:
-    """Build an item from each row, by id. A ValueError from `build` gets the file and line."""
+    """Build an item from each row, by id. A ValueError from `build` gets the file and line.
+
+    In a table with no id column, `without_id` gives a row's id, or else rows are numbered from 1.
+    """
     found: dict[str, Item] = {}
-    lines: dict[str, int] = {}
     has_ids = False
-    for line, row in read_rows(path, columns):
-        has_ids = has_ids or any(name in row for name in ID_COLUMNS)
-        key = (
-            cells.identifier(cells.first_of(row, ID_COLUMNS))
-            if has_ids
-            else without_id(row, len(found) + 1)
-        )
-        if not key:
-            raise at_row(path, line, "the id is empty")
-        if key in lines:
-            earlier = position_in(path, lines[key])
-            raise at_row(path, line, f"the id '{key}' is already used on {earlier}")
-        try:
-            found[key], lines[key] = build(key, row), line
-        except ValueError as error:
-            raise at_row(path, line, error) from None
+    with Reading(path) as reading:
+        for row in reading.each(read_rows(path, columns)):
+            if has_ids := has_ids or any(name in row for name in ID_COLUMNS):
+                key = cells.identifier(cells.first_of(row, ID_COLUMNS))
+            else:
+                key = without_id(row) if without_id else str(len(found) + 1)
+            if not key:
+                raise ValueError("the id is empty")
+            reading.claim_id(key)
+            found[key] = build(key, row)
     return found
 
 
@@ -126,7 +126,8 @@ def _task(key: str, row: Cells, variables: frozenset[str] = frozenset()) -> Task
     take(*ID_COLUMNS)
     question = take(*QUESTION_COLUMNS, "messages")
     reference = take(*_reference_columns(variables))
-    # These stay text until they are used, so a shortened printout is refused here.
+    # A reference and lists of passages stay text until they are used. They are parsed here only
+    # to refuse a printout that was shortened.
     cells.structured(reference)
     for name in row.keys() & _LIST_COLUMNS:
         cells.listed(row[name])

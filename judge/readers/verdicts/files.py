@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from judge.readers.tables import cells
-from judge.readers.tables.columns import VERDICT_FIELDS, ColumnPaths
-from judge.readers.tables.formats import check_spelling, listed
-from judge.readers.tables.in_memory import InMemory, Table, at_row
-from judge.readers.tables.rows import BOOKKEEPING, Columns, read_rows
+from judge.readers.tables.columns import VERDICT_FIELDS, ColumnPaths, Columns
+from judge.readers.tables.in_memory import InMemory, Table
+from judge.readers.tables.reading import Reading, Spellings
+from judge.readers.tables.rows import read_rows
 from judge.readers.verdicts.formats import arena_battles
 from judge.readers.verdicts.formats.common import (
     HUMAN,
@@ -35,24 +34,12 @@ _LONGEST_RUBRIC_NAME = 40
 _SAME_PROMPT = ["task", "first", "second", "judge", "sample"]
 
 
-class _Spellings(dict[str, str]):
-    """Names that differ only in letter case are one name, spelt as it was first met."""
-
-    def __init__(self) -> None:
-        self.by_folded: dict[str, str] = {}
-
-    def __missing__(self, name: str) -> str:
-        self[name] = self.by_folded.setdefault(name.casefold(), name)
-        return self[name]
-
-
 class _Reader:
     def __init__(self, scale: tuple[float, float] | None, columns: Columns) -> None:
         self._columns = columns
-        self.arms, self._judges = _Spellings(), _Spellings()
-        self._spelt: dict[str, str] = {}
+        self.arms, self._judges = Spellings("arm"), Spellings()
         self._groups: dict[str, str] = {}
-        self._scale = scale
+        self._low, self._high = scale or (-np.inf, np.inf)
         self._texts: dict[str | None, str | None] = {}
         self.against_itself = 0
         self.rubrics: list[str] = []
@@ -63,32 +50,28 @@ class _Reader:
         calls = as_frame(call for path in paths for call in self._calls(path))
         if calls.empty:
             raise InputError(f"{paths[0]}: no row compares two different arms.")
-        spelt = _Spellings()
+        spelt = Spellings()
         same = {tags: tuple(spelt[tag] for tag in tags) for tags in dict.fromkeys(calls["tags"])}
         return calls.assign(tags=[same[tags] for tags in calls["tags"]])
 
     def _calls(self, path: Table) -> list[VerdictRow]:
         calls: list[VerdictRow] = []
         form = None
-        unused: set[str] = set()
-        for line, row in read_rows(path, self._columns):
-            if (form := form or VERDICTS.of(row)) is None:
-                continue
-            try:
+        with Reading(path) as reading:
+            for line, row in read_rows(path, self._columns):
+                if (form := form or VERDICTS.of(row)) is None:
+                    continue
+                reading.place = line
                 found = list(self._checked(form.read(row, line)))
-            except ValueError as error:
-                raise at_row(path, line, error) from None
-            calls += found
-            self.rubrics += [sys.intern(rubric_in(row))] * len(found)
-            if others := unused_columns(form, row) - unused - BOOKKEEPING:
-                if "at" in row:  # a run folder's own record, whose other fields are no user's
-                    others -= _RECORD_FIELDS
-                unused.update(name for name in others if cells.text(row[name]))
-        if unused:
-            self.notes.append(f"These columns of {path.name} are not used: {listed(unused)}.")
+                calls += found
+                self.rubrics += [sys.intern(rubric_in(row))] * len(found)
+                others = unused_columns(form, row)
+                # A row with `at` is a run folder's own record, whose other fields no user wrote.
+                reading.note_unused(row, others - _RECORD_FIELDS if "at" in row else others)
+        self.notes += reading.notes()
         if form and form.read is arena_battles.calls:
             orders = {(call.first, call.second) for call in calls}
-            # Where model_a is always the baseline, it is a role and not a slot.
+            # If model_a is always the baseline, the file does not say which answer was shown first.
             if not any(order[::-1] in orders for order in orders):
                 return [call._replace(order_known=False) for call in calls]
         return calls
@@ -102,19 +85,12 @@ class _Reader:
                 earlier = self._groups[call.task]
                 raise ValueError(f"the task '{call.task}' is already in the group '{earlier}'")
             for score in (call.score_first, call.score_second):
-                if (
-                    self._scale
-                    and score is not None
-                    and not self._scale[0] <= score <= self._scale[1]
-                ):
+                if score is not None and not self._low <= score <= self._high:
                     raise ValueError(f"the score {score:g} is outside the scale that was given")
             if call.texts:  # one answer may stand in many rows, and is kept once
                 shared = (self._texts.setdefault(text, text) for text in call.texts)
                 call = call._replace(texts=PairTexts(*shared))
             task, first, second, share, judge, *rest = call
-            for arm in (first, second):
-                if arm not in self.arms:
-                    check_spelling(self.arms[arm], self._spelt)
             names = sys.intern(task), self.arms[first], self.arms[second]
             yield VerdictRow._make((*names, share, self._judges[judge], *rest))
 
@@ -136,7 +112,7 @@ def read_verdicts(
     if scale is None and scores.size:
         low, high = float(scores.min()), float(scores.max())
         scale = (low, high) if low < high else (low - 1, high + 1)
-    arms = list(reader.arms.by_folded.values())
+    arms = list(dict.fromkeys(reader.arms.values()))
     notes = {
         "Calls that set an arm against itself are left out": reader.against_itself,
         "Calls whose repeat lacks the other order are averaged within their own order": spare,
@@ -163,7 +139,7 @@ def _with_a_judge_per_rubric(
     """
     if len(set(rubrics)) < 2:
         return calls, []
-    spelt = _Spellings()
+    spelt = Spellings()
     rubric = pd.Series([spelt[name] for name in rubrics], index=calls.index)
     judges, notes = calls["judge"].astype(str), []
     for judge, used in rubric.groupby(calls["judge"], observed=True):
@@ -188,7 +164,7 @@ def _with_repeats_numbered(calls: pd.DataFrame) -> pd.DataFrame:
     """Give every call a repeat number, and drop failures that a later row retried.
 
     Rows with no number get one by a seeded draw. Their place in the file is no guide: in a sheet
-    that was sorted by winner, it would pair like with like, and make a coin look consistent.
+    that was sorted by winner, it would pair equal verdicts, and a random judge would look steady.
     """
     is_numbered = calls["repeat"] != UNNUMBERED
     was_retried = calls.duplicated([*_SAME_PROMPT, "repeat"], keep="last") & calls["share"].isna()

@@ -73,7 +73,9 @@ def test_an_archive_with_changed_or_missing_bytes(tmp_path, method, data):
     path.write_bytes(
         data.draw(st.sampled_from([changed, whole[:at], whole[:at] + whole[at + 9 :]]))
     )
-    assert outcome(path) in (None, expected)
+    if log := outcome(path):
+        assert (log.tasks, log.systems) == (expected.tasks, expected.systems)
+        assert log.notes() == expected.notes()
 
 
 @pytest.mark.parametrize("name", LOGS)

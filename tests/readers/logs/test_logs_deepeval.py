@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from log_files import answers, said, write
+from log_files import answers, said, samples, write
 
 from judge.readers.logs import read_log
 from synthesis.core.errors import InputError
@@ -54,13 +54,13 @@ def read(request, tmp_path):
 def test_a_case_is_the_same_in_every_export(read):
     log = read(CASE)
     (task,) = log.tasks
-    assert (task.question, task.reference, log.notes) == ("Open?", "9", [])
+    assert (task.question, task.reference, log.notes()) == ("Open?", "9", [])
     assert task.columns == {
         "input": "Open?",
         "context": ["Hours are 9 to 5."],
         "expected_tools": [{"name": "hours", "arguments": {"day": 1}}, {"name": "greet"}],
     }
-    assert log.systems["mine"].responses[task.id] == [
+    assert samples(log, "mine")[task.id] == [
         Response(
             answer="At 9",
             context=["We open at 9.", "[faq] We shut at 5."],
@@ -93,7 +93,7 @@ def test_a_conversation(read, scenario, question):
     turns = [said("user", "Hi"), reply, said("user", "Bye")]
     log = read({"scenario": scenario, "turns": turns, "expected_outcome": "It is found."})
     (task,) = log.tasks
-    (response,) = log.systems["mine"].responses[task.id]
+    (response,) = samples(log, "mine")[task.id]
     assert (task.question, task.reference) == (question, "It is found.")
     assert (response.answer, response.context) == ("At 9", ["We open at 9."])
     assert response.tool_calls == [ToolCall(name="hours", arguments={"day": 1})]

@@ -11,6 +11,7 @@ from log_files import (
     inspect_members,
     inspect_sample,
     said,
+    samples,
 )
 
 from judge.readers.logs import read_log
@@ -27,7 +28,7 @@ def read(request, tmp_path):
 
 
 def only_response(log):
-    ((response,),) = log.systems["gpt-x"].responses.values()
+    ((response,),) = samples(log, "gpt-x").values()
     return response
 
 
@@ -41,7 +42,7 @@ def test_epochs_are_samples_in_the_datasets_order(read):
     ]
     assert answers(log, "gpt-x") == {k: [f"{k}.1", f"{k}.2"] for k in ("10", "b", "2")}
     assert log.systems["gpt-x"].authors == ["openai/gpt-x"]
-    assert log.notes == []
+    assert log.notes() == []
 
 
 def test_the_question_is_the_input_and_not_the_arms_prompt(read):
@@ -56,7 +57,7 @@ def test_the_question_is_the_input_and_not_the_arms_prompt(read):
     (task,) = log.tasks
     assert (task.question, task.reference, task.tags) == ("Why?", "So.", ("a",))
     assert task.columns == {"level": 2}
-    assert "'by'" in log.notes[0]
+    assert "'by'" in log.notes()[0]
     assert only_response(log) == Response(answer="Because.")
 
 
@@ -110,7 +111,7 @@ def test_an_agents_steps_are_kept_without_ids_reasoning_or_model(read):
     ]
     assert [message.content for message in response.messages] == ["", "Because."]
     assert not any(word in response.model_dump_json() for word in ("gpt", "toolu", "private"))
-    assert len(log.notes) == 2
+    assert len(log.notes()) == 2
 
 
 def test_what_the_scorer_spent_and_the_solver_noted_is_left_out(read):
@@ -152,7 +153,7 @@ def test_errors_and_limits_without_output_are_failures(read):
         "5": [("failed", "The model gave no output (content_filter).")],
         "6": [""],
     }
-    assert log.notes[0].endswith("cut short are judged as they stand: 1.")
+    assert log.notes()[0].endswith("cut short are judged as they stand: 1.")
 
 
 def test_an_image_is_named_as_unseen(read):
@@ -160,7 +161,7 @@ def test_an_image_is_named_as_unseen(read):
     question = [said("user", [{"type": "text", "text": "What?"}, image])]
     log = read(inspect_sample(1, question, attachments={"h": "data:image/png;base64,AAAA"}))
     assert log.tasks[0].question == "What?\n[image not shown]"
-    assert "does not see: 1" in log.notes[0]
+    assert "does not see: 1" in log.notes()[0]
 
 
 @pytest.mark.parametrize(
@@ -169,7 +170,7 @@ def test_an_image_is_named_as_unseen(read):
         ([], "has no samples"),
         ([inspect_sample(1, answer="attachment://" + "0a" * 16)], "0a0a' is missing"),
         ([inspect_sample(1), inspect_sample(1, "Other?", epoch=2)], "another question"),
-        ([inspect_sample(1, output="text")], "the field 'output': Input should be an object"),
+        ([inspect_sample(1, output="text")], "output: expected an object"),
     ],
 )
 def test_refusals_name_the_cause(read, samples, cause):
@@ -193,7 +194,7 @@ def test_a_run_that_never_ended_says_what_it_lacks(tmp_path):
     start = inspect_header(ids=[1, 2, 3])
     del start["status"]
     members = [("_journal/start.json", start), inspect_members([inspect_sample(1)])[0]]
-    assert read_archive(tmp_path, members).notes == [
+    assert read_archive(tmp_path, members).notes() == [
         "log.eval: Samples that the run planned are not in the log: 2.",
         "log.eval: The run did not finish, and its status is: 'started'.",
     ]

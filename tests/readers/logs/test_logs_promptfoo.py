@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from log_files import answers, promptfoo_file, write
+from log_files import answers, promptfoo_file, samples, write
 from log_files import promptfoo_result as result
 
 from judge.readers.logs import read_log
@@ -25,7 +25,7 @@ def unvaried(test, arm, prompt, provider="echo", output="!"):
 
 
 def responses(log):
-    return [r for s in log.systems.values() for samples in s.responses.values() for r in samples]
+    return [r for arm in log.systems for each in samples(log, arm).values() for r in each]
 
 
 def test_each_provider_is_an_arm_in_the_configurations_order(read):
@@ -86,7 +86,7 @@ def test_among_rival_prompts_a_test_without_vars_has_no_question_and_is_counted(
     asked = [result(0, n, {"q": "One?"}, "!", prompt=name) for n, name in enumerate("xy")]
     log = read(*asked, unvaried(1, 0, "x"), unvaried(1, 1, "y"))
     assert ([task.question for task in log.tasks], list(log.systems)) == (["One?"], ["x", "y"])
-    assert log.notes[0].endswith("has no vars, and its prompts differ: 2.")
+    assert log.notes()[0].endswith("has no vars, and its prompts differ: 2.")
     assert [task.question for task in read(asked[0], unvaried(1, 0, "x")).tasks] == ["One?", "x"]
 
 

@@ -3,7 +3,7 @@
 import csv
 
 import pytest
-from log_files import answers, anthropic_line, lm_eval_sample, openai_line, said, write
+from log_files import answers, anthropic_line, lm_eval_sample, openai_line, said, samples, write
 
 from judge.readers.logs import read_log
 from judge.readers.tables.answers import read_answer_file
@@ -35,7 +35,7 @@ def test_lm_eval_keeps_a_passage_and_names_what_it_could_not_place(read):
     log = read(lm_eval_sample(0, doc, ["Ann"], "0", prompt=" ".join(doc.values())))
     assert log.tasks[0].question == "passage: Ann ran.\n\nquestion: Who?"
     assert log.tasks[0].reference is None
-    assert log.notes[-1].endswith("does not: 'hint'.")
+    assert log.notes()[-1].endswith("does not: 'hint'.")
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_lm_eval_takes_the_reference_out_of_a_target(read, target, reference):
 def test_lm_eval_keeps_the_working_and_says_so(read):
     log = read(lm_eval_sample(0, {"question": "?"}, ["6"], "2*3\n#### 6"))
     assert log.tasks[0].columns["solution"] == "2*3\n#### 6"
-    assert log.notes[0].endswith("without the working: 1.")
+    assert log.notes()[0].endswith("without the working: 1.")
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_openai_batch_output(read):
     }
     system = log.systems["mine"]
     assert (log.tasks, system.authors) == ([], ["gpt-x"])
-    assert [system.responses[key][0].tokens for key in ("one", "two")] == [30, None]
+    assert [system.responses[key].tokens for key in ("one", "two")] == [30, None]
 
 
 def test_a_batch_made_with_the_responses_api(read):
@@ -163,14 +163,14 @@ def test_a_batch_made_with_the_responses_api(read):
         "unexplained": [("failed", "The model gave no output (incomplete).")],
         "cancelled": [("failed", "The response's status is 'cancelled'.")],
     }
-    responses = log.systems["mine"].responses
+    responses = samples(log, "mine")
     assert responses["call"] == [Response(tool_calls=[ADD], tokens=30)]
     assert responses["built in"][0].tool_calls == [
         ToolCall(name="code_interpreter", arguments={"code": "1+1"}, result='[{"logs": "2"}]')
     ]
     assert responses["image"][0].tool_calls[0].result == "[image not shown]"
-    assert log.notes[-2].endswith("as they stand: 1.")
-    assert log.notes[-1].endswith("left out of the answers: 'mcp_list_tools'.")
+    assert log.notes()[-2].endswith("as they stand: 1.")
+    assert log.notes()[-1].endswith("left out of the answers: 'mcp_list_tools'.")
 
 
 def test_anthropic_batch_output(read):
@@ -187,8 +187,8 @@ def test_anthropic_batch_output(read):
         "c": ["Yes"],
         "d": [("failed", "The model gave no output (refusal).")],
     }
-    assert log.systems["mine"].responses["c"] == [Response(answer="Yes", tokens=112)]
-    assert log.notes == ["mine.jsonl: Answers whose reasoning blocks are left out: 1."]
+    assert samples(log, "mine")["c"] == [Response(answer="Yes", tokens=112)]
+    assert log.notes() == ["mine.jsonl: Answers whose reasoning blocks are left out: 1."]
 
 
 def test_both_vendors_batches_give_the_same_tool_call(read):
@@ -196,7 +196,7 @@ def test_both_vendors_batches_give_the_same_tool_call(read):
     choice = {"message": said("assistant", None, tool_calls=[call])}
     block = {"type": "tool_use", "id": "toolu_1", "name": "add", "input": {"x": 1}}
     for line in (openai_line("a", choices=[choice]), anthropic_line("a", block)):
-        (response,) = read(line).systems["mine"].responses["a"]
+        (response,) = samples(read(line), "mine")["a"]
         assert (response.answer, response.tool_calls, response.messages) == ("", [ADD], [])
 
 
@@ -232,8 +232,8 @@ def test_chats_in_either_form_and_order_give_the_same_tasks(read):
     one, other = read(chat("One?"), chat("Two?")), read(shared("Two?"), shared("One?"))
     assert one.tasks == other.tasks[::-1]
     assert [task.question for task in one.tasks] == ["One?", "Two?"]
-    assert list(other.systems["mine"].responses.values()) == [[Response(answer="b")]] * 2
-    assert "System messages are left out" in one.notes[0]
+    assert list(samples(other, "mine").values()) == [[Response(answer="b")]] * 2
+    assert "System messages are left out" in one.notes()[0]
 
 
 def test_a_chats_later_turns_belong_to_the_response(read):
@@ -243,18 +243,18 @@ def test_a_chats_later_turns_belong_to_the_response(read):
 
     log = read(chat("Sing"), chat("Dance"), {"messages": [said("user", "Anyone?")]})
     assert [task.question for task in log.tasks] == ["Hi", "Hi", "Anyone?"]
-    (sung,), _, (unanswered,) = log.systems["mine"].responses.values()
+    (sung,), _, (unanswered,) = samples(log, "mine").values()
     assert [message.content for message in sung.messages] == ["Hello", "Sing", "Done"]
-    assert unanswered.detail == "The conversation has no reply from the assistant."
-    assert log.notes == ["mine.jsonl: These columns are not used: 'score'."]
+    assert unanswered == "The conversation has no reply from the assistant."
+    assert log.notes() == ["These columns of mine.jsonl are not used: 'score'."]
 
 
 def test_a_chat_that_ends_with_the_user_is_answered_by_its_last_reply(read):
     chat = [said("user", "Cancel it"), said("assistant", "It is cancelled.")]
     log = read({"messages": [*chat, said("user", "Thanks")]}, {"messages": chat})
     (task,) = log.tasks
-    assert log.systems["mine"].responses == {task.id: [Response(answer="It is cancelled.")] * 2}
-    assert log.notes[0].endswith("after the last reply are left out: 1.")
+    assert samples(log, "mine") == {task.id: [Response(answer="It is cancelled.")] * 2}
+    assert log.notes()[0].endswith("after the last reply are left out: 1.")
 
 
 def test_models_are_arms_only_where_they_share_a_task(read):
@@ -274,8 +274,8 @@ def test_ragas_rows_are_the_same_in_json_lines_and_csv(read, tmp_path):
         (task,) = log.tasks
         assert (task.question, task.reference, task.columns) == ("Où?", "Là", {})
         expected = Response(answer="Ici", context=["It's here.", "b"])
-        assert log.systems["mine"].responses == {task.id: [expected]}
-        assert log.notes[0].endswith("not used: 'faithfulness'.")
+        assert samples(log, "mine") == {task.id: [expected]}
+        assert log.notes()[0].endswith("not used: 'faithfulness'.")
     assert answers(read(row, {"user_input": "Où?"}))[task.id][1][0] == "failed"
 
 
@@ -286,7 +286,7 @@ def test_a_ragas_conversation_keeps_its_tool_calls(read):
         {"content": "2", "type": "tool"},
         {"content": "It is 2.", "type": "ai"},
     ]
-    ((response,),) = read({"user_input": turns}).systems["mine"].responses.values()
+    ((response,),) = samples(read({"user_input": turns}), "mine").values()
     assert response.answer == "It is 2."
     assert response.tool_calls == [ADD.model_copy(update={"result": "2"})]
 

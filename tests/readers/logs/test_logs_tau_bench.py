@@ -3,9 +3,10 @@
 import json
 
 import pytest
+from log_files import samples
 
 import judge
-from judge.readers.logs import Failure, read_log
+from judge.readers.logs import read_log
 from synthesis.core.errors import InputError
 
 CRASHED = {"reward": 0.0, "info": {"error": "rate limit", "traceback": "..."}, "traj": []}
@@ -51,20 +52,20 @@ def test_a_crashed_trial_has_no_grade_and_no_answer(saved):
     rate = judge.grade(path).grades["agent"]["passed"].pass_rate
     assert (rate.estimate, rate.n) == (1.0, 2)
     log = read_log(path)
-    assert log.systems["agent"].responses["0"][1] == Failure("rate limit")
-    assert any("no instruction" in note and "'2'" in note for note in log.notes)
+    assert samples(log, "agent")["0"][1] == "rate limit"
+    assert any("no instruction" in note and "'2'" in note for note in log.notes())
 
 
 def test_a_trajectory_is_an_answer_with_its_tool_calls(saved):
     log = read_log(saved(trial(7, 1), trial(7, 0)))
     assert [task.question for task in log.tasks] == ["You want order 7 refunded."]
-    first, second = log.systems["agent"].responses["7"]
+    first, second = samples(log, "agent")["7"]
     assert (first.answer, second.answer) == ("Refunded in trial 0.", "Refunded in trial 1.")
     assert [(c.name, c.arguments, c.result) for c in first.tool_calls] == [
         ("refund", {"amount": 5}, "ok")
     ]
     assert [turn.role for turn in first.messages] == ["user", "assistant", "assistant"]
-    assert any("after the last reply are left out: 2" in note for note in log.notes)
+    assert any("after the last reply are left out: 2" in note for note in log.notes())
 
 
 def test_the_tasks_actions_are_expected_calls(saved, tmp_path):

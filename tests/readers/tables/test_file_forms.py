@@ -194,7 +194,7 @@ def ascii_only(row):
     return [c.encode("ascii", "ignore").decode() if isinstance(c, str) else c for c in row]
 
 
-@pytest.mark.parametrize("mistyped", ["old.", "o ld", "old\x1b[0m"])
+@pytest.mark.parametrize("mistyped", ["o ld", "old\x1b[0m"])
 def test_a_mistyped_arm_is_named_when_the_choice_of_arms_drops_its_calls(tmp_path, mistyped):
     rows = [VERDICT, *([task, "old", "new", "second"] for task in range(9))]
     (tmp_path / "v.csv").write_bytes(delimited(rows))
@@ -204,6 +204,13 @@ def test_a_mistyped_arm_is_named_when_the_choice_of_arms_drops_its_calls(tmp_pat
         f"The calls of other arms are left out: {mistyped!r} (1)."
     ]
     assert judge.analyze(tmp_path / "v.csv").notes == []
+
+
+def test_an_arm_that_is_spelt_two_ways_is_refused(tmp_path):
+    rows = [VERDICT, [1, "old", "new", "second"], [2, "old.", "new", "first"]]
+    (tmp_path / "v.csv").write_bytes(delimited(rows))
+    with pytest.raises(judge.InputError, match=r"line 3: the arm 'old\.' is also spelt 'old'"):
+        judge.analyze(tmp_path / "v.csv", baseline="old")
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from judge.readers.tables import cells
-from judge.readers.tables.rows import Cells
+from judge.readers.tables.cells import Cells
 from judge.readers.verdicts.formats.common import (
     UNNUMBERED,
     VERDICTS,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from judge.readers.tables import cells
-from judge.readers.tables.rows import Cells
+from judge.readers.tables.cells import Cells
 from judge.readers.verdicts.formats.common import (
     HUMAN,
     VERDICTS,
@@ -35,13 +35,14 @@ def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     is_tie = winner.casefold().startswith(("tie", "both_bad"))
     judge = judge_in(row)
     key = cells.identifier(cells.first_of(row, ("question_id", "uid", "id")))
+    task, group = task_and_group(row, key or f"line {line}")
+    shares = {"model_a": 1.0, "model_b": 0.0}
     yield VerdictRow(
-        **task_and_group(row, key or f"line {line}"),
+        task=task,
+        group=group,
         first=first,
         second=second,
-        share=0.5
-        if is_tie
-        else share_of_first(winner, first, second, {"model_a": 1.0, "model_b": 0.0}),
+        share=0.5 if is_tie else share_of_first(winner, first, second, shares),
         judge=HUMAN if _VOTER.fullmatch(judge) else judge,
         texts=_texts(row),
     )

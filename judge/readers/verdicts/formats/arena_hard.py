@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from judge.readers.tables import cells
-from judge.readers.tables.rows import Cells
+from judge.readers.tables.cells import Cells
 from judge.readers.verdicts.formats.common import UNNUMBERED, VERDICTS, judge_in, name_in
 from judge.readers.verdicts.formats.quoted_prompts import quoted_pair
 from judge.records.verdicts import VerdictRow

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from judge.readers.tables import cells
+from judge.readers.tables.cells import Cells
+from judge.readers.tables.columns import TASK_COLUMNS
 from judge.readers.tables.formats import Format, Formats
-from judge.readers.tables.rows import Cells
 from judge.records.verdicts import PairTexts, VerdictRow
 
 Read = Callable[[Cells, int], Iterator[VerdictRow]]
@@ -85,12 +86,18 @@ def share_of_first(winner: Any, first: str, second: str, words: dict[str, float]
     )
 
 
-def task_and_group(row: Cells, question: str) -> dict[str, Any]:
+def task_and_group(row: Cells, question: str) -> tuple[str, str | None]:
     """Return a row's task and group. Each turn is a task, and its conversation is the group."""
-    turn = cells.count(row.get("turn"), "turn")
-    if turn is None:
-        return {"task": question}
-    return {"task": question if turn <= 1 else f"{question}/{turn}", "group": question}
+    if (turn := cells.count(row.get("turn"), "turn")) is None:
+        return question, None
+    return question if turn <= 1 else f"{question}/{turn}", question
+
+
+def task_in(row: Cells) -> tuple[str, str | None]:
+    """Return the task and group of a row of grades or labels. Raises ValueError if it has none."""
+    if not (key := cells.identifier(cells.first_of(row, TASK_COLUMNS))):
+        raise ValueError("the task is empty")
+    return task_and_group(row, key)
 
 
 def pair_texts(question: Any, first: Any, second: Any, reference: Any = None) -> PairTexts | None:

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from judge.readers.tables import cells
-from judge.readers.tables.formats import objects_in
-from judge.readers.tables.rows import Cells
+from judge.readers.tables.cells import Cells, objects_in
 from judge.readers.verdicts.formats.common import UNNUMBERED, VERDICTS, judge_in, pair_texts
 from judge.records.verdicts import VerdictRow
 

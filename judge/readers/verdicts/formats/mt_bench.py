@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from judge.readers.tables import cells
-from judge.readers.tables.rows import Cells
+from judge.readers.tables.cells import Cells
 from judge.readers.verdicts.formats.common import (
     UNNUMBERED,
     VERDICTS,
@@ -34,11 +34,13 @@ def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
     The winners name models, not slots.
     """
     one, other = name_in(row, "model_1"), name_in(row, "model_2")
+    task, group = task_and_group(row, name_in(row, "question_id"))
     # The first arm met is the default baseline, and FastChat puts its baseline in model_2.
     for game, first, second, of_model_1 in (("g2", other, one, 0.0), ("g1", one, other, 1.0)):
         shares = {"model_1": of_model_1, "model_2": 1 - of_model_1, "tie": 0.5}
         yield VerdictRow(
-            **task_and_group(row, name_in(row, "question_id")),
+            task=task,
+            group=group,
             first=first,
             second=second,
             share=share_of_first(row.get(f"{game}_winner"), first, second, shares),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from judge.readers.tables import cells
-from judge.readers.tables.rows import Cells
+from judge.readers.tables.cells import Cells
 from judge.readers.verdicts.formats.common import (
     UNNUMBERED,
     VERDICTS,

@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator
 
 from judge.readers.tables import cells
-from judge.readers.tables.formats import object_in
-from judge.readers.tables.rows import Cells
+from judge.readers.tables.cells import Cells, object_in
 from judge.readers.verdicts.formats.common import (
     UNNUMBERED,
     VERDICTS,
