@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from judge.readers.logs.common import LOGS, Log, Shape, TaskId, failure, nested
+from judge.readers.logs.common import LOGS, Log, Shape, TaskId, failure
 from judge.readers.logs.conversations import answer_of_messages, count_thinking, early_stop
 from judge.readers.tables import cells
 from judge.readers.tables.answers import tokens_in_usage
@@ -62,11 +62,15 @@ class _AnthropicReply(_Reply):
     stop_reason: str | None = None
 
 
+class _Result(Shape):
+    type: Literal["succeeded", "errored", "canceled", "expired"]
+    message: _AnthropicReply | None = None
+    error: Any = None
+
+
 class _AnthropicLine(Shape):
     custom_id: TaskId
-    outcome: Literal["succeeded", "errored", "canceled", "expired"] = nested("result.type")
-    message: _AnthropicReply | None = nested("result.message", None)
-    error: Any = nested("result.error", None)
+    result: _Result
 
 
 def _is_anthropic(row: Cells) -> bool:
@@ -91,10 +95,10 @@ def _is_openai(row: Cells) -> bool:
 def read_anthropic(rows: Iterator[Cells], log: Log) -> None:
     for line in map(_AnthropicLine.model_validate, rows):
         log.claim_id(key := line.custom_id)
-        if line.outcome != "succeeded":
-            cause = line.error or f"The request's result is '{line.outcome}'."
+        if (result := line.result).type != "succeeded":
+            cause = result.error or f"The request's result is '{result.type}'."
             log.add_answer(key, failure(cause))
-        elif (reply := line.message) is None:
+        elif (reply := result.message) is None:
             raise ValueError("the request succeeded, but its result has no 'message'")
         else:
             message = {"role": "assistant", "content": reply.content}
@@ -129,9 +133,10 @@ def _add_samples(
     key: str, reply: _Reply, samples: list[tuple[list[Fields], str | None]], log: Log
 ) -> None:
     """Add a reply's choices, each given as its messages and the limit that ended them, if any."""
+    usage = reply.usage or {}
+    has_total = any(usage.get(name) is not None for name in ("total_tokens", "output_tokens"))
     # The usage of several choices is given only as their sum.
-    has_usage = len(samples) == 1 and any(n is not None for n in (reply.usage or {}).values())
-    tokens = tokens_in_usage(reply.usage) if has_usage else None
+    tokens = tokens_in_usage(usage) if has_total and len(samples) == 1 else None
     for messages, stop in samples:
         count_thinking(messages, log)
         answer = answer_of_messages(neutral_messages(messages), log, stop, tokens=tokens)

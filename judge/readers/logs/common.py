@@ -6,7 +6,7 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, AliasPath, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from judge.readers.tables import cells
 from judge.readers.tables.answers import AnswerFile, Failure
@@ -95,11 +95,6 @@ def task_id(cell: Any) -> str:
     if isinstance(cell, list | dict) or not (written := cells.identifier(cell)):
         raise ValueError("the id must be text or a number, and not empty")
     return written
-
-
-def nested(path: str, default: Any = ...) -> Any:
-    """Declare a Shape's field that is read from inner objects, at a path such as `eval.model`."""
-    return Field(default, validation_alias=AliasPath(*path.split(".")))
 
 
 TaskId = Annotated[Any, AfterValidator(task_id)]

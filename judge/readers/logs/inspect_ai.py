@@ -18,7 +18,6 @@ from judge.readers.logs.common import (
     columns_of,
     failure,
     lettered,
-    nested,
 )
 from judge.readers.logs.conversations import answer_of_messages, count_thinking, early_stop
 from judge.readers.tables import cells, text
@@ -55,10 +54,22 @@ _ATTACHMENT = "attachment://"
 _MEDIA = ("image", "audio", "video", "document")
 
 
+class _Dataset(Shape):
+    sample_ids: list[TaskId] | None = None
+
+
+class _Config(Shape):
+    epochs: int | None = None
+
+
+class _Eval(Shape):
+    model: str
+    dataset: _Dataset = _Dataset()
+    config: _Config = _Config()
+
+
 class _Header(Shape):
-    model: str = nested("eval.model")
-    sample_ids: list[TaskId] | None = nested("eval.dataset.sample_ids", None)
-    epochs: int | None = nested("eval.config.epochs", None)
+    eval: _Eval
     status: str = "started"
     samples: Iterable[Any] | None = None
 
@@ -184,7 +195,7 @@ def _wanted(path: Path, names: list[str]) -> list[str]:
 @LOGS.register("Inspect log", when=_is_log)
 def read(rows: Iterator[Cells], log: Log) -> None:
     header = _Header.model_validate(log.only_row(rows))
-    model, found = header.model, {}
+    model, found = header.eval.model, {}
     for value in log.numbered("sample", header.samples or []):
         sample = _Sample.model_validate(value)
         log.claim_id(sample.id, within=str(sample.epoch))
@@ -193,7 +204,7 @@ def read(rows: Iterator[Cells], log: Log) -> None:
             (_task(sample, model, log), _answer(sample, log)),
         )
     # An archive holds its samples in the order in which they finished.
-    planned = {key: place for place, key in enumerate(header.sample_ids or [])}
+    planned = {key: place for place, key in enumerate(header.eval.dataset.sample_ids or [])}
     order = sorted(found, key=lambda at: (planned.get(at[0], len(planned)), len(at[0]), at))
     author = "" if model == "none/none" else model  # a task that was run without a model
     for task, answer in log.each(found[key] for key in order):
@@ -201,7 +212,7 @@ def read(rows: Iterator[Cells], log: Log) -> None:
         log.add_answer(task.id, answer, author, arm=author.rpartition("/")[2])
     if header.status != "success":
         log.name("The run did not finish, and its status is", [header.status])
-    missing = len(planned) * (header.epochs or 1) - len(found)
+    missing = len(planned) * (header.eval.config.epochs or 1) - len(found)
     log.count("Samples that the run planned are not in the log", max(missing, 0))
 
 

@@ -20,7 +20,6 @@ from judge.readers.logs.common import (
     columns_of,
     failure,
     in_snake_case,
-    nested,
     question_of_fields,
 )
 from judge.readers.logs.conversations import answer_of_messages, early_stop
@@ -44,16 +43,25 @@ _API_KIND = re.compile(r"^(chat|completion|messages|responses|converse):")
 _SHORT_LABEL = re.compile(r"[\w .-]{1,30}")
 
 
+class _Provider(Shape):
+    id: str
+    label: str | None = None
+
+
 class _Prompt(Shape):
     label: str = ""
     raw: str = ""
+
+
+class _Usage(Shape):
+    total: Count | None = None
 
 
 class _Reply(Shape):
     output: Any = None
     error: Any = None
     cached: bool | None = None
-    tokens: Count | None = nested("tokenUsage.total", None)
+    usage: _Usage | None = Field(None, alias="tokenUsage")
     finish_reason: str | None = Field(None, alias="finishReason")
 
 
@@ -68,8 +76,7 @@ class _Result(Shape):
 
     prompt_idx: int
     test_idx: int
-    provider_id: str = nested("provider.id")
-    provider_label: str | None = nested("provider.label", None)
+    provider: _Provider
     prompt: _Prompt
     test_case: _Test
     response: _Reply | None = None
@@ -112,7 +119,7 @@ def read(rows: Iterator[Cells], log: Log) -> None:
             log.count("Results are left out because their test has no vars, and its prompts differ")
             continue
         log.add_task(task := _task(result, log))
-        author = _author(result.provider_id)
+        author = _author(result.provider.id)
         log.add_answer(task.id, _answer(result, log), author, arms[result.prompt_idx])
 
 
@@ -128,7 +135,7 @@ def _results(rows: Iterator[Cells], log: Log) -> Iterator[Cells]:
 def _arm_names(results: list[_Result]) -> dict[int, str]:
     """Name each pair of a provider and a prompt after whichever of the two varies."""
     arms = {result.prompt_idx: result for result in reversed(results)}
-    providers = {index: _provider_name(arms[index]) for index in sorted(arms)}
+    providers = {index: _provider_name(arms[index].provider) for index in sorted(arms)}
     prompts = list(dict.fromkeys(arms[index].prompt.label for index in providers))
     names: dict[int, str] = {}
     uses: Counter[str] = Counter()
@@ -146,12 +153,12 @@ def _arm_names(results: list[_Result]) -> dict[int, str]:
     return names
 
 
-def _provider_name(result: _Result) -> str:
-    if result.provider_label:
-        return result.provider_label
-    if address := re.search(r"(?:https?|wss?)://(?:[^/]*@)?([^/?#]+)", result.provider_id):
+def _provider_name(provider: _Provider) -> str:
+    if provider.label:
+        return provider.label
+    if address := re.search(r"(?:https?|wss?)://(?:[^/]*@)?([^/?#]+)", provider.id):
         return address[1]  # the rest of an address may hold a key
-    return (_author(result.provider_id) or result.provider_id).rpartition("/")[2][:60]
+    return (_author(provider.id) or provider.id).rpartition("/")[2][:60]
 
 
 def _author(provider_id: str) -> str:
@@ -226,7 +233,7 @@ def _answer(result: _Result, log: Log) -> Response | Failure:
         # promptfoo writes 0 for a cost or a count of tokens that it does not know.
         cost_usd=None if reply.cached else result.cost or None,
         latency_s=(result.latency_ms or 0) / 1000 if is_timed else None,
-        tokens=reply.tokens or None,
+        tokens=(reply.usage and reply.usage.total) or None,
     )
 
 
