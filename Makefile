@@ -2,7 +2,10 @@ PYTHON ?= python3
 CONDA ?= micromamba
 BIN := .venv/bin
 
-.PHONY: install demo test test-ollama lint docs constraints
+# Without bytecode, each run of the tests, and each process that they start, compiles the source.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo quick test test-ollama lint docs constraints
 
 install: .venv/installed
 
@@ -13,6 +16,9 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/judge demo
+
+quick: install
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
 test: install
 	$(BIN)/pytest -n 2 --dist worksteal

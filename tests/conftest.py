@@ -1,8 +1,12 @@
+import gc
 import ipaddress
 import json
 import os
 import socket
 import subprocess
+from collections import Counter
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -10,7 +14,7 @@ import yaml
 from browsing import browser, session_browser, visit  # noqa: F401
 from hypothesis import settings
 from loopback import Provider
-from typer.testing import CliRunner
+from typer import testing
 
 from judge.cli.main import app
 from judge.readers.study.corpus import load_corpus
@@ -21,6 +25,32 @@ from synthesis.llm import retries
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+SLOW_MARKERS = ("real_model", "ollama", "ray")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    """Marks as slow what needs a browser, a real model or Ray, and the cases past `slow_after`."""
+    cases = Counter()
+    for item in items:
+        if "browser" in item.fixturenames or any(map(item.get_closest_marker, SLOW_MARKERS)):
+            item.add_marker("slow")
+        elif limit := item.get_closest_marker("slow_after"):
+            cases[item.function] += 1
+            if cases[item.function] > limit.args[0]:
+                item.add_marker("slow")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def paid_once():
+    """Saves what a user's process pays once, and a process of tests would pay for each test."""
+    gc.freeze()
+    gc.set_threshold(50_000)  # as the `judge` command does
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(metadata, "version", cache(metadata.version))
+        patch.setattr(testing, "_get_command", cache(testing._get_command))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +90,7 @@ def provider():
 @pytest.fixture
 def cli():
     def invoke(*arguments, code=0):
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        result = testing.CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == code, result.output
         return result
 

@@ -102,8 +102,8 @@ def test_a_daemon_that_holds_the_pipe_does_not_defeat_the_timeout():
 def test_children_do_not_outlive_us(name):
     program = f"""
 import asyncio, pathlib, signal
-from synthesis.programs import run_command
-from synthesis.prompts import Question
+from synthesis.arms.programs import run_command
+from synthesis.core.prompts import Question
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 script = "cat; sleep 60 & echo $! > new; mv new child; wait"

@@ -24,7 +24,12 @@ def fleet():
 
 
 @pytest.fixture(
-    autouse=True, params=["direct", "litellm", pytest.param("ray", marks=pytest.mark.ray)]
+    autouse=True,
+    params=[
+        "direct",
+        pytest.param("litellm", marks=pytest.mark.slow),
+        pytest.param("ray", marks=pytest.mark.ray),
+    ],
 )
 def transport(request, monkeypatch):
     if request.param == "litellm":
