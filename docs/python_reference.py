@@ -45,12 +45,18 @@ def python_page() -> str:
         if inspect.isclass(value):
             parts += [f"### {name}", *_class(value)]
         elif not inspect.isfunction(value):
-            parts += [f"### {name}", "`" + re.sub(r"(\w+\.)+(?=\w)", "", repr(value)) + "`"]
+            parts += [f"### {name}", f"`{_type_name(value)}`"]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def _type_name(kind: Any) -> str:
+    """Return a type as it is written, without the names of its modules."""
+    text = kind if isinstance(kind, str) else inspect.formatannotation(kind)
+    return re.sub(r"(\w+\.)+(?=\w)", "", re.sub(r"^Optional\[(.*)\]$", r"\1 | None", text))
 
 
 def _definition(value: Any) -> Any:
@@ -66,14 +72,18 @@ def _signature(node: Any) -> str:
 
 def _function(function: Any) -> Iterator[str]:
     node, doc = _definition(function), inspect.getdoc(function) or ""
-    parameters = [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs]
-    types = {each.arg: ast.unparse(each.annotation) for each in parameters if each.annotation}
-    for each in parameters:
-        each.annotation = None  # the types stand beside the arguments' meanings
-    yield f"```text\n{textwrap.fill(_signature(node), 100, subsequent_indent='    ')}\n```"
+    signature = inspect.signature(function)
+    # The types stand beside the arguments' meanings.
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    start = "async " * inspect.iscoroutinefunction(function)
+    call = f"{start}{node.name}{inspect.Signature(bare)} -> {ast.unparse(node.returns)}"
+    yield f"```text\n{textwrap.fill(call, 100, subsequent_indent='    ')}\n```"
     yield _SECTION.sub("", doc).strip()
+    arguments = filter(None, [*node.args.args, node.args.vararg, *node.args.kwonlyargs])
+    types = {name: _type_name(each.annotation) for name, each in signature.parameters.items()}
+    types |= {each.arg: ast.unparse(each.annotation) for each in arguments}
     about = documented(function, "Args")
-    yield "\n".join(_item(name, types.get(name), about.get(name)) for name in types | about)
+    yield "\n".join(_item(name, types[name], text) for name, text in about.items())
     if returns := dict(_SECTION.findall(doc)).get("Returns"):
         yield f"**Returns:** {_one_line(returns)}"
     raises = documented(function, "Raises").items()

@@ -1,48 +1,31 @@
-"""Computes a report from stored verdicts, with no key and no network."""
+"""Computes a report or a ranking from stored verdicts, with no key and no network."""
 
-from collections.abc import Mapping
+from typing import Unpack
 
 from judge.analysis.observations.selection import choose_pairs, narrow, note_arms_left_out
+from judge.analysis.reports.ranking import build_ranking
+from judge.options.analysing import AnalyzeOptions, RankOptions
+from judge.options.option import with_options
 from judge.readers.labels.files import read_labels
 from judge.readers.tables.columns import ColumnPaths
-from judge.readers.tables.text import AnyPath
+from judge.results.ranking import Ranking
 from judge.results.report import Report
 from judge.run.reporting import report_for, report_on_run
-from judge.run.sources import Labels, Source, run_folder_of, verdicts_of
+from judge.run.sources import Source, load, run_folder_of, verdicts_of
 from judge.views.files import save, save_in_run
 from synthesis.core.errors import InputError
 
 
-def analyze(
-    source: Source,
-    *,
-    baseline: str | None = None,
-    candidate: str | None = None,
-    judge: str | None = None,
-    tag: str | None = None,
-    labels: Labels | None = None,
-    scale: tuple[float, float] | None = None,
-    authors: Mapping[str, str] | None = None,
-    columns: Mapping[str, str] | None = None,
-    out: AnyPath | None = None,
-) -> Report:
+@with_options
+def analyze(source: Source, **options: Unpack[AnalyzeOptions]) -> Report:
     """Compare arms from verdicts that already exist, with no model call.
+
+    With no option, a run folder's own report is rewritten. With `labels` and no `out`, a run's
+    report goes to its folder `labelled`.
 
     Args:
         source: A run folder, one or several verdict files, or the verdicts as a DataFrame or a
             list of rows.
-        baseline: Make only the comparisons against this arm.
-        candidate: Make only the comparisons of this arm.
-        judge: Use only this judge's verdicts.
-        tag: Use only the tasks with this tag.
-        labels: Human labels, as a file, a DataFrame or a list of rows, or a list of these.
-        scale: The lowest and highest possible score. Unset: the rubric's, or the range seen.
-        authors: By arm, the model that wrote its answers, for the check on self-judging.
-        columns: By field, where the tables hold it, as a column or a JMESPath:
-            `{"winner": "result.pick"}`.
-        out: A folder to write the result to, as JSON, Markdown and HTML.
-            With no `out` and no other option, a run folder's own report is rewritten.
-            With `labels` and no `out`, a run's report goes to its folder `labelled`.
 
     Returns:
         A report with a comparison for each judged pair of arms that fits the options.
@@ -50,8 +33,11 @@ def analyze(
     Raises:
         InputError: The input cannot be read, or an option names something that it lacks.
     """
+    baseline, candidate, out = options["baseline"], options["candidate"], options["out"]
+    judge, tag = options["judge"], options["tag"]
+    scale, authors = options["scale"], options["authors"]
     run, is_part = run_folder_of(source), any([baseline, candidate, judge, tag])
-    files = read_labels(labels, paths := ColumnPaths(columns))
+    files = read_labels(options["labels"], paths := ColumnPaths(options["columns"]))
     if run and not run.study.is_pairwise:
         if is_part or scale or authors:
             raise InputError(f"{run.path} has grades and no verdicts: only --labels applies.")
@@ -70,3 +56,24 @@ def analyze(
         return save_in_run(report, run.path, has_labels=files is not None)
     save(report, out)
     return report
+
+
+@with_options
+def rank(source: Source, **options: Unpack[RankOptions]) -> Ranking:
+    """Put arms in order, with win rates and Bradley-Terry ratings.
+
+    Args:
+        source: A run folder, one or several verdict files, or the verdicts as a DataFrame or a
+            list of rows.
+
+    Returns:
+        The arms, best first, and whether each can be told apart from the next.
+
+    Raises:
+        InputError: The input cannot be read, or an option names something that it lacks.
+    """
+    ranking = build_ranking(
+        narrow(load(source, columns=options["columns"])[1], options["judge"], options["tag"], None)
+    )
+    save(ranking, options["out"])
+    return ranking

@@ -1,13 +1,15 @@
 """Tests a study's judges before they are trusted."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from judge.analysis.observations.selection import narrow
 from judge.analysis.reports.audit import build_audit, probe_audit
 from judge.analysis.reports.run_summary import judge_usage
-from judge.api.aborting import aborting
+from judge.api.run import aborting, run_options
+from judge.options.analysing import AuditOptions, AuditStudyOptions
+from judge.options.option import with_options
 from judge.readers.labels.files import read_labels
 from judge.readers.study.inputs import check_tasks
 from judge.readers.study.study_files import load_rubric, locate
@@ -15,16 +17,14 @@ from judge.readers.tables.columns import ColumnPaths
 from judge.readers.tables.text import AnyPath
 from judge.results.audit import Audit
 from judge.run.probing import run_probes
-from judge.run.runner import RunOptions, open_run, prepare
+from judge.run.runner import open_run, prepare
 from judge.run.sources import (
-    Labels,
     Source,
     run_folder_of,
     run_folders_of,
     verdicts_of,
     verdicts_of_runs,
 )
-from judge.run.work import OnProgress
 from judge.study.judges import JudgeEntry
 from judge.study.schedule import shuffled
 from judge.study.spec import Study
@@ -33,16 +33,8 @@ from synthesis.core.errors import InputError
 from synthesis.core.event_loop import wait_for
 
 
-def audit_study(
-    study: AnyPath | Study,
-    *,
-    judges: Sequence[str] = (),
-    rubrics: Sequence[str] = (),
-    sample: int = 20,
-    out: AnyPath | None = None,
-    fresh: bool = False,
-    on_progress: OnProgress | None = None,
-) -> Audit:
+@with_options
+def audit_study(study: AnyPath | Study, **options: Unpack[AuditStudyOptions]) -> Audit:
     """Test a study's judges on its own answers, altered so that the right verdict is known.
 
     Each judge makes at most nine calls a task under each rubric. The answers are cached, so the
@@ -50,12 +42,6 @@ def audit_study(
 
     Args:
         study: A study file, or a `Study`.
-        judges: Models to test beside the study's own judges.
-        rubrics: Rubrics to try beside the study's own, by name or path.
-        sample: How many tasks to use. They are drawn with the study's seed.
-        out: The folder for the audit's records and result.
-        fresh: Ask again, and reuse no cached reply.
-        on_progress: Called with a `Progress` after each call.
 
     Returns:
         Each judge's pass rate on each probe, with its habits and cost.
@@ -64,53 +50,42 @@ def audit_study(
         InputError: The study, a rubric or `sample` is not valid.
         RunAborted: The work was stopped before it finished. Calling again resumes it.
     """
-    if sample < 1:
+    if options["sample"] < 1:
         raise InputError("An audit needs at least one task.")
     spec, folder, _ = locate(study)
     if spec.checks and not spec.is_pairwise:
         raise InputError("An audit probes a judge that compares arms. For checks, give --labels.")
     named = {model.name for model in spec.judge.models}
-    more = [JudgeEntry(name=name) for name in dict.fromkeys(judges) if name and name not in named]
+    more = [
+        JudgeEntry(name=name)
+        for name in dict.fromkeys(options["judges"])
+        if name and name not in named
+    ]
     panel = spec.judge.model_copy(update={"models": (*spec.judge.models, *more)})
     inputs = prepare(spec.model_copy(update={"judge": panel}), folder)
-    inputs = replace(inputs, tasks=shuffled(inputs.planned, spec.seed)[:sample])
+    inputs = replace(inputs, tasks=shuffled(inputs.planned, spec.seed)[: options["sample"]])
     tried = {inputs.rubric.name: inputs.rubric}
-    for rubric in (load_rubric(name, Path()) for name in rubrics):
+    for rubric in (load_rubric(name, Path()) for name in options["rubrics"]):
         check_tasks(spec, inputs.tasks, rubric, folder / spec.tasks)
         if tried.setdefault(rubric.name, rubric) != rubric:
             raise InputError(f"Two different rubrics are named '{rubric.name}'. Rename one.")
-    options = RunOptions(out, fresh, on_progress, audited_rubrics=list(tried.values()))
-    with open_run(inputs, options) as run:
+    with open_run(inputs, run_options(options, audited_rubrics=list(tried.values()))) as run:
         with aborting(run):
-            wait_for(run_probes(inputs, run, on_progress))
+            wait_for(run_probes(inputs, run, options["on_progress"]))
         result = probe_audit(run)
         save(result, run.path)
     return result
 
 
-def audit(
-    source: Source,
-    *,
-    labels: Labels | None = None,
-    judge: str | None = None,
-    tag: str | None = None,
-    authors: Mapping[str, str] | None = None,
-    columns: Mapping[str, str] | None = None,
-    out: AnyPath | None = None,
-) -> Audit:
+@with_options
+def audit(source: Source, **options: Unpack[AuditOptions]) -> Audit:
     """Measure each judge's accuracy, consistency and biases from verdicts that already exist.
+
+    Accuracy needs `labels`.
 
     Args:
         source: One or several run folders, one or several verdict files, or the verdicts as a
             DataFrame or a list of rows. Several runs' judges are set side by side.
-        labels: Human labels, as a file, a DataFrame or a list of rows, or a list of these.
-            Accuracy needs them.
-        judge: Use only this judge's verdicts.
-        tag: Use only the tasks with this tag.
-        authors: By arm, the model that wrote its answers, for the check on self-judging.
-        columns: By field, where the tables hold it, as a column or a JMESPath:
-            `{"winner": "result.pick"}`.
-        out: A folder to write the result to, as JSON, Markdown and HTML.
 
     Returns:
         Each judge's figures, and how often the judges agree with each other.
@@ -118,8 +93,9 @@ def audit(
     Raises:
         InputError: The input cannot be read, or an option names something that it lacks.
     """
-    run, paths = run_folder_of(source), ColumnPaths(columns)
-    labels = read_labels(labels, paths)
+    judge, tag, authors = options["judge"], options["tag"], options["authors"]
+    run, paths = run_folder_of(source), ColumnPaths(options["columns"])
+    labels = read_labels(options["labels"], paths)
     if run and run.audited_rubrics:
         if any([labels is not None, judge, tag, authors]):
             raise InputError(f"{run.path} holds a live audit, which is always shown whole.")
@@ -136,5 +112,5 @@ def audit(
         verdicts = narrow(verdicts_of(source, run, None, labels, paths), judge, tag, authors)
         result = build_audit(verdicts, judge_usage(run) if run and tag is None else {})
     paths.check_all_found()
-    save(result, out)
+    save(result, options["out"])
     return result

@@ -1,50 +1,30 @@
-"""Judges two prompts, answer sets or functions against each other, with no study file."""
+"""Judges two or more prompts, answer sets or functions against each other, with no study file."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Unpack
 
-from judge.api.run import run_inputs
+from judge.api.run import run_inputs, run_options
+from judge.options.option import with_options
+from judge.options.running import CompareOptions, PairwiseOptions, PickOptions
 from judge.readers.tables.columns import ColumnPaths
-from judge.readers.tables.text import AnyPath
 from judge.results.report import Report
-from judge.run.arguments import ArmSource, ChecksSource, JudgeSource, StudyBuilder
-from judge.run.event_loop import document_as_async
-from judge.run.runner import RunOptions, prepare
-from judge.run.work import OnProgress
+from judge.run.arguments import ArmSource, JudgeSource, StudyBuilder
+from judge.run.arm_sources import names_for
+from judge.run.runner import prepare
+from synthesis.core.errors import InputError
 from synthesis.core.event_loop import wait_for
 
 
+@with_options
 def compare(
-    baseline: ArmSource,
-    candidate: ArmSource | None = None,
-    *,
-    judge: JudgeSource = None,
-    checks: ChecksSource | None = None,
-    tasks: Any = None,
-    names: Sequence[str] | None = None,
-    model: str | None = None,
-    rubric: str = "helpfulness",
-    repeats: int | None = None,
-    stop_early: bool = False,
-    api_base: str | None = None,
-    model_api_base: str | None = None,
-    judge_api_base: str | None = None,
-    max_tokens: int | None = None,
-    authors: Mapping[str, str] | None = None,
-    require: Literal["better", "not-worse"] | None = None,
-    margin: float | None = None,
-    no_regression: str | Sequence[str] = (),
-    columns: Mapping[str, str] | None = None,
-    out: AnyPath | None = None,
-    fresh: bool = False,
-    on_progress: OnProgress | None = None,
+    baseline: ArmSource, candidate: ArmSource | None = None, **options: Unpack[CompareOptions]
 ) -> Report:
     """Judge two prompts, models, services, answer sets or functions against each other.
 
     The judge is blinded, and sees each pair in both orders. The records go into a run folder, from
     which `analyze` recomputes the report. Where every input is a file, that folder also gets a
-    `study.yaml` that repeats the run.
+    `study.yaml` that repeats the run. `judge` may be left out where code grades all the `checks`.
 
     Args:
         baseline: The arm to beat. The path of a table of answers, another tool's log or a prompt; a
@@ -53,34 +33,6 @@ def compare(
             the question to an answer. An answer is text, a dict or a `Response`.
         candidate: The challenger, in any of the same forms. Leave it out where `baseline` is a log
             that holds several systems, of which the first is then the baseline.
-        judge: A model's name, a mapping of its settings, a `Judge`, or a function
-            `(question, a, b)` that returns `"A"`, `"B"`, `"tie"`, the probability that A is better,
-            or a `Preference`. A function's parameter named `task` gets the task as a dict. A list
-            of judges is a panel. It may be left out where code grades all the `checks`.
-        checks: A YAML file of checks that grade each answer alone, or a mapping from each check's
-            name to its settings, to a function `(question, answer)` or to a `Grader`.
-        tasks: A path, a list of questions or dicts, or a DataFrame. Unset: the questions that
-            stand beside the answers.
-        names: The two arms' names. Unset: the files' names, or `baseline` and `candidate`.
-        model: The model that answers with a prompt. For a table of answers, its author.
-        rubric: A built-in rubric's name, or the path of your own.
-        repeats: How often each pair is judged in both orders. Unset: 3, or 1 with `stop_early`.
-        stop_early: Judge the tasks in a shuffled order, and stop once the verdict is settled or
-            out of reach.
-        api_base: The address of `model`, and of `judge` too unless that is of another provider.
-        model_api_base: The address of `model` alone.
-        judge_api_base: The address of `judge` alone.
-        max_tokens: The budget of each answer and each verdict.
-        authors: By arm, the model that wrote its answers, to check for self-judging.
-        require: What the candidate must be shown to be. It becomes the report's `claim`.
-        margin: The loss that still counts as not worse. Unset: 5% of the metric's range.
-        no_regression: The checks on which not one task may go from pass to fail. They join the
-            `claim`.
-        columns: By field, where the tables hold it, as a column or a JMESPath:
-            `{"answer": "res.text"}`.
-        out: The run folder. Unset: one under `runs/` in the working folder.
-        fresh: Make an independent rerun, in a new folder, that reuses no cached reply.
-        on_progress: Called with a `Progress` after each call.
 
     Returns:
         The report. `report.comparisons[0].decision` says what to do.
@@ -89,52 +41,77 @@ def compare(
         InputError: An argument or a file is wrong. Nothing was spent.
         RunAborted: The gate or a provider stopped the run. Calling again resumes it.
     """
-    return wait_for(compare_async(**locals()))
+    return wait_for(compare_async(baseline, candidate, **options))
 
 
+@with_options
 async def compare_async(
-    baseline: ArmSource,
-    candidate: ArmSource | None = None,
-    *,
-    judge: JudgeSource = None,
-    checks: ChecksSource | None = None,
-    tasks: Any = None,
-    names: Sequence[str] | None = None,
-    model: str | None = None,
-    rubric: str = "helpfulness",
-    repeats: int | None = None,
-    stop_early: bool = False,
-    api_base: str | None = None,
-    model_api_base: str | None = None,
-    judge_api_base: str | None = None,
-    max_tokens: int | None = None,
-    authors: Mapping[str, str] | None = None,
-    require: Literal["better", "not-worse"] | None = None,
-    margin: float | None = None,
-    no_regression: str | Sequence[str] = (),
-    columns: Mapping[str, str] | None = None,
-    out: AnyPath | None = None,
-    fresh: bool = False,
-    on_progress: OnProgress | None = None,
+    baseline: ArmSource, candidate: ArmSource | None = None, **options: Unpack[CompareOptions]
 ) -> Report:
-    builder = StudyBuilder(tasks, model, max_tokens, ColumnPaths(columns))
-    builder.add_arms(
-        [baseline] if candidate is None else [baseline, candidate], names, authors or {}
-    )
-    builder.add_judges([] if judge is None else judge)
-    if checks is not None:
-        builder.add_checks(checks)
-    builder.set_addresses(api_base, model_api_base, judge_api_base)
-    claim = {"verdict": require and require.replace("-", "_"), "no_regression": no_regression}
-    study = builder.study(
-        repeats,
-        rubric=rubric,
-        decision={"margin": margin, "stop_early": stop_early},
+    """Do what `compare` does, with the same arguments, in the caller's event loop."""
+    arms = [baseline] if candidate is None else [baseline, candidate]
+    builder = _builder_for(arms, options["names"], options["judge"], options)
+    verdict = options["require"] and options["require"].replace("-", "_")
+    claim = {"verdict": verdict, "no_regression": options["no_regression"]}
+    return await _run(
+        builder,
+        options,
+        decision={"margin": options["margin"], "stop_early": options["stop_early"]},
         claim={key: value for key, value in claim.items() if value} or None,
     )
+
+
+@with_options
+def pick(*arms: ArmSource, **options: Unpack[PickOptions]) -> Report:
+    """Find the best of several prompts, models, services, answer sets or functions.
+
+    The leader is judged against the arms still standing, and an arm is dropped once it is shown to
+    be beaten. An arm that no other truly beats is dropped at most 5% of the time. An arm is not
+    ruled out by one that is shown to be worse on one of the `checks`. Two arms that are shown to be
+    within `margin` of each other are judged no further.
+
+    Args:
+        *arms: Two or more arms, each in any form that `compare` takes, or one log that holds
+            several systems.
+
+    Returns:
+        The report. `report.best.arm` is the best arm, or None while `report.best.contenders`
+        holds several.
+
+    Raises:
+        InputError: An argument or a file is wrong. Nothing was spent.
+        RunAborted: The gate or a provider stopped the run. Calling again resumes it.
+    """
+    return wait_for(pick_async(*arms, **options))
+
+
+@with_options
+async def pick_async(*arms: ArmSource, **options: Unpack[PickOptions]) -> Report:
+    """Do what `pick` does, with the same arguments, in the caller's event loop."""
+    if not arms or (len(arms) == 1 and isinstance(arms[0], list | tuple | Mapping)):
+        raise InputError("Give each arm as an argument of its own, as in pick(*arms, judge=...).")
+    names = names_for(arms) if options["names"] is None else options["names"]
+    builder = _builder_for(arms, names, options["judge"], options)
+    return await _run(builder, options, decision={"goal": "best", "margin": options["margin"]})
+
+
+def _builder_for(
+    arms: Sequence[ArmSource],
+    names: Sequence[str] | None,
+    judge: JudgeSource,
+    options: PairwiseOptions,
+) -> StudyBuilder:
+    paths = ColumnPaths(options["columns"])
+    builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths)
+    builder.add_arms(arms, names, options["authors"] or {})
+    builder.add_judges(judge)
+    if options["checks"] is not None:
+        builder.add_checks(options["checks"])
+    builder.set_addresses(options["api_base"], options["model_api_base"], options["judge_api_base"])
+    return builder
+
+
+async def _run(builder: StudyBuilder, options: PairwiseOptions, **settings: Any) -> Report:
+    study = builder.study(options["repeats"], rubric=options["rubric"], **settings)
     inputs = prepare(study, Path(), files=builder.files)
-    options = RunOptions(out, fresh, on_progress, writes_study_file=not builder.supplied)
-    return await run_inputs(inputs, options)
-
-
-document_as_async(compare_async, compare)
+    return await run_inputs(inputs, run_options(options, writes_study_file=not builder.supplied))

@@ -1,14 +1,14 @@
 """Runs the study that ships with the package."""
 
-from collections.abc import Callable
 from pathlib import Path
+from typing import Unpack
 
-from judge.api.run import run_inputs
+from judge.api.run import run_inputs, run_options
+from judge.options.option import with_options
+from judge.options.running import DemoOptions
 from judge.readers.study.study_files import bundled, read_study
-from judge.readers.tables.text import AnyPath
 from judge.results.report import Report
-from judge.run.runner import RunOptions, prepare
-from judge.run.work import OnProgress
+from judge.run.runner import prepare
 from judge.study.spec import Study
 from synthesis.core.event_loop import wait_for
 from synthesis.llm.local_files import bytes_to_download
@@ -48,28 +48,9 @@ def _from_working_folder(model: str) -> str:
     return f"local/{folder.resolve()}" if model.startswith("local/") and folder.is_dir() else model
 
 
-def run_demo(
-    *,
-    model: str | None = None,
-    judge: str | None = None,
-    small: bool = False,
-    out: AnyPath | None = None,
-    fresh: bool = False,
-    on_progress: OnProgress | None = None,
-    on_download: Callable[[dict[str, int | None]], None] | None = None,
-) -> Report:
+@with_options
+def run_demo(**options: Unpack[DemoOptions]) -> Report:
     """Run the bundled study of retrieval against synthesis, which needs no key.
-
-    Args:
-        model: The model that writes the notes and answers. Unset: the embedded one.
-        judge: The model that judges them. Unset: the embedded one, of 1.7B parameters.
-        small: Ask eight questions, with a 135M-parameter model that both writes and judges. That
-            is a far smaller download, but the judge does no better than chance.
-        out: The run folder. Unset: one under `runs/` in the working folder.
-        fresh: Make an independent rerun, in a new folder, that reuses no cached reply.
-        on_progress: Called with a `Progress` after each call.
-        on_download: Called first if models must be downloaded, with each one's size in bytes, or
-            None where that is not known.
 
     Returns:
         The report.
@@ -77,8 +58,7 @@ def run_demo(
     Raises:
         RunAborted: The gate or a provider stopped the run. Calling again resumes it.
     """
-    options = RunOptions(out, fresh, on_progress, runs_beside=Path())
-    study, folder = demo_study(model, judge, small)
-    if on_download and (missing := missing_models(study, folder)):
-        on_download(missing)
-    return wait_for(run_inputs(prepare(study, folder), options))
+    study, folder = demo_study(options["model"], options["judge"], options["small"])
+    if options["on_download"] and (missing := missing_models(study, folder)):
+        options["on_download"](missing)
+    return wait_for(run_inputs(prepare(study, folder), run_options(options, runs_beside=Path())))

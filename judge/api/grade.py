@@ -1,14 +1,16 @@
 """Gives the pass rates of one system's answers, with no study file."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from judge.analysis.claims.assessment import with_claim_assessed
 from judge.analysis.observations.grades import grades_of_file
 from judge.analysis.reports.grades import report_on_grades
-from judge.api.run import run_inputs
+from judge.api.run import run_inputs, run_options
+from judge.options.option import with_options
+from judge.options.running import GradeOptions
 from judge.readers.grades import read_grades
 from judge.readers.labels.files import LabelFiles, read_labels
 from judge.readers.labels.matching import match_labels
@@ -17,69 +19,28 @@ from judge.readers.study.inputs import Inputs
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.columns import ColumnPaths
 from judge.readers.tables.in_memory import as_table
-from judge.readers.tables.text import AnyPath
 from judge.records.labels import Label
 from judge.results.report import Report
-from judge.run.arguments import ArmSource, ChecksSource, JudgeSource, StudyBuilder
-from judge.run.event_loop import document_as_async
+from judge.run.arguments import ArmSource, StudyBuilder
 from judge.run.reporting import report_on_run
-from judge.run.runner import RunOptions, prepare
-from judge.run.sources import Labels
-from judge.run.work import OnProgress
+from judge.run.runner import prepare
 from judge.study.claim import ClaimSpec
 from judge.views.files import save, save_in_run
 from synthesis.core.errors import InputError
 from synthesis.core.event_loop import wait_for
 
 
-def grade(
-    answers: ArmSource,
-    *,
-    tasks: Any = None,
-    ask: str | None = None,
-    judge: JudgeSource = None,
-    checks: ChecksSource | None = None,
-    labels: Labels | None = None,
-    require: Mapping[str, float] | None = None,
-    stop_early: bool = False,
-    name: str | None = None,
-    model: str | None = None,
-    threshold: float | None = None,
-    api_base: str | None = None,
-    max_tokens: int | None = None,
-    columns: Mapping[str, str] | None = None,
-    out: AnyPath | None = None,
-    fresh: bool = False,
-    on_progress: OnProgress | None = None,
-) -> Report:
+@with_options
+def grade(answers: ArmSource, **options: Unpack[GradeOptions]) -> Report:
     """Grade each of a system's answers alone, and give the pass rate of each check.
+
+    `labels` are rows of `task`, `arm` and `passed`, with `check` where there are several. For
+    grades that already exist, `out` is a folder to write the report to.
 
     Args:
         answers: The system, in any form that `compare` takes for an arm. With neither `ask` nor
             `checks`, grades that already exist: a run folder, a table of them, or MT-Bench's
             single-answer judgments.
-        tasks: A path, a list of questions or dicts, or a DataFrame. Unset: the questions that
-            stand beside the answers.
-        ask: A yes-or-no question to the judge about each answer. It becomes the check `ask`.
-        judge: The model that grades, as a name or a mapping of its settings.
-        checks: A YAML file of checks, or a mapping from each check's name to its settings, to a
-            function `(question, answer)` or to a `Grader`.
-        labels: People's labels of a random sample of the answers, as rows of `task`, `arm` and
-            `passed`, with `check` where there are several. Several files go in a list.
-        require: By check, the pass rate that the whole interval must reach. It becomes the claim.
-        stop_early: Grade the tasks in a shuffled order, and stop once `require` is settled or out
-            of reach.
-        name: The arm's name, or one system's in a file that has several. Unset: the file's name.
-        model: The model that answers with a prompt. For a table of answers, its author.
-        threshold: For recorded scores, the lowest that passes.
-        api_base: The address of `model`, and of `judge` too unless that is of another provider.
-        max_tokens: The budget of each answer and each grade.
-        columns: By field, where the tables hold it, as a column or a JMESPath:
-            `{"answer": "res.text"}`.
-        out: The run folder. Unset: one under `runs/`. For grades that already exist, a folder to
-            write the report to.
-        fresh: Make an independent rerun, in a new folder, that reuses no cached reply.
-        on_progress: Called with a `Progress` after each call.
 
     Returns:
         The report. `report.grades[arm][check].pass_rate` is a pass rate with its interval.
@@ -88,63 +49,45 @@ def grade(
         InputError: An argument or a file is wrong. Nothing was spent.
         RunAborted: The gate or a provider stopped the run. Calling again resumes it.
     """
-    return wait_for(grade_async(**locals()))
+    return wait_for(grade_async(answers, **options))
 
 
-async def grade_async(
-    answers: ArmSource,
-    *,
-    tasks: Any = None,
-    ask: str | None = None,
-    judge: JudgeSource = None,
-    checks: ChecksSource | None = None,
-    labels: Labels | None = None,
-    require: Mapping[str, float] | None = None,
-    stop_early: bool = False,
-    name: str | None = None,
-    model: str | None = None,
-    threshold: float | None = None,
-    api_base: str | None = None,
-    max_tokens: int | None = None,
-    columns: Mapping[str, str] | None = None,
-    out: AnyPath | None = None,
-    fresh: bool = False,
-    on_progress: OnProgress | None = None,
-) -> Report:
-    labelled = read_labels(labels, paths := ColumnPaths(columns))
+@with_options
+async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Report:
+    """Do what `grade` does, with the same arguments, in the caller's event loop."""
+    ask, checks, stop_early = options["ask"], options["checks"], options["stop_early"]
+    require, out = options["require"], options["out"]
+    labelled = read_labels(options["labels"], paths := ColumnPaths(options["columns"]))
     claim = validated(ClaimSpec, {"min_pass_rate": dict(require)}) if require else None
-    if stop_early and (labels is not None or (ask is None and checks is None)):
+    if stop_early and (options["labels"] is not None or (ask is None and checks is None)):
         raise InputError(
             "--stop-early needs --ask or --checks, and takes no --labels: recorded grades leave "
             "nothing to save, and labels correct only a run that graded every task."
         )
     if ask is None and checks is None:
-        if tasks is not None or judge is not None:
+        if options["tasks"] is not None or options["judge"] is not None:
             raise InputError("Say what to check, with --ask QUESTION or --checks FILE.")
-        report = _on_recorded_grades(answers, name, threshold, labelled, claim, paths)
+        report = _on_recorded_grades(answers, options, labelled, claim, paths)
         paths.check_all_found()
         if labelled and not out and isinstance(answers, str | PathLike) and Path(answers).is_dir():
             return save_in_run(report, Path(answers), has_labels=True)
         save(report, out)
         return report
-    if threshold is not None:
+    if options["threshold"] is not None:
         raise InputError("--threshold is for recorded scores. A check has its own `threshold`.")
-    builder = StudyBuilder(tasks, model, max_tokens, paths)
-    builder.add_graded_arm(answers, name)
+    builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths)
+    builder.add_graded_arm(answers, options["name"])
     builder.add_checks(checks or {}, ask)
-    builder.add_judges([] if judge is None else judge)
-    builder.set_addresses(api_base, None, None)
+    builder.add_judges(options["judge"])
+    builder.set_addresses(options["api_base"], None, None)
     # A task that the file lacks is listed, and counts against a claim.
     study = builder.study(1, pairwise=False, claim=claim, decision={"stop_early": stop_early})
     inputs = prepare(study, Path(), files=builder.files)
     _check_one_is_bound(claim, inputs.study.arms)
     if labelled is not None:
         _check_labels_fit(labelled, inputs)
-    options = RunOptions(out, fresh, on_progress, writes_study_file=not builder.supplied)
-    return await run_inputs(inputs, options, labelled)
-
-
-document_as_async(grade_async, grade)
+    running = run_options(options, writes_study_file=not builder.supplied)
+    return await run_inputs(inputs, running, labelled)
 
 
 def _check_one_is_bound(claim: ClaimSpec | None, arms: Collection[str]) -> None:
@@ -164,12 +107,12 @@ def _check_labels_fit(labels: LabelFiles, inputs: Inputs) -> None:
 
 def _on_recorded_grades(
     source: object,
-    name: str | None,
-    threshold: float | None,
+    options: GradeOptions,
     labels: LabelFiles | None,
     claim: ClaimSpec | None,
     paths: ColumnPaths,
 ) -> Report:
+    name, threshold = options["name"], options["threshold"]
     if isinstance(source, str | PathLike) and Path(source).is_dir():
         if not (run := RunFolder(Path(source))).study.checks:
             raise InputError(f"{source}: this run has no checks. Use `judge report` on it.")

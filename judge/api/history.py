@@ -1,21 +1,24 @@
 """Lists a project's runs over time, with no key and no network."""
 
 from pathlib import Path
+from typing import Unpack
 
+from judge.options.analysing import HistoryOptions
+from judge.options.option import with_options
 from judge.readers.tables.text import AnyPath
 from judge.results.history import History
 from judge.views.files import save
 from judge.workflows.history import history_of
 
 
-def history(folder: AnyPath = ".", *, out: AnyPath | None = None) -> History:
+@with_options
+def history(folder: AnyPath = ".", **options: Unpack[HistoryOptions]) -> History:
     """List the runs under a folder, oldest first, with each one's verdict, effect and cost.
 
     Runs with another judge, rubric or set of tasks are marked as not comparable.
 
     Args:
         folder: Where to look for run folders, at any depth.
-        out: A folder to write the result to, as JSON, Markdown and a page with charts.
 
     Returns:
         The history. Its `runs` have an entry for each comparison of each run.
@@ -24,5 +27,5 @@ def history(folder: AnyPath = ".", *, out: AnyPath | None = None) -> History:
         InputError: The folder does not exist, or holds no run.
     """
     result = history_of(Path(folder))
-    save(result, out)
+    save(result, options["out"])
     return result

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
+from judge.options.analysing import LabelOptions
+from judge.options.option import with_options
 from judge.readers.run_folder import RunFolder
 from judge.readers.tables.text import AnyPath
 from judge.records.journal import write_whole
@@ -14,31 +17,14 @@ from judge.workflows.labelling.sample import answers_to_label, pairs_to_label, r
 from synthesis.core.errors import InputError
 
 
-def label(
-    run: AnyPath,
-    *,
-    check: str | None = None,
-    sample: int = 50,
-    seed: int = 0,
-    arms: Sequence[str] = (),
-    arm_names: bool = True,
-    out: AnyPath | None = None,
-) -> LabelPage:
+@with_options
+def label(run: AnyPath, **options: Unpack[LabelOptions]) -> LabelPage:
     """Write a page on which people label a random sample of a run's pairs or answers, blind.
 
     A larger sample with the same seed begins with the smaller one, and a browser keeps its labels.
 
     Args:
         run: A run folder.
-        check: Label single answers on this check. Unset: pairs, where a judge compared arms, and
-            else single answers on each check that the judge graded, or on the first check.
-        sample: How many tasks to draw, counting a group once. A task gives one pair, however many
-            arms there are.
-        seed: The seed for the sample, and for the side on which each answer stands.
-        arms: Draw only these arms' answers, or only the pairs of two of them. Unset: all.
-        arm_names: Whether the downloaded labels name the arms. Without, they hold codes that only
-            the run folder can resolve, and the page holds no arm's name in any form.
-        out: An .html file, or a folder for label.html. Unset: the run folder.
 
     Returns:
         The page's path, and the number of pairs or answers on it.
@@ -46,6 +32,8 @@ def label(
     Raises:
         InputError: `run` is not a run folder, or it has no such check or arm, or no answers.
     """
+    check, arms = options["check"], options["arms"]
+    sample, seed = options["sample"], options["seed"]
     folder = _opened(run, check, arms)
     if sample < 1:
         raise InputError("A sample needs at least one task.")
@@ -64,10 +52,10 @@ def label(
         raise InputError(
             f"{run}: there is no {'answer' if single else 'pair of answers'} to label."
         )
-    file = Path(out or folder.path)
+    file = Path(options["out"] or folder.path)
     file = file if file.suffix.lower() == ".html" else file / "label.html"
     file.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(file, label_page(run_key(folder), items, criteria, first, arm_names))
+    write_whole(file, label_page(run_key(folder), items, criteria, first, options["arm_names"]))
     return LabelPage(file=file, pairs=len(items))
 
 

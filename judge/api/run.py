@@ -1,44 +1,43 @@
-"""Runs a study, or one task of it."""
+"""Runs a study, one task of it, or only the writing of its synthesis notes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Unpack
 
 from judge.analysis.observations.grades import grades_of_run
 from judge.analysis.reports.grades import results_on
-from judge.api.aborting import aborting
+from judge.options.option import with_options
+from judge.options.running import RunningOptions, RunStudyOptions, SynthesizeOptions
 from judge.readers.labels.files import LabelFiles
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import Inputs
 from judge.readers.study.study_files import locate
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.text import AnyPath
+from judge.records.folder import DIAGNOSTIC
+from judge.records.journal import write_whole
 from judge.results.report import Report
-from judge.results.stages import TaskDetail
-from judge.run.event_loop import document_as_async
+from judge.results.stages import Synthesized, TaskDetail
+from judge.run.aborted import RunAborted
+from judge.run.answering import Answering
+from judge.run.connection import connected
 from judge.run.loop import execute
 from judge.run.reporting import report_on_run
 from judge.run.runner import RunOptions, find_task, open_run, prepare
-from judge.run.work import OnProgress
 from judge.study.spec import Study
+from judge.views.document import Paragraph
 from judge.views.files import save
+from judge.views.render.markdown import to_markdown
+from synthesis.core.errors import Halt, InputError
 from synthesis.core.event_loop import wait_for
 
 
-def run_study(
-    study: AnyPath | Study,
-    *,
-    out: AnyPath | None = None,
-    fresh: bool = False,
-    executor: str | None = None,
-    wait: bool = False,
-    on_progress: OnProgress | None = None,
-) -> Report:
+@with_options
+def run_study(study: AnyPath | Study, **options: Unpack[RunStudyOptions]) -> Report:
     """Run or resume a study, and write its report into the run folder.
 
     Args:
         study: A study file, the folder that holds its `study.yaml`, or a `Study`.
-        out: The run folder. Unset: one under `runs/`, beside the study.
-        fresh: Make an independent rerun, in a new folder, that reuses no cached reply.
-        executor: `plain`, `batch` or `ray`, in place of the study's own.
-        wait: Stay until the provider's batches have ended.
-        on_progress: Called with a `Progress` after each call.
 
     Returns:
         The report. Its `folder` is the run folder.
@@ -47,50 +46,28 @@ def run_study(
         InputError: The study or one of its files is wrong. Nothing was spent.
         RunAborted: The gate, a cap or a provider stopped the run. Calling again resumes it.
     """
-    return wait_for(
-        run_study_async(
-            study, out=out, fresh=fresh, executor=executor, wait=wait, on_progress=on_progress
-        )
-    )
+    return wait_for(run_study_async(study, **options))
 
 
-async def run_study_async(
-    study: AnyPath | Study,
-    *,
-    out: AnyPath | None = None,
-    fresh: bool = False,
-    executor: str | None = None,
-    wait: bool = False,
-    on_progress: OnProgress | None = None,
-) -> Report:
+@with_options
+async def run_study_async(study: AnyPath | Study, **options: Unpack[RunStudyOptions]) -> Report:
+    """Do what `run_study` does, with the same arguments, in the caller's event loop."""
     spec, folder, file = locate(study)
-    if executor or wait:
-        chosen = spec.executor.model_dump() | {"kind": executor or spec.executor.kind, "wait": wait}
-        spec = validated(Study, dict(spec) | {"executor": chosen})
-    return await run_inputs(prepare(spec, folder, file), RunOptions(out, fresh, on_progress))
+    if options["executor"] or options["wait"]:
+        chosen = {"kind": options["executor"] or spec.executor.kind, "wait": options["wait"]}
+        spec = validated(Study, dict(spec) | {"executor": spec.executor.model_dump() | chosen})
+    return await run_inputs(prepare(spec, folder, file), run_options(options))
 
 
-document_as_async(run_study_async, run_study)
-
-
-def run_task(
-    study: AnyPath | Study,
-    task: str,
-    *,
-    out: AnyPath | None = None,
-    fresh: bool = False,
-    on_progress: OnProgress | None = None,
-) -> TaskDetail:
+@with_options
+def run_task(study: AnyPath | Study, task: str, **options: Unpack[RunningOptions]) -> TaskDetail:
     """Answer and judge one task of a study, to see how the study works before paying for it all.
 
-    A later full run reuses the models' replies.
+    A later full run uses the same folder by default, and reuses the models' replies.
 
     Args:
         study: A study file, the folder that holds its `study.yaml`, or a `Study`.
         task: The task's id.
-        out: The run folder. Unset: the one that the full run would use.
-        fresh: Use a new folder, and no cached reply.
-        on_progress: Called with a `Progress` after each call.
 
     Returns:
         The task, with each answer and each verdict.
@@ -101,9 +78,9 @@ def run_task(
     """
     inputs = prepare(*locate(study))
     only = find_task(inputs, task)
-    with open_run(inputs, RunOptions(out, fresh, is_trial=True)) as run:
+    with open_run(inputs, run_options(options, is_trial=True)) as run:
         with aborting(run, _saved_report):
-            wait_for(execute(inputs, run, on_progress, only))
+            wait_for(execute(inputs, run, options["on_progress"], only))
         if (run.path / "report.json").exists():
             _saved_report(run)
     arms = list(inputs.study.arms)
@@ -115,6 +92,44 @@ def run_task(
         verdicts=sorted(verdicts, key=lambda v: (v.judge, v.sample, v.repeat, v.first, v.second)),
         grades=results_on(grades_of_run(run, task=task)) if inputs.study.checks else {},
     )
+
+
+@with_options
+def synthesize(study: AnyPath | Study, **options: Unpack[SynthesizeOptions]) -> Synthesized:
+    """Write the synthesis notes that a study's tasks need into its run folder, and stop there.
+
+    A later full run uses the same folder by default.
+
+    Args:
+        study: A study file, the folder that holds its `study.yaml`, or a `Study`.
+
+    Returns:
+        The notes, and the folder that holds them.
+
+    Raises:
+        InputError: The study is wrong, or has no arm with `context: synthesis`.
+        RunAborted: The gate or a provider stopped the work. Calling again resumes it.
+    """
+    inputs = prepare(*locate(study))
+    if not any(arm.context == "synthesis" for arm in inputs.study.arms.values()):
+        raise InputError("The study has no arm with 'context: synthesis'.")
+
+    async def write(run: RunFolder) -> None:
+        answering = Answering(inputs, inputs.planned, run, inputs.study.gate)
+        async with connected(inputs, run, options["on_progress"]) as (client, workers):
+            await answering.check_before_spending(client)
+            await answering.write_notes(client, workers)
+
+    with open_run(inputs, RunOptions(options["out"])) as run, aborting(run):
+        wait_for(write(run))
+    return Synthesized(
+        folder=run.path, notes=sorted(run.notes.latest.values(), key=lambda n: n.key)
+    )
+
+
+def run_options(options: RunningOptions, **more: Any) -> RunOptions:
+    """Return the options that every run takes, together with `more` that the user does not set."""
+    return RunOptions(options["out"], options["fresh"], options["on_progress"], **more)
 
 
 async def run_inputs(
@@ -131,3 +146,15 @@ def _saved_report(run: RunFolder, labels: LabelFiles | None = None) -> Report:
     report = report_on_run(run, labels=labels)
     save(report, run.path)
     return report
+
+
+@contextmanager
+def aborting(run: RunFolder, report: Callable[[RunFolder], Report] | None = None) -> Iterator[None]:
+    """Raise RunAborted for a Halt, with the `report` on what was done until then."""
+    try:
+        yield
+    except Halt as halt:
+        cause = Paragraph("Cause", "heading"), Paragraph(halt.cause)
+        fix = Paragraph("Fix", "heading"), Paragraph(halt.fix)
+        write_whole(run.path / DIAGNOSTIC, to_markdown("The run was stopped", [*cause, *fix]))
+        raise RunAborted(halt, run.path, report(run) if report else None) from None

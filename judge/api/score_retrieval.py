@@ -1,10 +1,13 @@
 """Scores retrieval against known relevant items, with no judge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from judge.analysis.observations.run_measures import ranked_lists
 from judge.analysis.reports.retrieval import build_retrieval
+from judge.options.analysing import RetrievalOptions
+from judge.options.option import with_options
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.corpus import check_gold, load_corpus, names_in
 from judge.readers.tables.columns import ColumnPaths
@@ -20,31 +23,15 @@ from synthesis.core.errors import InputError
 from synthesis.core.secrets import Redactor
 
 
+@with_options
 def score_retrieval(
-    tasks: AnyPath,
-    ranked: Sequence[AnyPath],
-    *,
-    corpus: AnyPath | None = None,
-    ref: str = "HEAD",
-    depths: Sequence[int] = (),
-    at_least: Mapping[str, float] | None = None,
-    at_most: Mapping[str, float] | None = None,
-    columns: Mapping[str, str] | None = None,
-    out: AnyPath | None = None,
+    tasks: AnyPath, ranked: Sequence[AnyPath], **options: Unpack[RetrievalOptions]
 ) -> RetrievalReport:
     """Score ranked lists against the items that each task names as `relevant`.
 
     Args:
         tasks: A file of tasks with a `relevant` column.
         ranked: Files of ranked lists, or run folders with contexts. The first is the baseline.
-        corpus: A repository or evidence file that must hold every relevant item.
-        ref: The commit of `corpus`, where it is a repository.
-        depths: Values of k for top-k, beside 1, 3 and 5.
-        at_least: By measure, a lower bound that becomes a part of the claim.
-        at_most: By measure, an upper bound that becomes a part of the claim.
-        columns: By field, where the tables hold it, as a column or a JMESPath:
-            `{"ranked": "hits[].doc"}`.
-        out: A folder to write the result to, as JSON, Markdown and HTML.
 
     Returns:
         Each system's scores, its differences from the baseline, and the claim's outcome.
@@ -52,11 +39,11 @@ def score_retrieval(
     Raises:
         InputError: The input cannot be read, or an option names something that it lacks.
     """
-    paths = ColumnPaths(columns)
+    paths = ColumnPaths(options["columns"])
     listed, notes = read_gold(Path(tasks), paths), []
     if not any(task.relevant for task in listed):
         notes.append("No task has a 'relevant' column, so nothing can be found.")
-    corpora = [Path(corpus)] if corpus else []
+    corpora = [Path(options["corpus"])] if options["corpus"] else []
     systems: dict[str, dict[str, RankedList]] = {}
     for path in map(Path, ranked):
         if path.is_dir():
@@ -72,22 +59,22 @@ def score_retrieval(
             )
         systems |= {f"{path}:{n}" if n in systems else n: lists for n, lists in found.items()}
     paths.check_all_found()
-    if not systems or min(depths, default=1) < 1:
+    if not systems or min(options["depths"], default=1) < 1:
         raise InputError("Give at least one file of ranked lists, and depths of 1 or more.")
     for path in corpora:
-        check_gold(listed, _names(path, ref), Path(tasks))
+        check_gold(listed, _names(path, options["ref"]), Path(tasks))
     if not corpora:
         notes.append("Without --corpus, the relevant items are not checked to exist.")
     result = build_retrieval(
         Path(tasks).stem,
         {t.id: t for t in listed},
         systems,
-        depths,
+        options["depths"],
         notes,
-        at_least or {},
-        at_most or {},
+        options["at_least"] or {},
+        options["at_most"] or {},
     )
-    save(result, out)
+    save(result, options["out"])
     return result
 
 

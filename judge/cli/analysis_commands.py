@@ -1,107 +1,68 @@
-"""The commands that analyse and label stored verdicts."""
+"""The commands that analyse and label stored verdicts, and those about evidence and retrieval."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 import judge as api
-from judge.cli.options import (
-    Authors,
-    Columns,
-    Fresh,
-    Json,
-    Labels,
-    OneJudge,
-    Out,
-    RunDir,
-    Sources,
-    Tag,
-    Verbose,
-    parse_authors,
-    parse_columns,
-)
+from judge.cli.flags import Json, RunDir, StudyFile, Verbose, only, with_flags
 from judge.cli.output import (
-    clear_errors,
+    NOT_PASSED,
     exit_unless_valid,
     finish_report,
     running,
+    say,
     show,
     show_result,
 )
+from judge.options.analysing import (
+    AlignOptions,
+    AnalyzeOptions,
+    AuditStudyOptions,
+    LabelledVerdictOptions,
+    LabelOptions,
+    RankOptions,
+    RetrievalOptions,
+)
+from judge.options.running import CollectOptions, SynthesizeOptions
 from synthesis.core.errors import InputError
 
 app = typer.Typer()
 
+Sources = Annotated[
+    list[Path],
+    typer.Argument(metavar="SOURCE...", help="A run folder, or files of a judge's verdicts."),
+]
+
 
 @app.command()
+@with_flags
 def report(
     sources: Sources,
-    baseline: Annotated[
-        str | None, typer.Option(metavar="ARM", help="The system to compare against.")
-    ] = None,
-    candidate: Annotated[
-        str | None, typer.Option(metavar="ARM", help="The system that might replace it.")
-    ] = None,
-    judge: OneJudge = None,
-    labels: Labels = None,
-    tag: Tag = None,
-    scale: Annotated[
-        tuple[float, float] | None,
-        typer.Option(
-            metavar="LOW HIGH", help="The lowest and highest possible score. Default: those seen."
-        ),
-    ] = None,
-    authors: Authors = None,
-    out: Out = None,
-    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
+    **options: Unpack[AnalyzeOptions],
 ) -> None:
     """Say which system is better, from a run or a verdict file."""
-    with clear_errors():
-        result = api.analyze(
-            sources,
-            baseline=baseline,
-            candidate=candidate,
-            judge=judge,
-            tag=tag,
-            labels=labels,
-            scale=scale,
-            authors=parse_authors(authors),
-            out=out,
-            columns=parse_columns(columns),
-        )
+    result = api.analyze(sources, **options)
     # Any of these makes it another report than the one that the run folder keeps.
-    is_its_own = not any([baseline, candidate, judge, labels, tag, scale, authors])
-    finish_report(result, as_json, verbose, out or (result.folder if is_its_own else None))
+    changes = "baseline", "candidate", "judge", "labels", "tag", "scale", "authors"
+    own_folder = None if any(map(options.get, changes)) else result.folder
+    finish_report(result, as_json, verbose, options["out"] or own_folder)
+
+
+class _EitherAuditOptions(AuditStudyOptions, LabelledVerdictOptions):
+    """The options of `audit_study` and of `audit`, whose `judge` is the first of `judges`."""
 
 
 @app.command()
+@with_flags
 def audit(
     sources: Sources,
-    labels: Labels = None,
-    tag: Tag = None,
-    authors: Authors = None,
-    judges: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--judge",
-            metavar="NAME",
-            help="With verdicts: use only this judge. With a study: test this one too.",
-        ),
-    ] = None,
-    rubrics: Annotated[
-        list[str] | None, typer.Option("--rubric", help="With a study: test this rubric too.")
-    ] = None,
-    sample: Annotated[
-        int, typer.Option(min=1, help="With a study: how many tasks to test on.")
-    ] = 20,
-    fresh: Fresh = False,
-    out: Out = None,
-    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
+    **options: Unpack[_EitherAuditOptions],
 ) -> None:
     """How good is each judge?
 
@@ -110,89 +71,105 @@ def audit(
     """
     from judge.readers.study.study_files import is_study
 
+    of_verdicts, judges = only(LabelledVerdictOptions, options), options["judges"]
     if is_study(sources[0]):
-        with running(as_json) as on_progress:
-            if labels or tag or authors or columns or len(sources) > 1:
-                raise InputError(
-                    "A live audit takes one study, and no --labels, --tag, --author or --column."
-                )
-            result = api.audit_study(
-                sources[0],
-                judges=judges or (),
-                rubrics=rubrics or (),
-                sample=sample,
-                out=out,
-                fresh=fresh,
-                on_progress=on_progress,
+        if any(of_verdicts.values()) or len(sources) > 1:
+            raise InputError(
+                "A live audit takes one study, and no --labels, --tag, --author or --column."
             )
+        with running(options, as_json):
+            result = api.audit_study(sources[0], **only(AuditStudyOptions, options))
+    elif options["rubrics"] or options["fresh"] or len(judges) > 1:
+        raise InputError("--rubric, --fresh and a second --judge need a study file.")
     else:
-        with clear_errors():
-            if rubrics or fresh or len(judges or ()) > 1:
-                raise InputError("--rubric, --fresh and a second --judge need a study file.")
-            judge, named = judges[0] if judges else None, parse_authors(authors)
-            result = api.audit(
-                sources,
-                labels=labels,
-                judge=judge,
-                tag=tag,
-                authors=named,
-                out=out,
-                columns=parse_columns(columns),
-            )
-    show_result(result, as_json, verbose, out or result.folder)
+        judge = judges[0] if judges else None
+        result = api.audit(sources, judge=judge, out=options["out"], **of_verdicts)
+    show_result(result, as_json, verbose, options["out"] or result.folder)
     exit_unless_valid(result.valid)
 
 
 @app.command()
+@with_flags
 def rank(
     sources: Sources,
-    judge: OneJudge = None,
-    tag: Tag = None,
-    out: Out = None,
-    columns: Columns = None,
     verbose: Verbose = False,
     as_json: Json = False,
+    **options: Unpack[RankOptions],
 ) -> None:
     """Put three or more systems in order, from their verdicts."""
-    with clear_errors():
-        result = api.rank(sources, judge=judge, tag=tag, out=out, columns=parse_columns(columns))
-    show_result(result, as_json, verbose, out)
+    result = api.rank(sources, **options)
+    show_result(result, as_json, verbose, options["out"])
     exit_unless_valid(result.valid)
 
 
 @app.command()
-def label(
-    run: RunDir,
-    check: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Label single answers on this check.")
-    ] = None,
-    sample: Annotated[int, typer.Option(min=1, metavar="N", help="How many tasks to draw.")] = 50,
-    seed: Annotated[int, typer.Option(help="For the sample and the sides.")] = 0,
-    arms: Annotated[
-        list[str] | None,
-        typer.Option("--arm", metavar="ARM", help="Draw only from these arms. May be repeated."),
-    ] = None,
-    arm_names: Annotated[
-        bool, typer.Option(help="Whether the exported labels name the arms, or hold codes.")
-    ] = True,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: label.html in the run folder.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
+@with_flags
+def label(run: RunDir, as_json: Json = False, **options: Unpack[LabelOptions]) -> None:
     """Write a page for labelling pairs or answers blind."""
-    with clear_errors():
-        page = api.label(
-            run,
-            check=check,
-            sample=sample,
-            seed=seed,
-            arms=arms or (),
-            arm_names=arm_names,
-            out=out,
-        )
+    page = api.label(run, **options)
     text = (
         f"Open {page.file} in a browser, label its {page.pairs} items and export them. "
         f"Then: judge report {run} --labels labels.csv"
     )
     show(page, text, as_json)
+
+
+@app.command()
+@with_flags
+def align(
+    sources: Sources,
+    verbose: Verbose = False,
+    as_json: Json = False,
+    **options: Unpack[AlignOptions],
+) -> None:
+    """Fit the judge to your labels, and measure the gain."""
+    from judge.views.layouts.alignment import cost_line
+
+    options["on_cost"] = lambda cost: say(cost_line(cost))
+    with running(options, as_json):
+        result = api.align(sources, **options)
+    which = "fitted" if result.verdict == "improved" else "old"
+    also = f"The {which} judge: --judge {result.judge_file}"
+    show_result(result, as_json, verbose, options["out"], also=also)
+
+
+@app.command()
+@with_flags
+def collect(
+    study: StudyFile,
+    verbose: Verbose = False,
+    as_json: Json = False,
+    **options: Unpack[CollectOptions],
+) -> None:
+    """Read a study's repository into an evidence file."""
+    show_result(api.collect(study, **options), as_json, verbose)
+
+
+@app.command()
+@with_flags
+def synthesize(
+    study: StudyFile,
+    verbose: Verbose = False,
+    as_json: Json = False,
+    **options: Unpack[SynthesizeOptions],
+) -> None:
+    """Have the model write its notes on the evidence, and show them."""
+    with running(options, as_json):
+        result = api.synthesize(study, **options)
+    show_result(result, as_json, verbose, also=f"Run folder: {result.folder}")
+
+
+@app.command()
+@with_flags
+def retrieval(
+    tasks: Annotated[Path, typer.Argument(help="Tasks with a `relevant` column.")],
+    ranked: Annotated[list[Path], typer.Argument(help="Files of ranked lists, or run folders.")],
+    verbose: Verbose = False,
+    as_json: Json = False,
+    **options: Unpack[RetrievalOptions],
+) -> None:
+    """Score how well search results find the relevant items."""
+    result = api.score_retrieval(tasks, ranked, **options)
+    show_result(result, as_json, verbose, options["out"])
+    if result.claim and result.claim.status != "passed":
+        raise typer.Exit(NOT_PASSED)

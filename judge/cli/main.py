@@ -8,14 +8,7 @@ import sys
 import typer
 
 import judge
-from judge.cli import (
-    align_commands,
-    analysis_commands,
-    context_commands,
-    drift_commands,
-    grade_commands,
-    run_commands,
-)
+from judge.cli import analysis_commands, drift_commands, run_commands
 
 app = typer.Typer(
     help=judge.__doc__,
@@ -26,10 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can print local variables, and so keys
 )
 app.add_typer(run_commands.app)
-app.add_typer(grade_commands.app)
 app.add_typer(analysis_commands.app)
-app.add_typer(align_commands.app)
-app.add_typer(context_commands.app)
 app.add_typer(drift_commands.app, name="drift")
 
 

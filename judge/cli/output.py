@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Literal
 
 import typer
 
+from judge.options.shared import CallingOptions
 from synthesis.core.errors import Halt, InputError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
 
+    from judge.readers.tables.text import AnyPath
     from judge.results.report import Report
-    from judge.run.work import OnProgress
 
 NOT_PASSED = 1
 BAD_INPUT = 2
@@ -89,29 +90,29 @@ def clear_errors() -> Iterator[None]:
 
 
 @contextmanager
-def running(as_json: bool) -> Iterator["OnProgress"]:
-    """Show progress, and say in one line why a run stopped."""
-    with clear_errors():
-        from judge.cli.progress import progress_line
-        from judge.run.aborted import RunAborted
+def running(options: CallingOptions, as_json: bool) -> Iterator[None]:
+    """Show progress, by setting the option `on_progress`, and say in one line why a run stopped."""
+    from judge.cli.progress import progress_line
+    from judge.run.aborted import RunAborted
 
-        try:
-            with progress_line() as on_progress:
-                yield on_progress
-        except RunAborted as aborted:
-            diagnostic = aborted.folder / "diagnostic.md"
-            see = f" See {diagnostic}" if diagnostic.exists() else ""
-            say(f"Waiting: {aborted}" if aborted.waiting else f"Stopped: {aborted}{see}")
-            if as_json and aborted.report:
-                _print_json(aborted.report)
-            raise typer.Exit(RUN_FAILED) from None
+    try:
+        with progress_line() as on_progress:
+            options["on_progress"] = on_progress
+            yield
+    except RunAborted as aborted:
+        diagnostic = aborted.folder / "diagnostic.md"
+        see = f" See {diagnostic}" if diagnostic.exists() else ""
+        say(f"Waiting: {aborted}" if aborted.waiting else f"Stopped: {aborted}{see}")
+        if as_json and aborted.report:
+            _print_json(aborted.report)
+        raise typer.Exit(RUN_FAILED) from None
 
 
 def show_result(
     result: "BaseModel",
     as_json: bool,
     verbose: bool,
-    folder: Path | None = None,
+    folder: "AnyPath | None" = None,
     *,
     also: str | None = None,
 ) -> None:
@@ -125,7 +126,7 @@ def show_result(
     from judge.views.render.terminal import to_terminal
 
     document = document_of(result)
-    page = folder / f"{document.stem}.html" if folder else None
+    page = Path(folder, f"{document.stem}.html") if folder else None
     page = page if page and page.exists() else None
     if as_json:
         _print_json(result)
@@ -159,7 +160,7 @@ def exit_unless_valid(is_valid: bool) -> None:
         raise typer.Exit(RUN_FAILED)
 
 
-def finish_report(report: "Report", as_json: bool, verbose: bool, folder: Path | None) -> None:
+def finish_report(report: "Report", as_json: bool, verbose: bool, folder: "AnyPath | None") -> None:
     """Print a report, and exit with a code other than 0 if it is invalid or blocks a release.
 
     `folder` is where this report's own files were written, if anywhere.

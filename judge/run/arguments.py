@@ -127,7 +127,9 @@ class StudyBuilder:
         return settings
 
     def add_judges(self, given: JudgeSource) -> None:
-        """Add one judge, or each of a list."""
+        """Add one judge, or each of a list. None adds no judge."""
+        if given is None:
+            return
         for judge in given if isinstance(given, list | tuple) else [given]:
             if isinstance(judge, str):
                 self._judges.append({"name": judge, "max_tokens": self._max_tokens})

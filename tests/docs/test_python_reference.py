@@ -16,8 +16,17 @@ def test_every_parameter_of_every_public_function_is_documented():
     differing = {
         name: set(inspect.signature(function).parameters) ^ set(documented(function, "Args"))
         for name, function in FUNCTIONS.items()
+        if not name.endswith("_async")
     }
     assert {name: parameters for name, parameters in differing.items() if parameters} == {}
+
+
+def test_an_async_twin_takes_what_its_function_takes():
+    twins = {name: twin for name, twin in FUNCTIONS.items() if name.endswith("_async")}
+    assert len(twins) == 4
+    for name, twin in twins.items():
+        assert inspect.iscoroutinefunction(twin)
+        assert inspect.signature(twin) == inspect.signature(FUNCTIONS[name.removesuffix("_async")])
 
 
 def test_every_type_that_a_public_function_returns_is_exported():

@@ -6,7 +6,7 @@ import pytest
 from loopback import fair_judge, verdict
 
 import judge
-from judge.api.pick import pick
+from judge.api.compare import pick
 
 BEST = {"goal": "best", "metric": "win_rate"}
 

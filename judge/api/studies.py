@@ -1,0 +1,93 @@
+"""Prepares a study with no model call: writes one, gathers its evidence, and freezes it."""
+
+from pathlib import Path
+from typing import Unpack
+
+from judge.options.option import with_options
+from judge.options.running import CollectOptions, FreezeOptions, InitOptions
+from judge.readers.study.inputs import load_protocol
+from judge.readers.study.study_files import bundled, locate, read_study, study_file_of
+from judge.readers.tables.text import AnyPath
+from judge.records.folder import runs_in
+from judge.records.registration import Frozen, write_frozen
+from judge.results.stages import Collected
+from judge.run.connection import load_keys, redactor_for
+from judge.run.describing import hashes_of
+from judge.study.spec import Study
+from judge.workflows.task_writing.starter import collect_into_file, repository_starter
+from synthesis.core.errors import InputError
+from synthesis.llm.prices import warn_of_lifetimes
+
+
+@with_options
+def init_study(folder: AnyPath = ".", **options: Unpack[InitOptions]) -> Path:
+    """Write a commented study.yaml and its tasks.jsonl, as a start for a study of your own.
+
+    Args:
+        folder: Where to write them. It is made if it does not exist.
+
+    Returns:
+        The path of the study file.
+
+    Raises:
+        InputError: One of the files exists, `github` is given without `repo`, or the repository has
+            nothing to ask about.
+    """
+    targets = [Path(folder, name) for name in ("study.yaml", "tasks.jsonl")]
+    if taken := [target for target in targets if target.exists()]:
+        raise InputError(f"{taken[0]} already exists. Choose another folder.")
+    if (repo := options["repo"]) is not None:
+        texts = repository_starter(
+            Path(repo), Path(folder), options["github"], options["max_tasks"]
+        )
+    elif options["github"]:
+        raise InputError("--github needs --repo, the clone of that repository.")
+    else:
+        texts = [(bundled("tasks") / "starter" / t.name).read_text("utf-8") for t in targets]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for target, text in zip(targets, texts, strict=True):
+        target.write_text(text, "utf-8")
+    return targets[0]
+
+
+@with_options
+def collect(study: AnyPath | Study, **options: Unpack[CollectOptions]) -> Collected:
+    """Gather a study's evidence into a file, with no model call.
+
+    Args:
+        study: A study file, its folder, or a `Study`.
+
+    Returns:
+        The file's path, and what was collected and left out.
+
+    Raises:
+        InputError: The study has no evidence, it cannot be read, or `out` is a file of the study.
+    """
+    spec, folder, _ = locate(study)
+    load_keys(folder)
+    return collect_into_file(spec, folder, redactor_for(spec), options["out"], options["refresh"])
+
+
+@with_options
+def freeze(study: AnyPath, **options: Unpack[FreezeOptions]) -> Frozen:
+    """Pre-register a study's protocol, so that a run which departs from it is marked exploratory.
+
+    Args:
+        study: A study file, or its folder.
+
+    Returns:
+        The pre-registration, which is also written to a .frozen.json file beside the study.
+
+    Raises:
+        InputError: The study cannot be read, or it has changed since it was frozen and `replace` is
+            not set.
+    """
+    path = study_file_of(study)
+    spec = read_study(path)
+    load_keys(path.parent)
+    protocol = load_protocol(spec, path.parent, redactor_for(spec))
+    warn_of_lifetimes(spec.every_model())
+    hashes = hashes_of(protocol)
+    beside = [*runs_in(path.parent), *runs_in(path.parent / "runs")]
+    earlier = (run.hashes["tasks"] == hashes["tasks"] for _, run in beside)
+    return write_frozen(path, hashes, protocol.study.repeats, sum(earlier), options["replace"])

@@ -1,0 +1,295 @@
+"""The options of the functions that write, plan and run studies."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Required, TypedDict
+
+from judge.options.option import Option
+from judge.options.parsing import parse_rates
+from judge.options.shared import Authors, CallingOptions, Columns, Fresh, HumanLabels, RunOut
+
+if TYPE_CHECKING:
+    from judge.readers.tables.text import AnyPath
+    from judge.run.arguments import ChecksSource, JudgeSource
+
+
+class SynthesizeOptions(CallingOptions, total=False):
+    out: RunOut
+
+
+class RunningOptions(CallingOptions, total=False):
+    """The options of every function that makes a run."""
+
+    out: RunOut
+    fresh: Fresh
+
+
+AnyJudge = Annotated[
+    "JudgeSource",
+    Option(
+        "The model that judges the answers.",
+        "MODEL",
+        python_help="Its name, or a mapping of its settings. Pairs may also be judged by a "
+        '`Judge`, or by a function `(question, a, b)` that returns `"A"`, `"B"`, `"tie"`, the '
+        "probability that A is better, or a `Preference`. A function's parameter named `task` "
+        "gets the task as a dict. A list of judges is a panel.",
+        cli_type=str,
+    ),
+]
+
+
+# Inherited options are listed first, so the judge has a class of its own to head each list.
+class _OptionalJudge(TypedDict, total=False):
+    judge: AnyJudge
+
+
+class _ArmOptions(TypedDict, total=False):
+    """The options of the functions that take arms in place of a study file."""
+
+    checks: Annotated[
+        "ChecksSource | None",
+        Option(
+            "A YAML file of checks that grade each answer alone.",
+            "FILE",
+            python_help="Or a mapping from each check's name to its settings, to a function "
+            "`(question, answer)` or to a `Grader`.",
+            cli_type=Path,
+        ),
+    ]
+    tasks: Annotated[
+        Any,
+        Option(
+            "A table of questions. Default: those that stand beside the answers.",
+            "FILE",
+            python_help="A path, a list of questions or dicts, or a DataFrame.",
+            cli_type=Path,
+        ),
+    ]
+    model: Annotated[
+        str | None, Option("The model that runs the prompts, or that wrote the answers.", "MODEL")
+    ]
+    max_tokens: Annotated[int | None, Option("The most tokens in any model's reply.", "N")]
+    columns: Columns
+    api_base: Annotated[
+        str | None, Option("Your own server, for --model and a judge of the same provider.", "URL")
+    ]
+
+
+JudgeApiBase = Annotated[str | None, Option("Your own server, for the judge only.", "URL")]
+
+
+class PairwiseOptions(_ArmOptions, RunningOptions, total=False):
+    """The options that `compare` and `pick` share."""
+
+    model_api_base: Annotated[str | None, Option("Your own server, for --model only.", "URL")]
+    judge_api_base: JudgeApiBase
+    rubric: Annotated[
+        str,
+        Option(
+            "What the judge scores: a built-in rubric, such as correctness, or a file.",
+            "NAME",
+            default="helpfulness",
+        ),
+    ]
+    repeats: Annotated[
+        int | None,
+        Option(
+            "How often each pair is judged, in both orders. Default: 3, or 1 with pick, "
+            "--stop-early or a judge that gives token probabilities.",
+            "N",
+        ),
+    ]
+    names: Annotated[
+        Sequence[str] | None,
+        Option(
+            "The arms' names. Default: the files' names, or else `baseline` and `candidate`, "
+            "or in `pick` `arm-1`, `arm-2` and so on.",
+            python_only=True,
+        ),
+    ]
+    authors: Authors
+    margin: Annotated[
+        float | None,
+        Option(
+            "A difference too small to matter. Default: 5% of the metric's range, which is "
+            "0.3 points on a 0-3 scale, or 0.05 of win rate.",
+            "X",
+        ),
+    ]
+
+
+class CompareOptions(_OptionalJudge, PairwiseOptions, total=False):
+    require: Annotated[
+        Literal["better", "not-worse"] | None,
+        Option(
+            "The candidate must be shown to be better, or not worse by over --margin.",
+            python_help="This becomes the report's `claim`.",
+            cli_help="Exit 1 otherwise.",
+        ),
+    ]
+    no_regression: Annotated[
+        str | Sequence[str],
+        Option(
+            "A check on which no task may go from pass to fail.",
+            "CHECK",
+            default=(),
+            python_help="Several go in a list. They join the report's `claim`.",
+            cli_help="Exit 1 if one does.",
+            cli_type=list[str],
+        ),
+    ]
+    stop_early: Annotated[
+        bool,
+        Option(
+            "Judge the tasks in a shuffled order, and stop once the verdict is settled or out of "
+            "reach.",
+            default=False,
+        ),
+    ]
+
+
+class PickOptions(PairwiseOptions):
+    judge: Required[AnyJudge]
+
+
+class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
+    ask: Annotated[
+        str | None,
+        Option("A yes-or-no question on each answer, as the check `ask`. Yes passes.", "QUESTION"),
+    ]
+    labels: HumanLabels
+    require: Annotated[
+        Mapping[str, float] | None,
+        Option(
+            "The pass rate that each check's whole interval must reach.",
+            "CHECK=RATE",
+            python_help="This becomes the report's `claim`.",
+            cli_help="Exit 1 otherwise.",
+            cli_type=list[str],
+            parse=parse_rates,
+        ),
+    ]
+    stop_early: Annotated[
+        bool,
+        Option(
+            "Grade the tasks in a shuffled order, and stop once --require is settled or out of "
+            "reach.",
+            default=False,
+        ),
+    ]
+    name: Annotated[
+        str | None,
+        Option(
+            "A name for the system, or which of a file's systems to grade. "
+            "Default: the file's name.",
+            "ARM",
+        ),
+    ]
+    threshold: Annotated[float | None, Option("For recorded scores: the lowest that passes.")]
+
+
+class RunStudyOptions(RunningOptions, total=False):
+    executor: Annotated[
+        str | None,
+        Option(
+            "Make the calls directly (plain), as provider batches (batch), or on Ray (ray). "
+            "Default: as the study says.",
+            cli_type=Literal["plain", "batch", "ray"],
+        ),
+    ]
+    wait: Annotated[bool, Option("With batches: wait until they have ended.", default=False)]
+
+
+class DemoOptions(RunningOptions, total=False):
+    model: Annotated[
+        str | None,
+        Option("The model that writes the notes and answers. Default: a small local one.", "MODEL"),
+    ]
+    judge: Annotated[
+        str | None,
+        Option("The model that judges. Default: a local one of 1.7B parameters.", "MODEL"),
+    ]
+    small: Annotated[
+        bool,
+        Option(
+            "Ask eight questions, with a 135M-parameter model that both writes and judges. "
+            "The download is far smaller, but the judge does no better than chance.",
+            default=False,
+        ),
+    ]
+    on_download: Annotated[
+        Callable[[dict[str, int | None]], None] | None,
+        Option(
+            "Called first if models must be downloaded, with each one's size in bytes, or None "
+            "where that is not known.",
+            python_only=True,
+        ),
+    ]
+
+
+class InitOptions(TypedDict, total=False):
+    repo: Annotated[
+        "AnyPath | None",
+        Option(
+            "Compare retrieval with synthesis, on questions derived from this git repository.",
+            "PATH",
+            cli_type=Path,
+        ),
+    ]
+    github: Annotated[
+        str | None,
+        Option("With --repo: also use its issues and pull requests on GitHub.", "OWNER/NAME"),
+    ]
+    max_tasks: Annotated[
+        int,
+        Option(
+            "With --repo: the most tasks to write, rounded up to an even number.",
+            "N",
+            default=200,
+            cli_min=2,
+        ),
+    ]
+
+
+class CollectOptions(TypedDict, total=False):
+    out: Annotated[
+        "AnyPath | None",
+        Option(
+            "The file to write, or a folder for it. Default: under runs/, beside the study.",
+            "FILE",
+            cli_type=Path,
+        ),
+    ]
+    refresh: Annotated[bool, Option("Read GitHub again, rather than the cache.", default=False)]
+
+
+class FreezeOptions(TypedDict, total=False):
+    replace: Annotated[bool, Option("Replace an earlier registration.", default=False)]
+
+
+class PlanningOptions(TypedDict, total=False):
+    pilot: Annotated[
+        "AnyPath | None",
+        Option(
+            "A run folder or verdict file, on which to measure the noise and reply lengths.",
+            "RUN",
+            cli_type=Path,
+        ),
+    ]
+    effect: Annotated[
+        float | None, Option("The smallest lead worth finding, in points or in win rate above 0.5.")
+    ]
+    budget_usd: Annotated[
+        float | None,
+        Option("Find the most sensitive design for this many dollars.", "USD", flag="--budget"),
+    ]
+    budget_calls: Annotated[
+        int | None, Option("Find the most sensitive design for this many judge calls.", "N")
+    ]
+    variance: Annotated[
+        float | None,
+        Option("The variance of one task's metric. Default: the pilot's, or a typical one."),
+    ]
+    power: Annotated[
+        float, Option("The wanted chance of finding a real effect, from 0.5 up to 1.", default=0.8)
+    ]
