@@ -14,7 +14,6 @@ import judge
 
 if TYPE_CHECKING:
     from judge.results.report import Report
-    from judge.study.claim import ClaimSpec
 
     Subject = Report | judge.Study | str | PathLike[str]
 
@@ -36,10 +35,8 @@ def assert_better(subject: "Subject", *, min_effect: float | None = None) -> "Re
         InputError: The subject cannot be read.
         RunAborted: The study stopped before its end. Calling again resumes it.
     """
-    from judge.study.claim import ClaimSpec
-
     __tracebackhide__ = True
-    return _assert(subject, ClaimSpec(verdict="better", min_effect=min_effect))
+    return _assert(subject, verdict="better", min_effect=min_effect)
 
 
 def assert_not_worse(subject: "Subject", *, margin: float | None = None) -> "Report":
@@ -57,11 +54,10 @@ def assert_not_worse(subject: "Subject", *, margin: float | None = None) -> "Rep
         InputError: The subject cannot be read.
         RunAborted: The study stopped before its end. Calling again resumes it.
     """
-    from judge.study.claim import ClaimSpec
-
     __tracebackhide__ = True
-    claim = ClaimSpec(verdict="not_worse") if margin is None else ClaimSpec(max_regression=margin)
-    return _assert(subject, claim)
+    if margin is None:
+        return _assert(subject, verdict="not_worse")
+    return _assert(subject, max_regression=margin)
 
 
 def assert_pass_rate(subject: "Subject", check: str, at_least: float) -> "Report":
@@ -80,11 +76,8 @@ def assert_pass_rate(subject: "Subject", check: str, at_least: float) -> "Report
         InputError: The subject cannot be read, or has no such check.
         RunAborted: The study stopped before its end. Calling again resumes it.
     """
-    from judge.readers.study.yaml_files import validated
-    from judge.study.claim import ClaimSpec
-
     __tracebackhide__ = True
-    return _assert(subject, validated(ClaimSpec, {"min_pass_rate": {check: at_least}}))
+    return _assert(subject, min_pass_rate={check: at_least})
 
 
 @pytest.fixture(name="assert_pass_rate")
@@ -105,12 +98,16 @@ def _assert_not_worse() -> Callable[..., "Report"]:
     return assert_not_worse
 
 
-def _assert(subject: "Subject", claim: "ClaimSpec") -> "Report":
+def _assert(subject: "Subject", **settings: object) -> "Report":
+    """Assert the claim with these settings, which are those of a study file's `claim`."""
     from judge.analysis.claims.assessment import assess
+    from judge.readers.study.yaml_files import validated
+    from judge.study.claim import ClaimSpec
     from judge.views.reasons import failing_line, legend, quoted_reasons, task_line
     from judge.views.render.escaping import printable
 
     __tracebackhide__ = True
+    claim = validated(ClaimSpec, settings)
     report = _report(subject, judge.grade if claim.checks else judge.analyze)
     outcome = assess(claim, report)
     if outcome.status == "passed":

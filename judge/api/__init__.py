@@ -1,4 +1,4 @@
-"""The public functions, one verb a file. They only wire the other folders together."""
+"""The public functions. They only wire the other folders together."""
 
 from judge.results.figures import Result, set_notebook_renderer
 

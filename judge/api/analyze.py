@@ -72,8 +72,7 @@ def rank(source: Source, **options: Unpack[RankOptions]) -> Ranking:
     Raises:
         InputError: The input cannot be read, or an option names something that it lacks.
     """
-    ranking = build_ranking(
-        narrow(load(source, columns=options["columns"])[1], options["judge"], options["tag"], None)
-    )
+    _, verdicts = load(source, columns=options["columns"])
+    ranking = build_ranking(narrow(verdicts, options["judge"], options["tag"], None))
     save(ranking, options["out"])
     return ranking

@@ -18,13 +18,7 @@ from judge.readers.tables.text import AnyPath
 from judge.results.audit import Audit
 from judge.run.probing import run_probes
 from judge.run.runner import open_run, prepare
-from judge.run.sources import (
-    Source,
-    run_folder_of,
-    run_folders_of,
-    verdicts_of,
-    verdicts_of_runs,
-)
+from judge.run.sources import Source, run_folder_of, run_folders_of, verdicts_of, verdicts_of_runs
 from judge.study.judges import JudgeEntry
 from judge.study.schedule import shuffled
 from judge.study.spec import Study
@@ -56,11 +50,8 @@ def audit_study(study: AnyPath | Study, **options: Unpack[AuditStudyOptions]) ->
     if spec.checks and not spec.is_pairwise:
         raise InputError("An audit probes a judge that compares arms. For checks, give --labels.")
     named = {model.name for model in spec.judge.models}
-    more = [
-        JudgeEntry(name=name)
-        for name in dict.fromkeys(options["judges"])
-        if name and name not in named
-    ]
+    given = dict.fromkeys(options["judges"])
+    more = [JudgeEntry(name=name) for name in given if name and name not in named]
     panel = spec.judge.model_copy(update={"models": (*spec.judge.models, *more)})
     inputs = prepare(spec.model_copy(update={"judge": panel}), folder)
     inputs = replace(inputs, tasks=shuffled(inputs.planned, spec.seed)[: options["sample"]])

@@ -50,15 +50,13 @@ async def compare_async(
 ) -> Report:
     """Do what `compare` does, with the same arguments, in the caller's event loop."""
     arms = [baseline] if candidate is None else [baseline, candidate]
-    builder = _builder_for(arms, options["names"], options["judge"], options)
     verdict = options["require"] and options["require"].replace("-", "_")
     claim = {"verdict": verdict, "no_regression": options["no_regression"]}
-    return await _run(
-        builder,
-        options,
-        decision={"margin": options["margin"], "stop_early": options["stop_early"]},
-        claim={key: value for key, value in claim.items() if value} or None,
-    )
+    settings = {
+        "decision": {"margin": options["margin"], "stop_early": options["stop_early"]},
+        "claim": {key: value for key, value in claim.items() if value} or None,
+    }
+    return await _judge_arms(arms, options["judge"], options, settings)
 
 
 @with_options
@@ -90,28 +88,26 @@ async def pick_async(*arms: ArmSource, **options: Unpack[PickOptions]) -> Report
     """Do what `pick` does, with the same arguments, in the caller's event loop."""
     if not arms or (len(arms) == 1 and isinstance(arms[0], list | tuple | Mapping)):
         raise InputError("Give each arm as an argument of its own, as in pick(*arms, judge=...).")
-    names = names_for(arms) if options["names"] is None else options["names"]
-    builder = _builder_for(arms, names, options["judge"], options)
-    return await _run(builder, options, decision={"goal": "best", "margin": options["margin"]})
+    if options["names"] is None:
+        options["names"] = names_for(arms)
+    decision = {"goal": "best", "margin": options["margin"]}
+    return await _judge_arms(arms, options["judge"], options, {"decision": decision})
 
 
-def _builder_for(
+async def _judge_arms(
     arms: Sequence[ArmSource],
-    names: Sequence[str] | None,
     judge: JudgeSource,
     options: PairwiseOptions,
-) -> StudyBuilder:
+    settings: dict[str, Any],
+) -> Report:
+    """Build a study of these arms, with these further top-level settings, and run it."""
     paths = ColumnPaths(options["columns"])
     builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths)
-    builder.add_arms(arms, names, options["authors"] or {})
+    builder.add_arms(arms, options["names"], options["authors"] or {})
     builder.add_judges(judge)
     if options["checks"] is not None:
         builder.add_checks(options["checks"])
     builder.set_addresses(options["api_base"], options["model_api_base"], options["judge_api_base"])
-    return builder
-
-
-async def _run(builder: StudyBuilder, options: PairwiseOptions, **settings: Any) -> Report:
     study = builder.study(options["repeats"], rubric=options["rubric"], **settings)
     inputs = prepare(study, Path(), files=builder.files)
     return await run_inputs(inputs, run_options(options, writes_study_file=not builder.supplied))

@@ -83,19 +83,19 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
     # A task that the file lacks is listed, and counts against a claim.
     study = builder.study(1, pairwise=False, claim=claim, decision={"stop_early": stop_early})
     inputs = prepare(study, Path(), files=builder.files)
-    _check_one_is_bound(claim, inputs.study.arms)
+    _refuse_claim_on_several(claim, inputs.study.arms)
     if labelled is not None:
-        _check_labels_fit(labelled, inputs)
+        _refuse_unusable_labels(labelled, inputs)
     running = run_options(options, writes_study_file=not builder.supplied)
     return await run_inputs(inputs, running, labelled)
 
 
-def _check_one_is_bound(claim: ClaimSpec | None, arms: Collection[str]) -> None:
+def _refuse_claim_on_several(claim: ClaimSpec | None, arms: Collection[str]) -> None:
     if claim and len(arms) > 1:
         raise InputError(f"--require is about one system. Choose a --name from: {', '.join(arms)}.")
 
 
-def _check_labels_fit(labels: LabelFiles, inputs: Inputs) -> None:
+def _refuse_unusable_labels(labels: LabelFiles, inputs: Inputs) -> None:
     """Raise InputError, before anything is spent, for labels that this run could not use."""
     study, ids = inputs.study, {task.id for task in inputs.planned}
 
@@ -126,7 +126,7 @@ def _on_recorded_grades(
     table = as_table(source, "grades", index_is_id=False)
     title = table.stem if isinstance(table, Path) else "system"
     found = grades_of_file(read_grades(table, name or title, name, threshold, paths))
-    _check_one_is_bound(claim, found.grades)
+    _refuse_claim_on_several(claim, found.grades)
     if labels is not None:
         found.add_labels(labels)
     report = report_on_grades(title, found)

@@ -11,6 +11,9 @@ from typing import Any, TypeVar, cast, get_args
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Most functions inherit these, and inherited options would otherwise head each list.
+_LISTED_LAST = ("columns", "out", "fresh", "on_progress")
+
 
 @dataclass(frozen=True)
 class Option:
@@ -38,13 +41,14 @@ class Option:
 def declared(function: Callable[..., Any]) -> Iterator[tuple[Parameter, Option]]:
     """Yield each key of a function's `**options: Unpack[...]` as a keyword, with its Option."""
     (typed_dict,) = get_args(function.__annotations__["options"])
-    for name, annotation in typed_dict.__annotations__.items():
-        is_required = name in typed_dict.__required_keys__
-        kind, option = get_args(get_args(annotation)[0] if is_required else annotation)
+    required, annotations = typed_dict.__required_keys__, typed_dict.__annotations__
+    for name in sorted(annotations, key=lambda name: (name not in required, name in _LISTED_LAST)):
+        annotated = get_args(annotations[name])[0] if name in required else annotations[name]
+        kind, option = get_args(annotated)
         keyword = Parameter(
             name,
             Parameter.KEYWORD_ONLY,
-            default=Parameter.empty if is_required else option.default,
+            default=Parameter.empty if name in required else option.default,
             annotation=getattr(kind, "__forward_arg__", kind),  # a quoted type stays text
         )
         yield keyword, option

@@ -29,7 +29,7 @@ AnyJudge = Annotated[
     Option(
         "The model that judges the answers.",
         "MODEL",
-        python_help="Its name, or a mapping of its settings. Pairs may also be judged by a "
+        python_help="Give its name, or a mapping of its settings. Pairs may also be judged by a "
         '`Judge`, or by a function `(question, a, b)` that returns `"A"`, `"B"`, `"tie"`, the '
         "probability that A is better, or a `Preference`. A function's parameter named `task` "
         "gets the task as a dict. A list of judges is a panel.",
@@ -51,8 +51,8 @@ class _ArmOptions(TypedDict, total=False):
         Option(
             "A YAML file of checks that grade each answer alone.",
             "FILE",
-            python_help="Or a mapping from each check's name to its settings, to a function "
-            "`(question, answer)` or to a `Grader`.",
+            python_help="It may also be a mapping from each check's name to its settings, to a "
+            "function `(question, answer)` or to a `Grader`.",
             cli_type=Path,
         ),
     ]
@@ -61,7 +61,7 @@ class _ArmOptions(TypedDict, total=False):
         Option(
             "A table of questions. Default: those that stand beside the answers.",
             "FILE",
-            python_help="A path, a list of questions or dicts, or a DataFrame.",
+            python_help="It may be a path, a list of questions or dicts, or a DataFrame.",
             cli_type=Path,
         ),
     ]

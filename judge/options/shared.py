@@ -48,7 +48,12 @@ Fresh = Annotated[
 ]
 RunOut = Annotated[
     "AnyPath | None",
-    Option("Keep the run in this folder. Default: one under runs/.", "DIR", cli_type=Path),
+    Option(
+        "Keep the run in this folder. Default: one under runs/, beside the study file or else in "
+        "the working folder.",
+        "DIR",
+        cli_type=Path,
+    ),
 ]
 ResultOut = Annotated[
     "AnyPath | None",

@@ -44,11 +44,7 @@ class StudyBuilder:
     """Collects arms and judges, and keeps those that exist only in memory in `supplied`."""
 
     def __init__(
-        self,
-        tasks: Any,
-        model: str | None,
-        max_tokens: int | None,
-        paths: ColumnPaths | None = None,
+        self, tasks: Any, model: str | None, max_tokens: int | None, paths: ColumnPaths
     ) -> None:
         self.supplied: dict[str, Any] = {}
         """Tables, functions and judges, by the name that the study has for them."""
@@ -58,10 +54,10 @@ class StudyBuilder:
         self._judges: list[dict[str, Any]] = []
         self._checks: dict[str, Any] = {}
         self._tables: dict[str, dict[str, str]] = {}
-        """The tables of answers, each with the paths that find something in it."""
+        """The tables of answers, each with the `--column` paths that match something in it."""
         self.files = StudyFiles(Path(), self.supplied)
-        """The study's tables, which keeps what has been read so far."""
-        self._paths = paths = paths or ColumnPaths()
+        """Reads the study's tables, and keeps them so that none is read twice."""
+        self._paths = paths
         self._task_columns: dict[str, str] = {}
         if self._tasks:
             self._task_columns = paths_found_in(self.files.table(self._tasks), paths, TASK_FIELDS)
@@ -216,7 +212,7 @@ class StudyBuilder:
         fields = ANSWER_FIELDS if self._tasks else ANSWER_FIELDS + TASK_FIELDS
         found = paths_found_in(table := self.files.table(name), self._paths, fields)
         path = self._paths.given.get("answer")
-        # Its own `answer` column may hold the right answers, so it never stands in unasked.
+        # The table's own `answer` column may hold the reference answers, so it is no fallback.
         if path and "answer" not in found and not self.files.log(name, found):
             raise InputError(
                 f"{option('answer', path)} matches nothing in {table}. Where the files differ, "
@@ -228,7 +224,7 @@ class StudyBuilder:
         return self.files.log(arm["answers"], arm["columns"]) if "answers" in arm else None
 
     def _systems_in(self, arm: dict[str, Any], is_alone: bool) -> Sequence[str | None]:
-        """Return the names of the systems in a log that is given alone, or else None."""
+        """Return the names of the systems in a log that is the only arm, or else `[None]`."""
         if not is_alone:
             return [None]
         log = self._log_of(arm)
@@ -278,7 +274,7 @@ class StudyBuilder:
         return f"<{role}>"
 
     def _supply(self, name: str, code: Any) -> str:
-        """Return a `module:name` for the code. It is the real one where that can be imported."""
+        """Keep the code, and return a `module:name` for it: its real one if it can be imported."""
         module, own_name = getattr(code, "__module__", ""), getattr(code, "__name__", "")
         target = f"{module}:{own_name}"
         if getattr(sys.modules.get(module), own_name, None) is not code:
