@@ -133,7 +133,9 @@ def _grade(
     if score is not None and threshold is not None:
         passed = score >= threshold
     elif score is not None and "passed" not in row:
-        raise ValueError("the file has scores. Give the --threshold that passes")
+        raise ValueError(
+            "the file has scores, so add --threshold with the lowest score that passes"
+        )
     reason = cells.first_of(row, ("reasoning", "reason", "judgment"))
     return RecordedGrade(task, sample, passed, score, cells.text(reason))
 

@@ -264,6 +264,13 @@ def test_samples_give_the_chance_that_all_of_k_pass(cli):
     assert "all of k answers to a task pass is 53.3% for k = 2" in cli("grade", "bot.csv").stdout
 
 
+def test_a_check_with_no_name_is_not_called_passed_in_a_sentence(cli):
+    Path("bot.csv").write_text("task,passed\nq1,true\nq2,false\n")
+    printed = cli("grade", "bot.csv").stdout
+    assert "bot passes on 50%" in printed
+    assert "- q2\n" in printed
+
+
 @pytest.mark.parametrize(("arm", "message"), [("", "others do not"), ("Bot.", "also spelt")])
 def test_a_slip_makes_no_arm_of_its_own(arm, message):
     with pytest.raises(judge.InputError, match=f"row 2: .*{message}"):

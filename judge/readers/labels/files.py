@@ -42,7 +42,7 @@ LabelTable: TypeAlias = Union[AnyPath, "pd.DataFrame", Iterable[Mapping[str, Any
 """A file of labels, or its rows as a DataFrame or a list."""
 
 Labels: TypeAlias = Union[LabelTable, Sequence[LabelTable], "LabelFiles"]
-"""One table of labels, or a list of them. Test one with `is None`, not `if`."""
+"""One table of labels, or a list of them. It may be a DataFrame, so test it with `is None`."""
 
 _LABELLER, _NOTE = ("labeller", "labeler", "annotator", "rater"), ("note", "notes", "comment")
 _PAIR_HASHES = ("first_hash", "second_hash")
@@ -118,7 +118,7 @@ def read_labels(given: Labels | None, paths: ColumnPaths | None = None) -> Label
 
 
 def _tables(given: Any) -> list[Table]:
-    """Return the tables in a list of them, or else the one table. A path counts once."""
+    """Return each table of a list, or else the one table. A file named twice is read once."""
 
     def is_a_table(item: object) -> bool:
         is_rows = isinstance(item, list) and bool(item) and isinstance(item[0], Mapping)
@@ -180,7 +180,7 @@ def _shared_fields(row: Cells) -> dict[str, Any]:
     labeller, judge = _name(cells.first_of(row, _LABELLER)), _name(judge_in(row))
     return {
         "labeller": labeller or ("" if judge.casefold() in _NO_NAME else judge),
-        # A model's verdicts in both orders may serve as labels, and one does not replace the other.
+        # A person's later label replaces an earlier one, but a model's two orders both count.
         "is_final": bool(labeller),
         "earlier_names": tuple(map(_name, cells.items(row.get("earlier_names"), "\n"))),
         "at": _time(row.get("labelled_at")),

@@ -1,7 +1,7 @@
-"""Finds the pair or the single answer that each label is for, and refuses one of other answers."""
+"""Matches each label to its pair or answer, and refuses a label that was made for other texts."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +15,11 @@ from synthesis.core.errors import InputError
 from synthesis.core.outputs import Answer
 
 _MOST_CAUSES_NAMED = 8
+_TAKEN_AS_FIRST = (
+    "Labels that name no sample are taken to be of the first: {:,}. They are not compared with the "
+    "other samples."
+)
+_UNCHECKED = "Labels whose hashes cannot be checked without the answers' text: {:,}."
 
 
 class LabelledItem(NamedTuple):
@@ -28,7 +33,7 @@ class LabelledItem(NamedTuple):
 
 @dataclass(frozen=True)
 class Answers:
-    """The texts of a run or a file, to which the hashes in labels must fit."""
+    """The questions and answers of a run or a file, against which labels' hashes are verified."""
 
     tasks: Mapping[str, Task]
     by_key: Mapping[tuple[object, ...], Answer]
@@ -73,7 +78,8 @@ def match_labels(
             )
         raise InputError(f"{files}: no label fits ({listed or 'all were skipped'}). {known}.")
     left_out = [f"Labels left out: {listed}."] if listed else []
-    return found, [*left_out, *notes, *matcher.assumptions(), *files.notes]
+    assumed = [note.format(count) for note, count in matcher.assumed.items() if count]
+    return found, [*left_out, *notes, *assumed, *files.notes]
 
 
 @dataclass
@@ -86,8 +92,7 @@ class _Matcher:
     samples_of: Callable[[Label], Sequence[int]]
     sources: Sequence[Answers]
     left_out: Counter[str] = field(default_factory=Counter)
-    unchecked: int = 0
-    taken_as_first: int = 0
+    assumed: Counter[str] = field(default_factory=Counter)
 
     def match(self, given: Label) -> Label | None:
         """Return the label with its own arms, check and sample, or None if it fits nothing."""
@@ -103,16 +108,6 @@ class _Matcher:
         if row.share is None and not row.is_skip:
             self.left_out["an empty label"] += 1
         return row._replace(sample=sample)
-
-    def assumptions(self) -> Iterator[str]:
-        """Yield a note on each thing that had to be assumed of some labels."""
-        if count := self.taken_as_first:
-            yield (
-                f"Labels that name no sample are taken to be of the first: {count:,}. They are not "
-                "compared with the other samples."
-            )
-        if count := self.unchecked:
-            yield f"Labels whose hashes cannot be checked without the answers' text: {count:,}."
 
     def _check_its_kind(self, row: Label) -> None:
         error = self.files.error
@@ -130,7 +125,7 @@ class _Matcher:
                 raise error(row, f"'{name}' must be one of: {', '.join(known)}")
 
     def _arm(self, task: str, written: str) -> str:
-        """Return the arm with this name in any letter case, or this code. Else return the text."""
+        """Return the arm that a label names, in any letter case or by its code, else the name."""
         if written in self.arms:
             return written
         folded = written.casefold()
@@ -143,8 +138,8 @@ class _Matcher:
         sources = self.sources if any(row.hashes) else ()
         known = [(s, found) for s in samples for each in sources if (found := each.hashes(row, s))]
         if not known:
-            self.unchecked += any(row.hashes)
-            self.taken_as_first += row.sample is None and len(samples) > 1
+            self.assumed[_TAKEN_AS_FIRST] += row.sample is None and len(samples) > 1
+            self.assumed[_UNCHECKED] += any(row.hashes)
             return samples[0]
         for sample, hashes in known:
             if all(one in ("", other) for one, other in zip(row.hashes, hashes, strict=True)):

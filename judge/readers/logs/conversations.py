@@ -67,8 +67,8 @@ def exchange_of_messages(
 ) -> Exchange:
     """Split a conversation at its first reply, since all that follows depends on the arm.
 
-    A simulated user words even its first message anew in each run. Its `scenario` is then the
-    question, and the whole conversation is the response.
+    A simulated user writes even its first message differently in each run. Its `scenario` is then
+    the question, and the whole conversation is the response.
     """
     roles = [message["role"] for message in messages]
     if "user" not in roles and not scenario:

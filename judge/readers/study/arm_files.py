@@ -32,7 +32,7 @@ class StudyFiles:
         return table
 
     def log(self, name: str, columns: Mapping[str, str] | None = None) -> Log | None:
-        """Return the file's content if it is another tool's log. With `columns`, it is a table."""
+        """Return a file's content if it is a log. One with `columns` is always read as a table."""
         if columns or not isinstance(path := self.table(name), Path):
             return None
         if path not in self._logs:
@@ -46,7 +46,7 @@ class StudyFiles:
         columns: Mapping[str, str] | None = None,
         gives_answers: bool = False,
     ) -> list[Task]:
-        """Return the tasks in a table or a log. With `gives_answers`, it is an arm's file too."""
+        """Return the tasks in a table or a log. `gives_answers` says that an arm reads it too."""
         log = self.log(name, columns)
         if log is None or (log.is_task_table and not gives_answers):
             paths = ColumnPaths(columns)

@@ -51,7 +51,7 @@ def resolve_checks(
 
 
 def check_columns(study: Study, tasks: Sequence[Task], files: Collection[AnswerFile]) -> None:
-    """Raise InputError for a check that shows an unknown column."""
+    """Raise InputError for a check whose `show` names a column that no task or answer has."""
     graded = next((name for name in ANSWER_COLUMNS if name in tasks[0].columns), None)
     for name, spec in study.checks.items():
         if spec.show:

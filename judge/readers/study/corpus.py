@@ -37,7 +37,7 @@ def load_corpus(
     if path.is_dir():
         exported = [record for name in spec.issues for record in _export(folder / name, clean)]
         corpus = collect(spec, Repository(path, spec.ref), redactor, own_files, exported, refresh)
-        # The environment may hold keys now that it did not when this was cached.
+        # The environment may hold keys that it did not hold when the evidence was cached.
         corpus.records = cleaned(corpus.records, partial(without_keys, redactor.keys))
     elif bounds := spec.model_dump(exclude_defaults=True, exclude={"path"}):
         raise InputError(f"{path} is frozen evidence, so evidence.{min(bounds)} does not apply.")

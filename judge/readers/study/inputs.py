@@ -59,7 +59,7 @@ class Inputs:
     declared: Study | None = None
     """The study before its answer files added arms or samples to it."""
     code: dict[str, UserObject] = field(default_factory=dict)
-    """By `callable`, the user's own judges, and the arms that were given as Python objects."""
+    """The user's own judges and checks, and arms given as Python objects, by their `callable`."""
 
     @cached_property
     def file_answers(self) -> dict[str, dict[str, str]]:
@@ -103,7 +103,7 @@ class Inputs:
 def load_protocol(
     study: Study, folder: Path, redactor: Redactor, files: StudyFiles | None = None
 ) -> Inputs:
-    """Read all of a study but what is under test, which is its answers and the user's system."""
+    """Read a study's files, apart from its arms' answers and the files of the user's system."""
     files = files or StudyFiles(folder, _NOTHING)
     supplied = files.supplied
     # The prompts are read first, because they say which columns are in use.
@@ -152,7 +152,7 @@ def load_code(target: str, folder: Path, supplied: Supplied = _NOTHING) -> UserO
 
 
 def _with_a_metric(study: Study) -> Study:
-    """Return the study deciding by win rate, where it names no metric and a judge has no scores."""
+    """Make the win rate the metric, where the study names none and a judge gives no scores."""
     has_scores = all(entry.gives_scores for entry in study.judge.models)
     if has_scores or "metric" in study.decision.model_fields_set:
         return study
@@ -171,7 +171,6 @@ def load_inputs(
 ) -> Inputs:
     """Read and check everything that a study names. `tables` may hold some of it already."""
     tables = tables or StudyFiles(folder, _NOTHING)
-    supplied = tables.supplied
     protocol = load_protocol(study, folder, redactor, tables)
     tasks = protocol.tasks
     study = _with_an_arm_for_each_system(protocol.study, tables)
@@ -183,7 +182,7 @@ def load_inputs(
         {tuple(file.responses[t.id].context) for file in files.values() if t.id in file.responses}
         for t in tasks
     )
-    # A context that only one arm's file gives is that arm's, and no material of the task.
+    # The judge is shown a context as part of the task only if every arm's file has the same one.
     if study.tasks_come_from_answers and all(len(each) == 1 for each in contexts):
         study = _showing(study, protocol.rubric, tasks)
     inputs = replace(
@@ -198,7 +197,7 @@ def load_inputs(
         },
         watched={
             name: {"code": protocol.code[arm.callable].fingerprint}
-            if arm.callable and arm.callable in supplied
+            if arm.callable and arm.callable in tables.supplied
             else programs.file_hashes(_watched_files(name, arm, folder), folder)
             for name, arm in study.arms.items()
             if arm.is_program
@@ -219,7 +218,7 @@ def _showing(study: Study, rubric: Rubric, tasks: list[Task]) -> Study:
 
 
 def _with_an_arm_for_each_system(study: Study, tables: StudyFiles) -> Study:
-    """Return the study with each file that holds several systems as one arm for each."""
+    """Return the study with one arm for each system of a log that holds several."""
     arms: dict[str, ArmSpec] = {}
     for name, arm in study.arms.items():
         file = arm.answers if arm.system_name is None else None
@@ -298,6 +297,7 @@ def check_tasks(study: Study, tasks: list[Task], rubric: Rubric, path: Table) ->
 
 
 def _for_tasks(rows: dict[str, Row], path: Table, tasks: list[Task]) -> dict[str, Row]:
+    """Return a file's rows. Raises InputError if none of them belongs to a task."""
     if not any(task.id in rows for task in tasks):
         raise InputError(
             f"{path}: none of its ids is a task's. "

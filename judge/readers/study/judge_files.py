@@ -41,7 +41,7 @@ class JudgeFile(Settings):
         return _HEADER + yaml.safe_dump(settings, sort_keys=False, width=100)
 
     def judges_with(self, given: JudgeEntry) -> list[JudgeEntry]:
-        """Return the judges, with the address or the like that stands beside the file's name."""
+        """Return the file's judges, with the settings that the study gives beside its name."""
         settings = given.model_dump(exclude_defaults=True, exclude={"name"})
         if not settings:
             return list(self.models)
@@ -55,21 +55,21 @@ class JudgeFile(Settings):
         return [validated(JudgeEntry, first.model_dump(exclude_defaults=True) | settings)]
 
 
-def is_judge_file(entry: JudgeEntry) -> bool:
+def _is_judge_file(entry: JudgeEntry) -> bool:
     """Tell whether an entry's name is the path of a judge's file, and not a model's name."""
     is_yaml = entry.name.lower().endswith((".yaml", ".yml"))
     return is_yaml and not (entry.callable or entry.panel)
 
 
-def read_judge_file(path: Path) -> JudgeFile:
+def _read_judge_file(path: Path) -> JudgeFile:
     """Read a judge.yaml. Raises InputError."""
     file = read_yaml(path, JudgeFile, {})
-    if any(is_judge_file(member) for entry in file.models for member in entry.members):
+    if any(_is_judge_file(member) for entry in file.models for member in entry.members):
         raise InputError(f"{path}: a judge's file cannot name another one.")
     return file
 
 
-def check_rubric(entry: JudgeEntry, rubric: Rubric) -> None:
+def _check_rubric(entry: JudgeEntry, rubric: Rubric) -> None:
     """Raise InputError if a judge's calibration weighs a criterion that the rubric lacks."""
     if not (entry.fitted and entry.fitted.calibration):
         return
@@ -83,7 +83,7 @@ def check_rubric(entry: JudgeEntry, rubric: Rubric) -> None:
 
 
 def fitted_tasks(run: RunFolder) -> list[str]:
-    """Return the ids of a run's tasks whose labels fitted any of its judges."""
+    """Return the ids of a run's tasks on whose labels any of its judges was fitted."""
     hashes = " ".join(entry.fitted.tasks for entry in run.study.judge.models if entry.fitted)
     return remembered(hashes, {key: task.for_arms().text for key, task in run.tasks.items()})
 
@@ -120,15 +120,15 @@ def _with_judge_files(study: Study, folder: Path) -> Study:
     entries: list[JudgeEntry] = []
     show = study.judge.show
     for entry in study.judge.models:
-        if not is_judge_file(entry):
+        if not _is_judge_file(entry):
             entries.append(entry)
             continue
-        file = read_judge_file(folder / entry.name)
+        file = _read_judge_file(folder / entry.name)
         entries += file.judges_with(entry)
         show += tuple(name for name in file.show if name not in show)
     for entry in entries:
         if entry.is_calibrated:
-            check_rubric(entry, load_rubric(study.rubric, folder))
+            _check_rubric(entry, load_rubric(study.rubric, folder))
     if tuple(entries) == study.judge.models:
         return study
     given = {name: getattr(study.judge, name) for name in study.judge.model_fields_set}

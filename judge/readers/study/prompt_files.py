@@ -90,7 +90,7 @@ def check_prompts(study: Study, tasks: Sequence[Task], table: object) -> None:
     for name, arm in study.arms.items():
         if not arm.model and arm.body is None:
             continue
-        # The columns that the judge is shown are a part of the task, which the arm may stand on.
+        # An arm need not be sent the question if it is sent a column that the judge is shown.
         needs_question = not (arm.omits_question or arm.variables & shown)
         part = "prompt" if arm.model else "body"
         for task in tasks:

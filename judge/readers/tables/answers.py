@@ -56,7 +56,6 @@ _COLUMNS = Columns(
     rivals=[("answer", _ANSWER_RIVALS)],
 )
 
-
 Failure = NewType("Failure", str)
 """Why a sample has no answer, in a tool's words. It may name the model, so no judge may see it."""
 
@@ -153,7 +152,7 @@ def _answer(row: Cells, unread: Cells, task: Task | None, cells_are_text: bool) 
         return ""
     if column in TRANSCRIPT_COLUMNS:
         return _last_answer(cell, column, task)
-    # Where a format has objects of its own, a text that looks like one is what the model wrote.
+    # JSON and Parquet can hold objects, so there a text that looks like one is the model's own.
     value = cells.structured(cell, as_text=True) if cells_are_text or column == "choices" else cell
     match column, value:
         case "choices", [{"turns": turns}, *others]:  # MT-Bench, and Arena-Hard before version 2

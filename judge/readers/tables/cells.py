@@ -63,7 +63,7 @@ def text(cell: Any) -> str:
 
 
 def gist(written: str) -> str:
-    """Return a text without the differences that copying brings: of spacing, and of accents."""
+    """Return a text with its spacing and accents normalized, so that copies compare equal."""
     return normalize("NFC", " ".join(written.split()))
 
 
@@ -74,7 +74,7 @@ def identifier(cell: Any) -> str:
     """
     written = cell.written if isinstance(cell, PaddedNumber) else text(cell)
     written = normalize("NFC", written)  # macOS writes accents as separate marks
-    if written.startswith(("'=", "'+", "'-", "'@")):  # kept from being a formula
+    if written.startswith(("'=", "'+", "'-", "'@")):  # the apostrophe stops a spreadsheet's formula
         return written[1:]
     whole = written.endswith("0") and _WHOLE_AS_DECIMAL.fullmatch(written)
     return whole[1] if whole and not _THOUSANDS.fullmatch(written) else written

@@ -69,7 +69,7 @@ LABEL_FIELDS: tuple[str, ...] = (
     *("labeller", "labelled_at", "note"),
 )
 LABELS_ONLY = "labels."
-"""Before a field's name, it keeps a path from applying to the verdicts or grades as well."""
+"""A prefix for a field's name, with which its path applies only to the tables of labels."""
 LABEL_FIELDS += tuple(LABELS_ONLY + name for name in LABEL_FIELDS)
 FIELDS = frozenset(
     TASK_FIELDS + ANSWER_FIELDS + RANKED_FIELDS + VERDICT_FIELDS + GRADE_FIELDS + LABEL_FIELDS
@@ -150,7 +150,7 @@ class ColumnPaths:
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that a kind of table must have. They also tell a header from a title above it."""
+    """The columns that a kind of table must have. A row that has them is the header."""
 
     fit: Callable[[Collection[str]], bool]
     """Tells whether these normalized column names are enough."""
@@ -163,7 +163,7 @@ class Columns:
     needed: Sequence[str] = ()
     """The fields that are enough to fit, from which an error takes its example of --column."""
     rivals: Sequence[tuple[str, Sequence[str]]] = ()
-    """A field, and columns that could each be meant as it, so that no two of them may differ.
+    """Each field with the columns that could be meant as it. A row where two differ is refused.
 
     A column with the field's own name settles the matter, unless it is one of the rivals.
     """
@@ -181,7 +181,7 @@ class Columns:
         return self.paths.of(self.fields)
 
     def may_fit(self, names: Collection[str]) -> bool:
-        """Tell whether these columns are enough, if the paths that start at them find something."""
+        """Tell whether these columns are enough, assuming that the user's paths into them match."""
         return self.fit({*names, *self._starting_at(names)})
 
     def _starting_at(self, names: Collection[str]) -> dict[str, str]:

@@ -122,7 +122,7 @@ def _memory_rows(table: InMemory, columns: Columns) -> Iterator[Row]:
         raise MissingColumnsError(f"{table}: {columns.lack(examples)}.")
     for number, row in enumerate(table.rows, start=1):
         cells = _named(table, number, row)
-        # A blank row of a sheet is skipped. A lone None is a value that went missing from a list.
+        # A row of Nones is blank, and is skipped. A lone None is a list's missing item, and stays.
         if any(cell is not None for cell in row.values()) or len(row) == 1:
             yield number, empty | cells if columns.same_in_every_row else cells
 

@@ -50,7 +50,7 @@ class TaskMatcher:
         whole = f"{instruction} {given}".strip()
         if key := self._by_question.get(whole) or self._by_question.get(cells.gist(whole)):
             return key
-        # The instruction alone will do where one task has it, and only one side has an input.
+        # The instruction alone is enough where one task has it, and only one side has an input.
         match self._by_instruction.get(cells.gist(instruction)):
             case [task] if not (given and "input" in task.columns):
                 return task.id
@@ -125,7 +125,7 @@ def _is_around(prompt: str, task: Task) -> bool:
     texts = {name: _asked(cell) for name, cell in task.columns.items()}
     parts = [text for name, text in texts.items() if text and f"{name}: {text}" in question]
     turns = [_asked(t["content"]) for t in task.for_arms().messages if t["role"] != "system"]
-    # A longer word or number is another question. Scripts with no spaces have no such edge.
+    # The text must not go on as a longer word or number. Scripts without spaces are exempt.
     patterns = (rf"(?<![a-z\d]){re.escape(part)}(?![a-z\d])" for part in parts or turns)
     return all(re.search(pattern, prompt) for pattern in patterns)
 

@@ -135,7 +135,7 @@ def _task(key: str, row: Cells, variables: frozenset[str] = frozenset()) -> Task
     kept = cells.structured(take("later_references"))
     later_references = turns_in(kept) if kept else []
     if question is None and "turns" in others:  # MT-Bench and Arena-Hard
-        # Later turns follow on an arm's own first answer, so they are not the same task for all.
+        # Later turns follow each arm's own first answer, so only the first turn is the question.
         question, *later = turns_in(cells.structured(take("turns")))
         reference, *later_references = turns_in(cells.structured(reference) if later else reference)
     if row.keys().isdisjoint(QUESTION_COLUMNS + CONVERSATION_COLUMNS):

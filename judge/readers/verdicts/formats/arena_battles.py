@@ -62,7 +62,7 @@ def _texts(row: Cells) -> PairTexts | None:
 
 
 def _messages(cell: object, turns: int | None) -> list[tuple[str, str]]:
-    """Return a conversation's roles and texts. A vote on one turn is stored with the later ones."""
+    """Return a conversation's roles and texts, up to the turn that the vote is about."""
     listed = cells.structured(cell)
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
         return []

@@ -105,7 +105,8 @@ def worst_answers(report: Report) -> Prose:
     )
     by_task: dict[str, Paragraph] = {}
     for name, each in filter(None, chain(*zip_longest(*by_check))):
-        text = f"{shorten(each.task, 40)} ({name})" + f": {each.question}" * bool(each.question)
+        text = shorten(each.task, 40) + f" ({name})" * bool(_named(name))
+        text += f": {each.question}" * bool(each.question)
         answer = f'Answer: "{shorten(each.answer, 100)}"' if each.answer else ""
         quote = f"{answer} {each.reason or ''}"
         by_task.setdefault(each.task, Paragraph(text, "item", 1, quote=quote, spare_lines=1))
