@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from judge.readers.logs.common import LOGS, Log, Shape, TaskId, failure
-from judge.readers.logs.conversations import answer_of_messages, count_thinking, early_stop
+from judge.readers.logs.common import LOGS, Log, Shape, TaskId, early_stop, failure
 from judge.readers.tables import cells
 from judge.readers.tables.answers import tokens_in_usage
 from judge.readers.tables.cells import Cells
@@ -138,8 +137,8 @@ def _add_samples(
     # The usage of several choices is given only as their sum.
     tokens = tokens_in_usage(usage) if has_total and len(samples) == 1 else None
     for messages, stop in samples:
-        count_thinking(messages, log)
-        answer = answer_of_messages(neutral_messages(messages), log, stop, tokens=tokens)
+        log.count_thinking(messages)
+        answer = log.answer_of_messages(neutral_messages(messages), stop, tokens=tokens)
         log.add_answer(key, answer, reply.model)
 
 

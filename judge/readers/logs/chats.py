@@ -2,14 +2,7 @@
 
 from collections.abc import Iterator
 
-from judge.readers.logs.common import LOGS, Log
-from judge.readers.logs.conversations import (
-    PLAIN_ANSWER_COLUMNS,
-    Exchange,
-    count_thinking,
-    exchange_of_messages,
-    read_exchanges,
-)
+from judge.readers.logs.common import LOGS, PLAIN_ANSWER_COLUMNS, Exchange, Log
 from judge.readers.tables import cells
 from judge.readers.tables.cells import Cells
 from judge.readers.tables.columns import ID_COLUMNS, QUESTION_COLUMNS
@@ -43,14 +36,14 @@ def _is_chat(row: Cells) -> bool:
 @LOGS.register("chats", optional=_TRANSCRIPT, when=_is_chat)
 def read(rows: Iterator[Cells], log: Log) -> None:
     log.is_task_table = True  # conversations that all end with the user can be questions too
-    read_exchanges(rows, log, _exchange)
+    log.add_exchanges(rows, _exchange)
 
 
 def _exchange(row: Cells, log: Log) -> Exchange:
     transcript = cells.first_of(row, _TRANSCRIPT)
     if not isinstance(transcript, list):
         raise ValueError("expected a list of 'messages' or 'conversations'")
-    count_thinking(transcript, log)
-    exchange = exchange_of_messages(messages := neutral_messages(transcript), log)
+    log.count_thinking(transcript)
+    exchange = log.exchange_of_messages(messages := neutral_messages(transcript))
     log.is_task_table &= "messages" in row and messages[-1]["role"] == "user"
     return exchange

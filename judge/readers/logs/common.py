@@ -4,20 +4,24 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from judge.readers.tables import cells
 from judge.readers.tables.answers import AnswerFile, Failure
 from judge.readers.tables.cells import Cells
+from judge.readers.tables.chat_cells import question_of_messages, response_fields
+from judge.readers.tables.columns import AUTHOR_COLUMNS, ID_COLUMNS, TAG_COLUMNS
 from judge.readers.tables.formats import Format, Formats
-from judge.readers.tables.reading import Reading
+from judge.readers.tables.reading import Reading, Spellings
 from judge.records.tasks import Task
 from synthesis.core.hashing import digest
+from synthesis.core.models import PromptMessage
 from synthesis.core.prompts import column_name
 from synthesis.core.quoting import storable
 from synthesis.core.response import Response
+from synthesis.core.transcripts import Fields, has_thinking
 
 Read = Callable[[Iterator[Cells], "Log"], None]
 """Adds a file's rows to the log. A file that is one JSON object is one row. Raises ValueError."""
@@ -28,11 +32,34 @@ REFERENCE_NAMES = (
     *("reference", "reference_answer", "ground_truth"),
     *("expected", "expected_answer", "expected_output", "expected_outcome"),
 )
+PLAIN_ANSWER_COLUMNS = frozenset({"answer", "output", "completion", "choices", "declined"})
+"""A row with one of these is a plain table of answers, whatever else it has."""
+
+# The words with which vendors and tools say that a limit or a filter ended a reply.
+_EARLY_STOPS = (
+    *("length", "max_tokens", "model_length", "model_context_window_exceeded"),
+    *("content_filter", "refusal", "pause_turn"),
+)
+_SYSTEM_LEFT_OUT = "System messages are left out, because they belong to an arm and may name it"
 _LONGEST_DETAIL = 500
 
 
+class Exchange(NamedTuple):
+    """What one row asks and answers."""
+
+    question: str | list[PromptMessage]
+    asked: list[str]
+    """The texts that identify the task in a row without an id, such as all that the user said."""
+    answer: Response | Failure
+    columns: Mapping[str, Any] = {}
+    """What else the row says of its task."""
+
+
 class Log(Reading):
-    """The tasks and answers in one file, to which its format's reader adds."""
+    """The tasks and answers in one file, to which its format's reader adds.
+
+    Its methods raise ValueError for what they cannot read.
+    """
 
     def __init__(self, path: Path, form: Format[Read]) -> None:
         super().__init__(path, form.name)
@@ -83,6 +110,88 @@ class Log(Reading):
             raise ValueError(f"more follows the end of the {self.format.name}")
         return whole
 
+    def answer_of_messages(
+        self, replies: list[Fields], stop: str | None = None, **known: Any
+    ) -> Response | Failure:
+        """Return the response made by the neutral messages that followed a question.
+
+        `stop` names a limit or filter that ended them, and an empty response is then a failure.
+        `known` holds the fields that the log states apart, such as the cost or the final answer.
+        """
+        fields = response_fields(self._without_system(replies))
+        answer = cells.text(known.get("answer") or fields["answer"])
+        if stop and not (answer or fields["tool_calls"]):
+            return Failure(f"The model gave no output ({stop}).")
+        self.count("Answers that a limit or filter cut short are judged as they stand", bool(stop))
+        return Response(**fields | known | {"answer": answer})
+
+    def count_thinking(self, replies: list[Any]) -> None:
+        """Count an answer in the notes if its messages, in a vendor's form, hold reasoning."""
+        self.count("Answers whose reasoning blocks are left out", has_thinking(replies))
+
+    def exchange_of_messages(
+        self, messages: list[Fields], scenario: str = "", **more: Any
+    ) -> Exchange:
+        """Split a conversation at its first reply, since all that follows depends on the arm.
+
+        A simulated user writes even its first message differently in each run. Its `scenario` is
+        then the question, and the whole conversation is the response.
+        """
+        roles = [message["role"] for message in messages]
+        if "user" not in roles and not scenario:
+            raise ValueError("the conversation has no message from the user")
+        opened = 0 if scenario else roles.index("user")
+        replies = [at for at in range(opened, len(roles)) if roles[at] == "assistant"]
+        start = 0 if scenario else min(replies, default=len(roles))
+        question = scenario or question_of_messages(self._without_system(messages[:start]))
+        answer: Response | Failure = Failure("The conversation has no reply from the assistant.")
+        if replies:
+            if "user" in roles[replies[-1] :]:
+                messages = messages[: roles.index("user", replies[-1])]
+                self.count("Conversations whose user's turns after the last reply are left out")
+            answer = self.answer_of_messages(messages[start:], **more)
+        user_turns = [message["content"] for message in messages if message["role"] == "user"]
+        return Exchange(question, [scenario] if scenario else user_turns, answer)
+
+    def _without_system(self, messages: list[Fields]) -> list[Fields]:
+        kept = [message for message in messages if message["role"] != "system"]
+        self.count(_SYSTEM_LEFT_OUT, len(messages) - len(kept))
+        return kept
+
+    def add_exchanges(
+        self, rows: Iterable[Cells], exchange_in: Callable[[Cells, "Log"], Exchange]
+    ) -> None:
+        """Add rows that each hold a question with its answer."""
+        used = {*ID_COLUMNS, *REFERENCE_NAMES, *TAG_COLUMNS, *AUTHOR_COLUMNS, "group"}
+        used |= self.format.fields | self.format.optional
+        found: list[tuple[str, str, Response | Failure]] = []
+        has_ids, models = False, Spellings("model")
+        for row in rows:
+            question, asked, answer, columns = exchange_in(row, self)
+            author = models[cells.gist(cells.text(cells.first_of(row, AUTHOR_COLUMNS)))]
+            reference = cells.text(cells.first_of(row, REFERENCE_NAMES)) or None
+            if has_ids := has_ids or any(name in row for name in ID_COLUMNS):
+                self.claim_id(key := task_id(cells.first_of(row, ID_COLUMNS)), author)
+            else:
+                key = self.id_for(asked, reference)
+            task = Task(
+                id=key,
+                question=question,
+                reference=reference,
+                tags=cells.tags(cells.first_of(row, TAG_COLUMNS)),
+                group=cells.identifier(row.get("group")) or None,
+                columns=dict(columns),
+            )
+            self.add_task(task)
+            found.append((key, author, answer))
+            # Other columns may be one arm's scores or settings, so they are no part of the task.
+            self.note_unused(row, row.keys() - used)
+        # Models that share no task are one system, such as a router, and not rivals.
+        answered = {(key, author) for key, author, _ in found}
+        has_rivals = len(answered) > len({key for key, _ in answered})
+        for key, author, answer in found:
+            self.add_answer(key, answer, author, arm=author if has_rivals else "")
+
 
 class Shape(BaseModel):
     """The fields that are read from one of a tool's objects. A wrong type is never converted."""
@@ -128,6 +237,11 @@ def columns_of(fields: Mapping[str, Any]) -> dict[str, Any]:
     named = {column_name(name): cell for name, cell in sorted(fields.items())}
     written = storable(json.dumps(named, ensure_ascii=False))
     return dict(json.loads(written, parse_constant=lambda _: None))
+
+
+def early_stop(reason: str | None) -> str | None:
+    """Return a vendor's reason for the end of a reply if it is a limit or a filter, else None."""
+    return reason if reason in _EARLY_STOPS else None
 
 
 def failure(cause: Any) -> Failure:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from judge.readers.logs.common import LOGS, Log, columns_of, in_snake_case
-from judge.readers.logs.conversations import (
+from judge.readers.logs.common import (
+    LOGS,
     PLAIN_ANSWER_COLUMNS,
     Exchange,
-    exchange_of_messages,
-    read_exchanges,
+    Log,
+    columns_of,
+    in_snake_case,
 )
 from judge.readers.tables import cells
 from judge.readers.tables.answers import Failure, passages_in
@@ -45,14 +46,14 @@ def read_run(rows: Iterator[Cells], log: Log) -> None:
     whole = log.only_row(rows)
     (run,) = in_snake_case([object_in(whole, "test_run_data") or whole])
     cases = in_snake_case([case for name in _RUN_LISTS for case in objects_in(run, name)])
-    read_exchanges(log.numbered("test case", cases), log, _exchange)
+    log.add_exchanges(log.numbered("test case", cases), _exchange)
 
 
 @LOGS.register("DeepEval test cases", ("input", "actual_output"), _USED, _has_no_plain_answer)
 @LOGS.register("DeepEval conversations", ("scenario", "turns"), _USED, _has_no_plain_answer)
 def read_cases(rows: Iterator[Cells], log: Log) -> None:
     log.is_task_table = "input" in log.format.fields
-    read_exchanges(rows, log, _exchange)
+    log.add_exchanges(rows, _exchange)
 
 
 def _exchange(case: Cells, log: Log) -> Exchange:
@@ -96,7 +97,7 @@ def _conversation(case: Cells, log: Log) -> Exchange:
     turns = in_snake_case(objects_in(case, "turns"))
     messages = neutral_messages([t | {"tool_calls": _calls(t, "tools_called")} for t in turns])
     passages = [each for turn in turns for each in _passages(turn.get("retrieval_context"))]
-    return exchange_of_messages(messages, log, cells.text(case.get("scenario")), context=passages)
+    return log.exchange_of_messages(messages, cells.text(case.get("scenario")), context=passages)
 
 
 def _calls(fields: Cells, name: str) -> list[Fields]:

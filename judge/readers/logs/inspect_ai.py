@@ -16,10 +16,10 @@ from judge.readers.logs.common import (
     Shape,
     TaskId,
     columns_of,
+    early_stop,
     failure,
     lettered,
 )
-from judge.readers.logs.conversations import answer_of_messages, count_thinking, early_stop
 from judge.readers.tables import cells, text
 from judge.readers.tables.answers import Failure
 from judge.readers.tables.cells import Cells
@@ -280,11 +280,11 @@ def _answer(sample: _Sample, log: Log) -> Response | Failure:
         stop = f"{cells.text(sample.limit.get('type'))} limit"
     elif not (replies or output.completion):
         stop = "it was not called"
-    count_thinking(list(map(dict, replies)), log)
+    log.count_thinking(list(map(dict, replies)))
     log.count("Choices after a sample's first are left out", len(output.choices[1:]))
     # An agent's submitted answer is in the output, and may be in no message.
     answer = sample.resolved(output.completion) or final_text(sample.neutral(final))
-    return answer_of_messages(sample.neutral(replies), log, stop, answer=answer, **_spent(sample))
+    return log.answer_of_messages(sample.neutral(replies), stop, answer=answer, **_spent(sample))
 
 
 def _saw_other_letters(sample: _Sample) -> bool:

@@ -18,11 +18,11 @@ from judge.readers.logs.common import (
     Log,
     Shape,
     columns_of,
+    early_stop,
     failure,
     in_snake_case,
     question_of_fields,
 )
-from judge.readers.logs.conversations import answer_of_messages, early_stop
 from judge.readers.tables import cells
 from judge.readers.tables.answers import Failure
 from judge.readers.tables.cells import Cells, object_in, objects_in
@@ -226,9 +226,8 @@ def _answer(result: _Result, log: Log) -> Response | Failure:
         raise ValueError("the output was stripped. Unset PROMPTFOO_STRIP_RESPONSE_OUTPUT")
     log.count("Answers from promptfoo's cache have no cost or latency", bool(reply.cached))
     is_timed = result.latency_ms is not None and not reply.cached
-    return answer_of_messages(
+    return log.answer_of_messages(
         _messages(reply.output),
-        log,
         early_stop(reply.finish_reason),
         # promptfoo writes 0 for a cost or a count of tokens that it does not know.
         cost_usd=None if reply.cached else result.cost or None,

@@ -3,13 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from judge.readers.logs.common import LOGS, Log
-from judge.readers.logs.conversations import (
-    PLAIN_ANSWER_COLUMNS,
-    Exchange,
-    exchange_of_messages,
-    read_exchanges,
-)
+from judge.readers.logs.common import LOGS, PLAIN_ANSWER_COLUMNS, Exchange, Log
 from judge.readers.tables import cells
 from judge.readers.tables.answers import Failure, passages_in
 from judge.readers.tables.cells import Cells
@@ -26,12 +20,12 @@ def _is_ragas(row: Cells) -> bool:
 
 @LOGS.register("ragas rows", ["user_input"], ["response", "retrieved_contexts"], _is_ragas)
 def read(rows: Iterator[Cells], log: Log) -> None:
-    read_exchanges(rows, log, _exchange)
+    log.add_exchanges(rows, _exchange)
 
 
 def _exchange(row: Cells, log: Log) -> Exchange:
     if (conversation := _conversation(row)) is not None:
-        return exchange_of_messages(neutral_messages(conversation), log)
+        return log.exchange_of_messages(neutral_messages(conversation))
     given = row.get("user_input")
     if isinstance(given, list | dict) or not (question := cells.text(given)):
         raise ValueError("user_input must be a question, or a list of messages")

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from judge.readers.logs.common import LOGS, Count, Log, Shape, TaskId, columns_of, failure
-from judge.readers.logs.conversations import exchange_of_messages
 from judge.readers.tables import cells
 from judge.readers.tables.cells import Cells, object_in, objects_in
 from judge.records.tasks import Task
@@ -48,7 +47,7 @@ def read(rows: Iterator[Cells], log: Log) -> None:
     for trial in log.each(trials):
         if task := trial.info.task:
             messages = neutral_messages(trial.traj)
-            exchange = exchange_of_messages(messages, log, cells.text(task.instruction))
+            exchange = log.exchange_of_messages(messages, cells.text(task.instruction))
             calls = [{"name": a.get("name"), "arguments": a.get("kwargs")} for a in task.actions]
             columns = columns_of({"actions": calls, "outputs": task.outputs})
             log.add_task(Task(id=trial.task_id, question=exchange.question, columns=columns))

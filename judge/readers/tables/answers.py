@@ -119,7 +119,7 @@ def read_answer_file(
             messages=messages,
             tool_calls=_take(unread, TOOL_CALL_COLUMNS, _calls) or [],
             context=_take(unread, CONTEXT_COLUMNS, passages_in) or [],
-            cost_usd=_take(unread, ("cost_usd", "cost", "total_cost"), _amount),
+            cost_usd=_take(unread, ("cost_usd", "cost", "total_cost"), cells.amount),
             latency_s=_latency_s(unread),
             tokens=_tokens(unread),
         )
@@ -221,26 +221,18 @@ def passages_in(cell: Any) -> list[str]:
     return [cells.text(passage) for passage in neutral_passages(cells.listed(cell))]
 
 
-def _amount(cell: Any) -> float | None:
-    return cells.amount(cell, "an amount")
-
-
-def _count(cell: Any) -> int | None:
-    return cells.count(cell, "a count")
-
-
 def _latency_s(unread: Cells) -> float | None:
-    seconds: float | None = _take(unread, ("latency_s", "latency_seconds", "latency"), _amount)
-    milliseconds = _take(unread, ("latency_ms",), _amount) if seconds is None else None
+    seconds: float | None = _take(unread, ("latency_s", "latency_seconds", "latency"), cells.amount)
+    milliseconds = _take(unread, ("latency_ms",), cells.amount) if seconds is None else None
     return seconds if milliseconds is None else milliseconds / 1000
 
 
 def _tokens(unread: Cells) -> int | None:
     """Return the total of tokens: as given, as the sum of its two parts, or from `usage`."""
-    total: int | None = _take(unread, ("tokens", "total_tokens"), _count)
+    total: int | None = _take(unread, ("tokens", "total_tokens"), cells.count)
     for names in (names for names in _TOKEN_PARTS if names[0] in unread):
         with suppress(ValueError):
-            parts = [part for name in names if (part := _count(unread.get(name))) is not None]
+            parts = [part for name in names if (part := cells.count(unread.get(name))) is not None]
             if len(parts) == 2 and total in (None, sum(parts)):
                 total = sum(parts)
                 del unread[names[0]], unread[names[1]]
@@ -256,7 +248,7 @@ def tokens_in_usage(cell: Any) -> int:
         return total
     # Anthropic counts cached input apart from the rest.
     cached = ("cache_read_input_tokens", "cache_creation_input_tokens")
-    return total + sum(_count(usage.get(name)) or 0 for name in cached)
+    return total + sum(cells.count(usage.get(name)) or 0 for name in cached)
 
 
 def _describes(task: Task, name: str) -> bool:

@@ -146,7 +146,7 @@ def number(cell: Any, column: str) -> float | None:
     return value
 
 
-def amount(cell: Any, column: str) -> float | None:
+def amount(cell: Any, column: str = "an amount") -> float | None:
     """Read a number that is not negative, and whose thousands may be marked."""
     written = re.sub(r"[$\s']", "", text(cell))
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", written):
@@ -160,7 +160,7 @@ def amount(cell: Any, column: str) -> float | None:
     return value
 
 
-def count(cell: Any, column: str) -> int | None:
+def count(cell: Any, column: str = "a count") -> int | None:
     """Read a whole number. A separator before three digits marks thousands."""
     if cell is None:
         return None

@@ -263,6 +263,9 @@ def test_models_are_arms_only_where_they_share_a_task(read):
 
     assert list(read(chat(1, "x"), chat(1, "y")).systems) == ["x", "y"]
     assert read(chat(1, "x"), chat(2, "y")).systems["mine"].authors == ["x", "y"]
+    assert read(chat(1, "x"), chat(2, "X")).systems["mine"].authors == ["x"]
+    with pytest.raises(InputError, match=r"line 2: the model 'x\.' is also spelt 'x'"):
+        read(chat(1, "x"), chat(1, "x."))
 
 
 def test_ragas_rows_are_the_same_in_json_lines_and_csv(read, tmp_path):

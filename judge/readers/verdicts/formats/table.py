@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from judge.readers.tables import cells
 from judge.readers.tables.cells import Cells
+from judge.readers.tables.columns import VERDICT_FIELDS
 from judge.readers.verdicts.formats.common import (
     UNNUMBERED,
     VERDICTS,
@@ -16,12 +17,8 @@ from judge.records.verdicts import VerdictRow
 
 _SLOT_SHARES = {"first": 1.0, "second": 0.0, "tie": 0.5, "draw": 0.5}
 _TEXTS = ("question", "answer_first", "answer_second", "reference")
-_OPTIONAL = (
-    {"winner", "share_first", "weight", "repeat", "sample", "order_known", "reasoning"}
-    | {"score_first", "score_second", "chars_first", "chars_second", "group", "tags"}
-    | {"criteria_first", "criteria_second"}
-    | {"from_logprobs", "same_text", *_TEXTS}
-)
+# A judge and a rubric may stand in any format, and `unused_columns` accounts for them.
+_OPTIONAL = {*VERDICT_FIELDS, "from_logprobs", "same_text"} - {"judge", "rubric"}
 
 
 @VERDICTS.register("verdict table", {"task", "first", "second", "winner"}, _OPTIONAL)
