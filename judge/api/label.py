@@ -12,7 +12,6 @@ from judge.records.journal import write_whole
 from judge.results.stages import LabelPage
 from judge.run.sources import run_folder_of
 from judge.views.label_page import label_page
-from judge.workflows.labelling.first_page import FirstPages, first_pages
 from judge.workflows.labelling.sample import answers_to_label, pairs_to_label, run_key
 from synthesis.core.errors import InputError
 
@@ -37,13 +36,12 @@ def label(run: AnyPath, **options: Unpack[LabelOptions]) -> LabelPage:
     folder = _opened(run, check, arms)
     if sample < 1:
         raise InputError("A sample needs at least one task.")
-    study, first, criteria = folder.study, FirstPages(), []
+    study, criteria = folder.study, []
     chosen = [arm for arm in study.arms if arm in arms or not arms]
     if single := check is not None or not study.is_pairwise:
         items = answers_to_label(folder, chosen, check, sample, seed)
     elif pairs := [pair for pair in study.pairs() if set(pair) <= set(chosen)]:
         items = pairs_to_label(folder, pairs, sample, seed)
-        first = first_pages(folder, sample, seed)
         criteria = [criterion.description for criterion in folder.rubric.criteria.values()]
     else:
         compared = "; ".join(map(" and ".join, study.pairs()))
@@ -55,7 +53,7 @@ def label(run: AnyPath, **options: Unpack[LabelOptions]) -> LabelPage:
     file = Path(options["out"] or folder.path)
     file = file if file.suffix.lower() == ".html" else file / "label.html"
     file.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(file, label_page(run_key(folder), items, criteria, first, options["arm_names"]))
+    write_whole(file, label_page(run_key(folder), items, criteria, options["arm_names"]))
     return LabelPage(file=file, pairs=len(items))
 
 

@@ -8,27 +8,21 @@ from collections.abc import Iterator, Sequence
 from judge.records.labels import arm_code
 from judge.views.render.answer_markdown import formatted
 from judge.views.render.html import render
-from judge.workflows.labelling.first_page import FirstPages
 from judge.workflows.labelling.sample import Item
 
 
 def label_page(
-    key: str, items: Sequence[Item], criteria: Sequence[str], first: FirstPages, arm_names: bool
+    key: str, items: Sequence[Item], criteria: Sequence[str], arm_names: bool
 ) -> Iterator[str]:
     """Return the page in pieces. `key` is the run's, and without `arm_names` it holds codes."""
-    every = [*items, *first.items]
-    cells = [json.dumps(_cells(item, arm_names)) for item in every]
+    cells = [json.dumps(_cells(item, arm_names)) for item in items]
     width = max(map(len, cells))  # a row's length would tell one arm's name from another's
     rows = [
         {"id": item.id, "task": item.task, "masked": _masked(text.ljust(width), f"{key} {place}")}
-        for place, (item, text) in enumerate(zip(every, cells, strict=True))
+        | _shown(item)
+        for place, (item, text) in enumerate(zip(items, cells, strict=True))
     ]
-    data = {
-        "key": key,
-        "single": len(items[0].arms) == 1,
-        "items": [row | _shown(item) for row, item in zip(rows, items, strict=False)],
-        "firstRelease": {"keys": first.keys, "items": rows[len(items) :]},
-    }
+    data = {"key": key, "single": len(items[0].arms) == 1, "items": rows}
     return render("label.html", title="Blind labelling", criteria=criteria, data=data)
 
 

@@ -1,7 +1,7 @@
 "use strict";
 // Whose votes and notes are whose, on one run, and the file that they are exported as.
 // Work stays under the name that it was done with. A name can point on to the name that it became.
-function openWork({ key, single, firstRelease }) {
+function openWork({ key, single }) {
   const storage = openStorage("blind-judge/");
   const run = `work/${key}/${single ? "answers" : "pairs"}/`;
   const folded = (name) => name.toLowerCase();
@@ -61,26 +61,6 @@ function openWork({ key, single, firstRelease }) {
     return (isTurned && { first: "second", second: "first" }[vote.value]) || vote?.value;
   }
 
-  // Labels made on the first release's page go to the first person who opens this one.
-  // That page may still be open, so what changes there later is taken over too.
-  function takeOverOldLabels() {
-    for (const page of [...firstRelease.keys].reverse()) {
-      let winners;
-      try {
-        winners = JSON.parse(localStorage.getItem(`blind-judge-labels-${page}`))?.winners;
-      } catch { /* there is nothing to take over */ }
-      const taken = storage.get(`${run}taken/${page}`);
-      if (!winners || (taken && !isOf(me(), taken.by))) continue;
-      const changed = Object.entries(winners).filter(([place, winner]) => taken?.winners[place] !== winner);
-      const votes = mine("vote");
-      for (const [place, winner] of changed) {
-        const item = firstRelease.items[place];
-        if (item && (taken || !votes.has(item.id))) save("vote", item, winner, votes.get(item.id) ?? null);
-      }
-      if (changed.length && !storage.unsaved.size) storage.put(`${run}taken/${page}`, { by: me().name, winners });
-    }
-  }
-
   function csv() {
     const [choice, whose, hashes] = single
       ? ["passed", ["arm", "check"], ["answer_hash"]]
@@ -107,16 +87,10 @@ function openWork({ key, single, firstRelease }) {
     return `\ufeff${[columns.join(","), ...rows].join("\n")}\n`;
   }
 
-  function refresh() {
-    storage.refresh();
-    takeOverOldLabels();
-  }
-
   if (!name || !personNamed(name)) become(name);
   remembered(name);
-  refresh();
   return {
-    storage, me, become, mine, save, choiceOn, csv, refresh, personOf,
+    storage, me, become, mine, save, choiceOn, csv, refresh: storage.refresh, personOf,
     people: () => storage.under("person/").filter((person) => !person.became),
     // A name holds for every run, so this counts the work on them all.
     countOf: (person) => new Set(storage.under("work/").filter((r) => r.id && r.value !== true && isOf(person, r.by)).map((r) => r.id)).size,

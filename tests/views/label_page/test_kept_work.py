@@ -1,17 +1,13 @@
 """The browser keeps each person's labels, and keeps them apart."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 from labelling_tab import ON_PAIRS, accuracy
 from loopback import quality
 from playwright.sync_api import expect
-from repository import TESTS
 
 import judge
-
-FORMAT_1 = TESTS / "format1"
 
 
 def test_a_larger_sample_keeps_the_work_and_extends_it(run, tab, cli, reported):
@@ -152,22 +148,3 @@ def test_storage_that_is_cleared_or_damaged_is_mended_or_said(pairs, tab, cli):
     again = tab()
     again.shows("Pair 4. 3 of 12 labelled")
     expect(again.page.locator("#others")).to_contain_text("1 damaged record")
-
-
-def test_labels_that_the_first_releases_page_stored_are_taken_over(tab, cli):
-    shutil.copytree(FORMAT_1 / "run", "run")
-    # These are the key and the first pair of that release's page for `--sample 1`.
-    key, pair = "62b4f4c927723185", ["tax", "synthesis", "retrieval"]
-    store = f"localStorage['blind-judge-labels-{key}'] = JSON.stringify({{winners: {{0: '%s'}}}})"
-    cli("label", "run")
-    page = tab(before=store % "second")
-    expect(page.page.locator("#progress")).to_contain_text("Pair 2. 1 of")
-    columns = "task", "first", "second", "winner"
-    assert [[row[name] for name in columns] for row in page.export("a.csv")] == [[*pair, "second"]]
-    page.page.evaluate(store % "tie")  # the old page is still open somewhere
-    assert [row["winner"] for row in page.export("b.csv")] == ["tie"]
-    [result] = judge.analyze("run", labels=["b.csv", "a.csv"]).comparisons
-    assert result.labels.win_rate.estimate == 0.5
-    page.name("one")
-    page.name("two")
-    expect(page.page.locator("#progress")).to_contain_text("Pair 1. 0 of")
