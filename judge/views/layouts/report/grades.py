@@ -170,7 +170,7 @@ def _failures(report: Report) -> Iterator[Block]:
             title = f"{result.candidate} went from pass to fail on {name}"
             yield listed(title, change.pass_to_fail, change.worse)
     for (check, arm), each in _results(report).items():
-        yield listed(f"{arm} did not pass {check}", each.failing, each.answers.failed)
+        yield listed(f"{arm} did not pass{_named(check)}", each.failing, each.answers.failed)
         count = sum(each.answers.ungraded.values())
         yield listed(f"{arm} has no grade on {check}", each.ungraded, count)
 
