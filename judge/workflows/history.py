@@ -23,6 +23,8 @@ class _Summary(NamedTuple):
     """All that is kept of a run, so that only one run's records are in memory at a time."""
 
     began: float
+    is_follower: bool
+    """A run that kept the records of the one that it follows began at the same moment."""
     folder: Path
     conditions: dict[str, str]
     entries: list[dict[str, Any]]
@@ -44,7 +46,7 @@ def history_of(parent: Path) -> History:
             notes.append(f"{folder} is left out: {error}")
     if not summaries:
         raise InputError(" ".join([f"{parent} holds no run.", *notes[:1]]))
-    summaries.sort(key=lambda summary: (summary.began, summary.folder))
+    summaries.sort(key=lambda summary: (summary.began, summary.is_follower, summary.folder))
     return History(
         name=parent.resolve().name, runs=list(_in_series(summaries)), doubts=INPUT.notes(notes)
     )
@@ -74,6 +76,7 @@ def _summarize(run: RunFolder) -> _Summary:
     shared = {"cost_usd": report.run and report.run.spent_usd, "pass_rates": _pass_rates(report)}
     return _Summary(
         began or (run.path / MANIFEST).stat().st_mtime,
+        run.manifest.follows is not None,
         run.path,
         {name: digest(value) for name, value in conditions.items()},
         [shared | result for result in _results(report)],
@@ -98,7 +101,7 @@ def _pass_rates(report: Report) -> dict[str, dict[str, Estimate]]:
 def _in_series(summaries: list[_Summary]) -> Iterator[PastRun]:
     seen: list[dict[str, str]] = []
     before = summaries[0].conditions
-    for began, folder, conditions, entries in summaries:
+    for began, _, folder, conditions, entries in summaries:
         comparable = not seen or conditions in seen
         if conditions not in seen:
             seen.append(conditions)

@@ -38,7 +38,7 @@ def test_its_folder_is_graded_again_with_no_call(provider, is_half_graded):
     assert Path("graded/earlier/1/code_grades.jsonl").read_bytes() == before
     assert "whose code checks had other rules" in str(report.doubts)
     judge.run_study("graded.yaml", out="graded")
-    assert not Path("graded/earlier/2").exists()
+    assert [run.folder for run in judge.history("graded").runs] == ["graded/earlier/1", "graded"]
 
 
 def test_its_interrupted_run_repeats_no_call_and_keeps_its_prompt(provider):
