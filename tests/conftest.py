@@ -26,7 +26,7 @@ from synthesis.llm import retries
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
-SLOW_MARKERS = ("real_model", "ollama", "ray")
+SLOW_MARKERS = ("slow", "real_model", "ollama", "ray")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects

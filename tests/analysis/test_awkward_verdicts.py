@@ -33,6 +33,7 @@ def scored(task, **scores):
     ]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("guesses", [["first"], ["first", "second"]])
 def test_ties_on_equal_answers_do_not_make_a_guessing_judge_skilled(guesses):
     random = np.random.default_rng(0)
@@ -42,6 +43,7 @@ def test_ties_on_equal_answers_do_not_make_a_guessing_judge_skilled(guesses):
     assert (result.verdict, result.position.beats_chance) == ("inconclusive", False)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("numbers", [[None] * 3, [1, 1, 1], [1, 2, 3]])
 def test_the_order_with_more_calls_brings_no_slot_bias(numbers):
     once = [call(t, "old", "new", "first", repeat=numbers[0]) for t in range(60)]
@@ -63,6 +65,7 @@ def test_sorting_a_sheet_changes_no_figure():
     assert as_sorted.position.consistency == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("unscored", "verdict", "consequence"),
     [(1, "better", "count as lost"), (30, "worse", "rests on the win rate")],
@@ -77,6 +80,7 @@ def test_missing_scores_never_switch_the_metric_unseen(unscored, verdict, conseq
     assert any(consequence in reason for reason in result.reasons)
 
 
+@pytest.mark.slow
 def test_the_p_that_is_shown_is_the_one_that_decided():
     by_wins = [both(t, "new" if t < 22 else "old") for t in range(30)]
     by_scores = [scored(t, **{arm: 3 if t < 3 else 1}, old=1) for t in range(30) for arm in "cde"]
@@ -85,6 +89,7 @@ def test_the_p_that_is_shown_is_the_one_that_decided():
     assert result.win_rate.p_holm == pytest.approx(4 * result.win_rate.p)
 
 
+@pytest.mark.slow
 def test_an_arm_that_is_always_longer_has_no_length_control():
     calls = []
     for task, ratio in enumerate(np.linspace(1.03, 1.6, 200)):
@@ -97,6 +102,7 @@ def test_an_arm_that_is_always_longer_has_no_length_control():
     assert "cannot be told apart" in result.unknown["length_controlled_win_rate"]
 
 
+@pytest.mark.slow
 def test_a_verdict_that_hinges_on_one_task_says_so():
     tasks = [both(t, "new" if t else "old") for t in range(9)]
     influence = compared(*tasks).noise.influence
@@ -105,6 +111,7 @@ def test_a_verdict_that_hinges_on_one_task_says_so():
     assert compared(*rest).verdict == "inconclusive"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("human", ["old", "new"])
 def test_labels_that_contradict_the_judge_reach_the_first_sentence(human):
     labels = saved([call(t, "old", "new", human) for t in range(30)], name="labels.csv")
@@ -120,6 +127,7 @@ def test_an_arm_does_not_rank_first_by_failing_where_it_would_lose():
     assert "z is not ranked: 80% of its pairs were lost." in ranking.notes
 
 
+@pytest.mark.slow
 def test_a_judge_does_not_look_the_best_by_failing_on_hard_pairs(cli):
     labels = saved([call(t, "old", "new", "new") for t in range(80)], name="labels.csv")
     strong = [both(t, "new" if t < 60 else "old", judge="strong") for t in range(80)]
@@ -136,6 +144,7 @@ def test_a_first_slot_rate_from_one_order_is_not_called_a_habit():
     assert "in one order only" in audit.notes[0]
 
 
+@pytest.mark.slow
 def test_a_steady_judge_seldom_alarms_where_repeat_counts_differ_within_a_group():
     random = np.random.default_rng(0)
 
@@ -152,6 +161,7 @@ def test_a_steady_judge_seldom_alarms_where_repeat_counts_differ_within_a_group(
     assert results.count(False) >= 18
 
 
+@pytest.mark.slow
 def test_one_label_or_one_doubled_row_does_not_clear_a_judge_of_drift():
     old = [row for t in range(100) for row in both(t, "old" if t % 2 else "new")]
     new = saved(*(both(t, "new" if t % 2 else "old") for t in range(100)), name="new.csv")

@@ -14,6 +14,7 @@ def a_lead_on_even_tasks_and_a_loss_on_odd_ones(project):
     project.plant(old=[0, 2] * 14, new=[3, 1] * 14)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("claim", "status"),
     [
@@ -47,6 +48,7 @@ def test_the_report_lists_what_is_and_is_not_supported(project, cli):
     assert "- Not supported: It needs 99 independent tasks, and has 28." in page
 
 
+@pytest.mark.slow
 def test_failures_count_against_a_claim(project, provider):
     provider.models["judge"] = lambda asked: (
         "Hm." if "Question 1?" in asked.text else fair_judge(asked)
@@ -60,6 +62,7 @@ def test_an_aborted_run_passes_nothing(project, provider, ask):
     assert report["claim"]["status"] == "pending_evidence"
 
 
+@pytest.mark.slow
 def test_a_second_judge_measures_self_judging(project, provider):
     provider.models |= {"gpt-5": fair_judge, "claude-5": fair_judge}
     project.arms["old"]["author"], project.arms["new"]["author"] = "human", "gpt-5"
@@ -69,6 +72,7 @@ def test_a_second_judge_measures_self_judging(project, provider):
         assert judge.run_study(study).claim.status == status
 
 
+@pytest.mark.slow
 def test_reruns_count_only_if_they_share_no_reply_and_all_must_agree(project, provider):
     study = project.study(claim={"verdict": "better", "independent_runs": 2})
     first = judge.run_study(study).folder
@@ -81,6 +85,7 @@ def test_reruns_count_only_if_they_share_no_reply_and_all_must_agree(project, pr
     assert judge.analyze(first).claim.status == "failed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "part"),
     [
@@ -102,6 +107,7 @@ def test_a_run_under_a_changed_protocol_is_exploratory(project, ask, cli, change
     assert ask("run", "study.yaml")["registration"]["earlier_runs"] == 2
 
 
+@pytest.mark.slow
 def test_a_study_is_frozen_before_its_answers_exist_and_retagging_shows(project):
     study = project.study()
     Path("new.jsonl").rename("later")
@@ -125,6 +131,7 @@ def test_a_wrong_claim_is_refused_before_spending(project, provider, cli, claim,
     assert provider.requests == []
 
 
+@pytest.mark.slow
 def test_the_plugin_prints_the_interval_and_the_worst_tasks(
     project, assert_better, assert_not_worse
 ):
@@ -137,6 +144,7 @@ def test_the_plugin_prints_the_interval_and_the_worst_tasks(
         assert_better(project.study(), min_effect=1)
 
 
+@pytest.mark.slow
 def test_the_plugin_and_the_help_load_nothing_heavy():
     code = "import sys, judge.testing, judge.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
@@ -147,6 +155,7 @@ def status_of(project, claim, **settings):
     return judge.run_study(project.study(claim=claim, **settings)).claim.status
 
 
+@pytest.mark.slow
 def test_a_judge_that_fails_where_the_candidate_loses_passes_nothing(project, provider):
     project.plant(old=[3] * 9 + [1] * 41, new=[0] * 9 + [2] * 20 + [1] * 21)
     provider.models["judge"] = lambda asked: (
@@ -156,6 +165,7 @@ def test_a_judge_that_fails_where_the_candidate_loses_passes_nothing(project, pr
     assert status_of(project, {"verdict": "better", "max_failure_rate": 0.2}) == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dodge", ["", "[declined]"])
 @pytest.mark.parametrize("claim", [{"min_effect_by_tag": {"hard": 0}}, {"max_regression": 0.1}])
 def test_a_tag_is_not_won_by_leaving_its_hard_tasks_unanswered(project, claim, dodge):
@@ -168,6 +178,7 @@ def test_a_tag_is_not_won_by_leaving_its_hard_tasks_unanswered(project, claim, d
     assert reason.startswith("On 'hard', 40% of the pairs were lost or declined.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("differing", "status"), [(2, "passed"), (40, "pending_evidence")])
 def test_a_slot_bound_judge_clears_a_change_only_if_few_answers_differ(
     project, provider, differing, status
@@ -177,6 +188,7 @@ def test_a_slot_bound_judge_clears_a_change_only_if_few_answers_differ(
     assert status_of(project, {"verdict": "not_worse"}) == status
 
 
+@pytest.mark.slow
 def test_a_study_that_stops_early_makes_the_repeats_that_its_claim_needs(project):
     project.plant(old=[0] * 60, new=[3] * 60)
     claim = {"verdict": "better", "min_repeats": 2, "min_tasks": 30}
@@ -186,6 +198,7 @@ def test_a_study_that_stops_early_makes_the_repeats_that_its_claim_needs(project
     assert 30 <= result.tasks.scored < 60
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("labelled", "status"), [(1, "pending_evidence"), (28, "passed")])
 def test_one_label_does_not_measure_self_judging(project, provider, labelled, status):
     provider.models["gpt-5"] = fair_judge

@@ -86,6 +86,7 @@ def plant(project, way, damaged, better, tasks=TASKS):
     return settings
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("seed", range(3))
 def test_no_damage_lets_a_worse_candidate_pass(project, way, seed):
@@ -102,6 +103,7 @@ def test_no_damage_lets_a_worse_candidate_pass(project, way, seed):
         assert report.blocks_release
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("seed", range(2))
 def test_a_system_that_got_worse_does_not_pass_on_its_old_answers(project, monkeypatch, seed):
     script = "import os; print('quality=' + os.environ['LEVEL'])"
@@ -112,6 +114,7 @@ def test_a_system_that_got_worse_does_not_pass_on_its_old_answers(project, monke
         assert judge.run_study(study, out="run" if seed else None).claim.status == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_a_little_damage_does_not_block_a_clearly_better_candidate(project, way):
     settings = plant(project, way, damaged=1, better=TASKS - 1)
@@ -119,6 +122,7 @@ def test_a_little_damage_does_not_block_a_clearly_better_candidate(project, way)
     assert (report.claim.status, report.comparisons[0].decision.action) == ("passed", "adopt")
 
 
+@pytest.mark.slow
 def test_answers_are_shown_whole_and_a_cut_is_a_check(project, cli):
     settings = plant(project, "cut", damaged=20, better=20)
     whole = judge.run_study(project.study()).comparisons[0]
@@ -133,12 +137,14 @@ def test_answers_are_shown_whole_and_a_cut_is_a_check(project, cli):
     assert "On 20 of 40 tasks, an answer was cut" in cli("run", "study.yaml").stdout
 
 
+@pytest.mark.slow
 def test_a_pair_that_does_not_fit_the_judge_is_a_failure(project):
     plant(project, "too long", damaged=2, better=38)
     result = judge.run_study(project.study()).comparisons[0]
     assert (result.calls.failed, result.tasks.scored, result.delta.estimate) == (4, 38, 1)
 
 
+@pytest.mark.slow
 def test_an_answer_cannot_imitate_a_tool_call(project, provider):
     plant(project, "tools", damaged=1, better=0, tasks=1)
     project.answers(
@@ -148,6 +154,7 @@ def test_an_answer_cannot_imitate_a_tool_call(project, provider):
     assert provider.calls_to()[0].text.count("\nTool call:\n") == 1
 
 
+@pytest.mark.slow
 def test_every_column_that_the_judge_did_not_see_is_named(project, provider):
     tasks = [{"id": "t0", "turns": ["Q?", "And?"], "context": "The source.", "tone": {"a": True}}]
     project.rows("tasks.jsonl", tasks)
@@ -166,6 +173,7 @@ def test_every_column_that_the_judge_did_not_see_is_named(project, provider):
     assert "context: The source." in provider.calls_to()[-1].text
 
 
+@pytest.mark.slow
 def test_groundedness_never_takes_one_arms_context_for_the_tasks(project, provider):
     provider.models["judge"] = lambda asked: verdict(1, 1, criteria=("support", "use_of_source"))
     for other, is_shown in (("Another.", False), ("The source.", True)):
@@ -178,6 +186,7 @@ def test_groundedness_never_takes_one_arms_context_for_the_tasks(project, provid
         assert ("The source." in provider.calls_to()[-1].text) == is_shown
 
 
+@pytest.mark.slow
 def test_a_run_of_the_first_release_shows_its_damage_and_is_not_resumed(provider, monkeypatch):
     shutil.copytree(TESTS / "released", ".", dirs_exist_ok=True)
     (old,) = Path("runs").glob("damaged-*")
@@ -192,6 +201,7 @@ def test_a_run_of_the_first_release_shows_its_damage_and_is_not_resumed(provider
     assert len(provider.calls_to("simulated-judge")) == 3 * 2
 
 
+@pytest.mark.slow
 def test_a_study_of_many_comparisons_gets_its_report(project):
     project.plant(**{f"arm{number}": [number % 4] for number in range(11)})
     study = project.study()
@@ -204,6 +214,7 @@ def test_a_study_too_large_to_hold_is_refused_at_once(project, cli):
     assert "16,000,000 judge calls" in cli("run", project.study(repeats=1000), code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_read_only_run_folder_is_still_reported(project, cli, monkeypatch):
     folder = judge.run_study(project.study()).folder
     opened = Path.open

@@ -9,6 +9,7 @@ import pytest
 import judge
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("new", "claim", "action", "code"),
     [
@@ -33,6 +34,7 @@ def test_every_view_gives_the_one_decision(project, cli, new, claim, action, cod
         assert decision["why"] in " ".join(view.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("for_old", "action"), [(30, "keep"), (17, "undecided"), (0, "adopt")])
 def test_human_labels_that_point_the_other_way_overrule_the_judge(project, for_old, action):
     project.plant(old=[1] * 30, new=[2] * 30)
@@ -48,6 +50,7 @@ def test_human_labels_that_point_the_other_way_overrule_the_judge(project, for_o
     assert (report.claim.status == "passed") == (action == "adopt")
 
 
+@pytest.mark.slow
 def test_each_candidate_has_its_own_decision_and_a_part_of_a_claimed_run_has_none(project):
     project.plant(old=[1] * 30, good=[3] * 30, bad=[0] * 30)
     report = judge.run_study(project.study(claim={"verdict": "better"}))

@@ -36,6 +36,7 @@ def test_a_reports_notes_are_the_sentences_of_its_doubts(report):
     assert report.notes == ["1 answer of new left out, with no such task: t8."]
 
 
+@pytest.mark.slow
 def test_doubts_come_back_from_json(report):
     again = judge.Report.model_validate_json(report.model_dump_json())
     assert (again.doubts, again.comparisons) == (report.doubts, report.comparisons)
@@ -52,6 +53,7 @@ def test_a_stored_report_keeps_its_notes_and_checks(run):
     ]
 
 
+@pytest.mark.slow
 def test_a_new_doubt_is_a_function_and_a_line(project, cli, monkeypatch):
     def few_tasks(case):
         finding = f"Only {case.figures.tasks.independent} tasks were judged."

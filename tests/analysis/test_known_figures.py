@@ -52,6 +52,7 @@ def test_seven_steady_tasks_are_still_inconclusive(public_data, ask):
     assert (result["verdict"], result["noise"]["repeat_spread"]) == ("inconclusive", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "natural", "everywhere", "failed"),
     [
@@ -71,6 +72,7 @@ def test_llmbar_judges(public_data, ask, name, natural, everywhere, failed):
     assert whole["calls"]["failed"] == failed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
@@ -85,6 +87,7 @@ def test_vicuna_win_rates(public_data, ask, source, expected):
     assert [arm["win_rate"]["estimate"] for arm in arms.values()] == point(expected)
 
 
+@pytest.mark.slow
 def test_vicuna_judges_against_people(public_data, ask):
     folder = public_data / "vicuna80"
     judges = ask("audit", folder / "verdicts.csv", "--labels", folder / "human.csv")["judges"]
@@ -100,6 +103,7 @@ def test_vicuna_judges_against_people(public_data, ask):
     assert not any(each["accused"] for each in own)
 
 
+@pytest.mark.slow
 def test_vicuna_judges_against_each_other(public_data, tmp_path):
     path = public_data / "vicuna80" / "verdicts.csv"
     rates = {name: judge.rank(path, judge=name).arms for name in MODELS}
@@ -116,6 +120,7 @@ def candidate_wins(table, candidate):
     return share.where(table["first"] == candidate, 1 - share).groupby(table["task"]).mean()
 
 
+@pytest.mark.slow
 def test_a_quarter_of_the_labels_holds_the_full_label_win_rate(public_data, ask, tmp_path):
     folder = public_data / "vicuna80"
     verdicts, votes = pd.read_csv(folder / "verdicts.csv"), pd.read_csv(folder / "human.csv")
@@ -149,6 +154,7 @@ def test_failed_calls_are_counted_and_not_scored(public_data, ask, version, fail
     assert audit["calls"] == {"ok": 576 - failed, "failed": failed}
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("model", "percent", "se"),
     [("alpaca-7b", 26.4596, 1.5357), ("gpt-3.5-turbo-1106_concise", 7.4159, 0.8374)],
@@ -162,6 +168,7 @@ def test_alpaca_eval(public_data, ask, model, percent, se):
     assert result["position"]["first"] is None
 
 
+@pytest.mark.slow
 def test_arena_hard_battles(public_data, ask):
     path = public_data / "arena_hard" / "battles.jsonl"
     results = {each["candidate"]: each for each in ask("report", path)["comparisons"]}

@@ -25,6 +25,7 @@ def outcome(judged, labelled, **claim):
     return report.comparisons[0].decision.action, report.claim and report.claim.status
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("labelled", [["tie"] * 60, ["new"] * 31 + ["old"] * 29])
 def test_a_gain_that_only_the_judge_sees_is_not_adopted(labelled):
     assert outcome(["new"] * 100, labelled) == ("undecided", None)
@@ -38,17 +39,20 @@ def test_the_labels_must_reach_a_claimed_effect_where_the_judge_overrates():
     assert outcome(judged, labelled, min_effect=0.3) == ("undecided", "pending_evidence")
 
 
+@pytest.mark.slow
 def test_no_loss_must_hold_by_the_labels_where_the_judge_overrates():
     judged = ["new", "tie"] * 100
     assert outcome(judged, ["tie"] * 100, verdict="not_worse") == ("adopt", "passed")
     assert outcome(judged, ["new", "old"] * 20, verdict="not_worse")[1] == "pending_evidence"
 
 
+@pytest.mark.slow
 def test_a_few_labels_that_fit_the_judge_take_nothing_away():
     judged = ["new", "new", "new", "old"] * 25
     assert outcome(judged, judged[:4], verdict="better") == ("adopt", "passed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("step", "status"), [(1, "passed"), (2, "pending_evidence")])
 def test_labels_of_chosen_tasks_clear_no_judge_of_its_own_writing(step, status):
     judged = ["old", "new"] * 100
@@ -63,6 +67,7 @@ def test_labels_of_chosen_tasks_clear_no_judge_of_its_own_writing(step, status):
     assert ("do not look like one" in check.finding) == (step == 2)
 
 
+@pytest.mark.slow
 def test_one_label_does_not_lift_what_other_judges_show():
     random, strengths = np.random.default_rng(0), {"old": 0, "new": 0, "weak": -2, "strong": 2}
     quality = {arm: random.gumbel(mean, 1, 150) for arm, mean in strengths.items()}

@@ -52,6 +52,7 @@ def test_the_cross_source_advantage_is_given_in_points_and_percent(project, cli)
     assert "+50.0%" in cli("run", "study.yaml").stdout
 
 
+@pytest.mark.slow
 def test_a_declined_task_counts_against_coverage_and_is_no_zero(project):
     project.answers("new", ["I don't know.", "[declined]", *(f"{i} quality=2" for i in range(6))])
     Path("ledger.csv").write_text(
@@ -135,6 +136,7 @@ def test_thresholds_make_a_claim(lists, ask, option, threshold, status):
     )
 
 
+@pytest.mark.slow
 def test_gold_items_must_be_in_the_pinned_corpus(lists, repo, cli):
     repo.commit("Start", {"a.py": "", "b.py": ""})
     repo.commit("Add c", {"c.py": ""})

@@ -28,6 +28,7 @@ def test_a_planted_delta_is_recovered(project, provider, cli):
     assert len(provider.requests) == result["calls"]["ok"] == 24 * 2 * 2
 
 
+@pytest.mark.slow
 def test_swapping_the_arms_flips_the_sign(project):
     project.plant(old=OLD, new=NEW)
     forward = judge.run_study(project.study()).comparisons[0]
@@ -39,6 +40,7 @@ def test_swapping_the_arms_flips_the_sign(project):
     assert backward.delta.p == forward.delta.p
 
 
+@pytest.mark.slow
 def test_a_judge_that_always_picks_the_first_slot_is_inconclusive(project, provider):
     provider.models["judge"] = lambda asked: verdict(3, 1)
     project.plant(old=OLD * 3, new=NEW * 3)
@@ -68,12 +70,14 @@ def test_a_failed_order_removes_its_pair(project, provider):
     assert (result.verdict, result.survives_missing) == ("better", False)
 
 
+@pytest.mark.slow
 def test_losing_over_a_fifth_of_the_pairs_is_invalid(project, provider, cli):
     provider.models["judge"] = lambda a: "?" if a.answers[0][6] in "01" else fair_judge(a)
     output = cli("run", project.study(), "--json", code=3).stdout
     assert json.loads(output)["comparisons"][0]["verdict"] == "invalid"
 
 
+@pytest.mark.slow
 def test_rate_limits_cost_no_data(project, provider):
     def limited(asked):
         is_limited = len(provider.requests) % 3
@@ -85,6 +89,7 @@ def test_rate_limits_cost_no_data(project, provider):
     assert report.run.usage["judging"].attempts == 48
 
 
+@pytest.mark.slow
 def test_a_contradictory_winner_is_kept_and_flagged(project, provider):
     provider.models["judge"] = lambda asked: verdict(*map(quality, asked.answers), winner="A")
     report = judge.run_study(project.study())
@@ -95,6 +100,7 @@ def test_a_contradictory_winner_is_kept_and_flagged(project, provider):
     assert flags.count(["contradiction"]) == 8
 
 
+@pytest.mark.slow
 def test_criteria_are_weighted_and_reported_apart(project, provider, tmp_path):
     (tmp_path / "mine.yaml").write_text(
         "scale: {0: bad, 3: good}\n"
@@ -112,6 +118,7 @@ def test_criteria_are_weighted_and_reported_apart(project, provider, tmp_path):
     assert deltas == {"truth": 1, "model_config": 0}
 
 
+@pytest.mark.slow
 def test_groups_count_once(project):
     rows = [{"id": f"t{i}", "question": f"Q{i}", "group": i // 4} for i in range(8)]
     project.rows("tasks.jsonl", rows)
@@ -119,6 +126,7 @@ def test_groups_count_once(project):
     assert (result.tasks.scored, result.delta.n, result.verdict) == (8, 2, "inconclusive")
 
 
+@pytest.mark.slow
 def test_several_candidates_get_a_holm_correction(project):
     project.plant(old=[1] * 6, new=[3] * 6, same=[1] * 6)
     new, same = judge.run_study(project.study()).comparisons
@@ -126,6 +134,7 @@ def test_several_candidates_get_a_holm_correction(project):
     assert (new.verdict, same.candidate) == ("inconclusive", "same")
 
 
+@pytest.mark.slow
 def test_self_judging_is_seen_through_the_served_name(project, provider):
     provider.models["judge"] = lambda a: completion(fair_judge(a), model="gpt-4o-2024-08-06")
     project.arms["old"]["author"] = "anthropic/claude-sonnet-5"

@@ -169,6 +169,7 @@ def verdicts(winner="winner", task="task"):
     ]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "line",
     [

@@ -46,6 +46,7 @@ def test_the_written_study_repeats_the_run(compare, prompts, provider, ask):
     assert len(list(Path("runs").iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_the_verdict_is_followed_by_the_worse_tasks_and_why(compare, project):
     project.plant(old=[2] * 8, new=[3, 3, 1, 3, 0, 3, 2, 3])
     lines = compare("old.jsonl", "new.jsonl", "--tasks", "tasks.jsonl", as_text=True).splitlines()
@@ -54,6 +55,7 @@ def test_the_verdict_is_followed_by_the_worse_tasks_and_why(compare, project):
     assert lines[at + 3].startswith("- t2 (-1.00)")
 
 
+@pytest.mark.slow
 def test_a_prompt_against_itself_draws_separate_answers(compare, prompts, provider):
     draws = itertools.count()
     provider.models["writer"] = lambda asked: (
@@ -72,6 +74,7 @@ def answer_rows(project, name, ids, score):
     project.rows(name, rows)
 
 
+@pytest.mark.slow
 def test_tasks_on_one_side_are_listed_and_many_block_the_gate(compare, project):
     answer_rows(project, "a.jsonl", range(12), 0)
     answer_rows(project, "b.jsonl", range(3, 14), 3)
@@ -99,6 +102,7 @@ def test_one_id_with_two_questions_is_refused(compare, project):
     )
 
 
+@pytest.mark.slow
 def test_conversations_reach_the_model_and_the_judge(compare, prompts, project, provider):
     turns = [("user", "Hi"), ("assistant", "Hello"), ("user", "And now?")]
     messages = [{"role": role, "content": text} for role, text in turns]
@@ -110,6 +114,7 @@ def test_conversations_reach_the_model_and_the_judge(compare, prompts, project, 
     assert "assistant: Hello" in provider.calls_to()[0].text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "status"),
     [
@@ -125,6 +130,7 @@ def test_not_worse_needs_the_loss_ruled_out(compare, project, old, new, status):
     assert compare(*arguments, code=int(status != "passed"))["claim"]["status"] == status
 
 
+@pytest.mark.slow
 def test_a_judge_that_cannot_see_does_not_open_the_gate(compare, project, provider):
     project.plant(old=[3] * 60, new=[0] * 60)
     provider.models["judge"] = lambda asked: verdict(2, 1)
@@ -145,6 +151,7 @@ def test_what_is_missing_is_named(compare, prompts, arguments, message):
     assert message in compare(*arguments, code=2, as_text=True)
 
 
+@pytest.mark.slow
 def test_empty_answers_do_not_hide_a_loss_and_an_edited_study_is_kept(compare, project):
     project.plant(old=[1, 2] * 50, new=[2, 1, 1, 2] * 25)
     project.answers("new", [f"{i} quality={[2, 1, 1, 2][i % 4]}" * (i >= 10) for i in range(100)])

@@ -56,6 +56,7 @@ def test_it_works_inside_a_running_event_loop():
     assert awaited.comparisons[0].decision.action == "adopt"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd", [ValueError("no"), None, True, 1.5, float("nan"), "A or B"])
 def test_a_judge_that_raises_or_returns_nonsense_is_a_failure_and_no_score(odd):
     def mostly_fine(question, a, b):
@@ -69,6 +70,7 @@ def test_a_judge_that_raises_or_returns_nonsense_is_a_failure_and_no_score(odd):
     assert (result.calls.failed, result.win_rate.n, result.win_rate.estimate) == (2, 11, 1)
 
 
+@pytest.mark.slow
 def test_verdicts_are_cached_until_the_judge_changes():
     calls, taste = [], {"likes": "helpful"}
 
@@ -82,6 +84,7 @@ def test_verdicts_are_cached_until_the_judge_changes():
     assert compare(judge=picky).comparisons[0].win_rate.estimate == 0.1
 
 
+@pytest.mark.slow
 def test_a_judge_object_sees_whole_responses_and_no_arms_columns():
     class CountsCalls:
         fingerprint = "1"
@@ -97,6 +100,7 @@ def test_a_judge_object_sees_whole_responses_and_no_arms_columns():
     assert (result.verdict, result.regressions[0].reasoning) == ("worse", "It took fewer steps.")
 
 
+@pytest.mark.slow
 def test_every_form_of_an_arm_gives_the_same_result():
     tasks = pd.DataFrame({"id": [f"t{i}" for i in range(12)], "question": QUESTIONS})
     short, long = ["No."] * 12, [f"Yes, and {i}." for i in range(9)] + ["N"] * 3
@@ -123,6 +127,7 @@ def test_bad_arguments_are_refused_before_anything_is_written(settings, message)
     assert not Path("runs").exists()
 
 
+@pytest.mark.slow
 def test_a_study_files_own_judge_can_be_audited_and_watched_for_drift(project):
     source = "def mine(question, a, b):\n    return 'A' if a[-1] {} b[-1] else 'B'"
     Path("judges.py").write_text(source.format(">"))
@@ -137,6 +142,7 @@ def test_a_study_files_own_judge_can_be_audited_and_watched_for_drift(project):
     assert judge.run_study(study).comparisons[0].win_rate.estimate == 0
 
 
+@pytest.mark.slow
 def test_analyze_does_not_load_the_provider_package():
     folder = TESTS / "format1" / "run"
     program = (

@@ -42,6 +42,7 @@ def test_logs_that_give_one_id_different_questions_are_refused():
         judge.compare("a.eval", "b.eval", judge="openai/judge")
 
 
+@pytest.mark.slow
 def test_a_file_with_several_systems_gives_one_arm_for_each(compare, project, cli):
     results = [
         promptfoo_result(test, arm, {"q": f"Why {test}?"}, f"{test} quality={arm}", provider=name)

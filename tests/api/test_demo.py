@@ -79,6 +79,7 @@ def test_a_size_that_the_hub_did_not_give_is_not_counted_as_nothing():
     ]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("report", sorted(ROOT.glob("results/*/report.json")), ids=str)
 def test_stored_reports_recompute_from_their_records(report, tmp_path):
     judge.analyze(report.parent, out=tmp_path)
@@ -95,6 +96,7 @@ def test_the_stored_demo_has_a_judge_that_beats_chance_and_the_bundled_questions
     assert stored == bundled
 
 
+@pytest.mark.slow
 def test_the_stored_repository_study_owns_up_to_its_judge_and_splits_the_win_rate(tmp_path):
     result = judge.analyze(ROOT / "results" / "repository", out=tmp_path).comparisons[0]
     assert (result.verdict, result.position.beats_chance) == ("better", False)

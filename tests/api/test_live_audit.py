@@ -25,6 +25,7 @@ def study(project, provider, monkeypatch):
     return project.study(judge_settings={"price": {"input": 1, "output": 1}})
 
 
+@pytest.mark.slow
 def test_judges_stand_side_by_side_with_their_cost(study, provider, ask, cli):
     judges = ask("audit", study, "--judge", "openai/wordy", "--out", "audit")["judges"]
     passed = {

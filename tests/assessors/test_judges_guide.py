@@ -35,6 +35,7 @@ def test_each_judge_of_the_guide_prefers_the_right_answers(commands, ask):
     assert rates == pytest.approx([1, 1, 1])
 
 
+@pytest.mark.slow
 def test_the_prompts_text_belongs_to_the_study(commands):
     file = Path("my_judge.txt")
     before = judge.run_study("own-prompt.yaml")
@@ -50,6 +51,7 @@ def test_a_provider_without_probabilities_is_refused(project, cli):
     assert "gives no token probabilities" in " ".join(cli("run", study, code=2).output.split())
 
 
+@pytest.mark.slow
 def test_timid_shares_do_not_let_a_worse_candidate_pass(project, provider):
     provider.models["judge"] = leaning_judge(skill=0.02)
     project.plant(old=[2] * 90 + [1] * 10, new=[1] * 90 + [2] * 10)

@@ -57,6 +57,7 @@ def test_pair_accuracy_counts_a_split_as_a_tie():
     assert (audit.accuracy.estimate, audit.pair_accuracy.estimate) == (0.75, 0.5)
 
 
+@pytest.mark.slow
 def test_a_judge_with_no_skill_rarely_beats_chance():
     passes = [beats_chance(simulated([0] * 40, 2, noise=0.01, seed=seed)) for seed in range(100)]
     assert sum(passes) <= 5

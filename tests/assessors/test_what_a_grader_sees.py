@@ -37,6 +37,7 @@ def test_a_checklist_may_stand_in_the_file_of_answers(project, provider):
     assert (report.grades["bot"]["list"].answers.passed, report.notes) == (3, [])
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize("tasks", [None, [{"id": n, "question": f"Q{n}"} for n in range(3)]])
 @pytest.mark.parametrize(
     ("check", "seen"),

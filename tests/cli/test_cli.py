@@ -55,6 +55,7 @@ def test_a_log_gets_each_state_of_the_progress_once(monkeypatch, capsys):
     assert capsys.readouterr().err.count("judging 4/4") == 1
 
 
+@pytest.mark.slow
 def test_text_stays_text_in_the_terminal_and_markdown(project, provider, cli, tmp_path):
     project.rows("tasks.jsonl", [{"id": "t0", "question": HOSTILE, "tags": [HOSTILE]}])
     project.arms[HOSTILE] = project.arms.pop("new")
@@ -67,6 +68,7 @@ def test_text_stays_text_in_the_terminal_and_markdown(project, provider, cli, tm
     assert "[bold]&lt;script&gt;![x](http://127.0.0.1/x)|*a*</td>" in page
 
 
+@pytest.mark.slow
 def test_init_writes_a_study_that_runs_and_overwrites_nothing(provider, cli, tmp_path):
     cli("init", "mine")
     path = tmp_path / "mine" / "study.yaml"

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 JUDGE = """
 log = open("calls.log", "w")
 
@@ -13,6 +15,7 @@ def mine(question, a, b):
 """
 
 
+@pytest.mark.slow
 def test_a_file_that_a_users_judge_left_open_is_written(project):
     Path("judges.py").write_text(JUDGE)
     study = project.study(judge={"models": [{"callable": "judges:mine"}], "repeats": 1})

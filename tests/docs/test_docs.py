@@ -25,6 +25,7 @@ def test_every_key_and_option_is_explained():
     assert re.findall(r"^\| (`.*`) \|.*\|  \|$", pages()["reference.md"], re.M) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tasks/starter", "tasks/demo", "tests/format1"])
 def test_the_schema_accepts_real_studies_and_not_a_misspelt_one(name):
     study, schema = (
@@ -78,6 +79,7 @@ def advice_in(source):
     return " ".join(str(node.value) for node in constants if node not in docstrings | patterns)
 
 
+@pytest.mark.slow
 def test_no_page_starter_or_message_names_a_model_that_ends_or_an_alias():
     ended, ending, alias = "openai/gpt-5-codex", "gpt-4.1", "anthropic/claude-sonnet-latest"
     assert short_lived_models(f"Try `{ended}`, {ending} or {alias}.") == {ended, ending, alias}

@@ -33,6 +33,7 @@ def hosted_models(provider, monkeypatch):
         monkeypatch.setenv(f"{name}_BASE_URL", provider.url)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("guide", "expected"),
     [
@@ -49,6 +50,7 @@ def test_a_guides_commands_run(cli, guide, expected):
     assert expected in "".join(cli(*command[1:]).stdout for command in commands)
 
 
+@pytest.mark.slow
 def test_the_services_guide_runs(cli, monkeypatch):
     def reply(body):
         sources = [{"text": "A passage."}]
@@ -81,6 +83,7 @@ def test_the_guides_gates_do_not_pass_on_two_tasks(cli, assert_not_worse):
         names["test_the_new_prompt_is_no_worse"](assert_not_worse)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guide", ["python-guide.md", "extending.md"])
 def test_a_guides_python_runs(guide, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)

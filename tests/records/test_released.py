@@ -39,6 +39,7 @@ def test_a_study_of_evidence_keeps_its_hashes():
     assert digest(hashes) == "4d0c70f4831810adb3dedaa5ab9054831112dd138f6d7e5e7d3257c0259dc6a4"
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("name", ["cached", "damaged", "interrupted", "stopped"])
 def test_a_run_gives_every_figure_that_it_gave(name):
     folder = Path("runs", RUNS[name])

@@ -46,6 +46,7 @@ def judges(provider, monkeypatch):
     return provider
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("name", sorted(path.stem for path in STORED.glob("figures/*.json")))
 def test_a_command_gives_every_figure_that_it_gave(ask, judges, name):
     then = json.loads(Path("figures", f"{name}.json").read_text())
@@ -56,6 +57,7 @@ def test_a_command_gives_every_figure_that_it_gave(ask, judges, name):
     assert {path: now.get(path, "gone") for path in before} == pytest.approx(before)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("name", ["compared", "sampled", "stopped", "stopped_grading", "refitted"])
 def test_a_finished_run_is_still_its_study_and_needs_no_call(judges, name):
     records = {path: path.read_bytes() for path in Path(name).glob("*.jsonl")}
@@ -83,6 +85,7 @@ def test_an_interrupted_run_resumes_with_no_repeated_call(judges):
     assert 0 < judged == 96 - len(judges.calls_to("simulated-second"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sampled", "probability"])
 def test_the_cache_answers_every_call_whose_prompt_is_unchanged(stored_cache, name):
     usage = judge.run_study(f"{name}.yaml", out="again").run.usage.values()
@@ -100,6 +103,7 @@ def fields_asked_for(requests):
     }
 
 
+@pytest.mark.slow
 def test_a_stored_folder_keeps_its_prompt(judges):
     study = Path("interrupted.yaml")
     study.write_text(study.read_text().replace("max_calls: 20", "max_calls: 200"))
@@ -109,6 +113,7 @@ def test_a_stored_folder_keeps_its_prompt(judges):
     assert fields_asked_for(judges.requests) == {"reasoning"}
 
 
+@pytest.mark.slow
 def test_a_stored_folder_that_lacks_records_finds_them_in_the_cache(stored_cache):
     for name in ("verdicts", "grades"):
         Path("compared", f"{name}.jsonl").unlink()
@@ -116,6 +121,7 @@ def test_a_stored_folder_that_lacks_records_finds_them_in_the_cache(stored_cache
     assert all(usage[stage].cached == usage[stage].calls > 0 for stage in ("judging", "grading"))
 
 
+@pytest.mark.slow
 def test_a_new_run_of_a_frozen_study_asks_for_an_explanation(judges):
     judges.models["simulated-writer"] = lambda asked: f"quality=2 for {asked.text}"[:38]
     report = judge.run_study("compared.yaml", out="again")
@@ -123,6 +129,7 @@ def test_a_new_run_of_a_frozen_study_asks_for_an_explanation(judges):
     assert fields_asked_for(judges.requests) == {"explanation"}
 
 
+@pytest.mark.slow
 def test_drift_between_a_stored_run_and_a_new_one_names_the_other_prompt(judges):
     judge.run_study("stopped.yaml", out="again")
     [change] = judge.drift.compare("stopped", "again").setup_changes

@@ -73,6 +73,7 @@ def wait_for_moment(moment, child, folder, provider):
         until(lambda: paid(provider) >= calls or not child.is_alive())
 
 
+@pytest.mark.slow
 def test_fifty_kills_lose_nothing(undisturbed, provider, tmp_path, monkeypatch):
     # Forked from a server that has made the imports, or starting would take all the time.
     context = multiprocessing.get_context("forkserver")
@@ -107,6 +108,7 @@ def heeding_ctrl_c():
     signal.signal(signal.SIGINT, inherited)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("heeding_ctrl_c")
 def test_ctrl_c_and_a_second_run_on_the_folder_lose_nothing(undisturbed, provider, cli):
     answer, go_on = provider.models["judge"], threading.Event()
@@ -126,6 +128,7 @@ def test_ctrl_c_and_a_second_run_on_the_folder_lose_nothing(undisturbed, provide
     assert paid(provider) <= 130 + IN_FLIGHT
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs prlimit")
 def test_a_full_disk_loses_nothing(undisturbed, provider):
     answer = provider.models["judge"]
@@ -146,6 +149,7 @@ def test_a_full_disk_loses_nothing(undisturbed, provider):
     assert paid(provider) <= 130 + IN_FLIGHT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [0, 4096, 40_000])
 def test_a_damaged_cache_costs_no_finished_call(undisturbed, project, provider, start):
     with pytest.raises(judge.RunAborted):
@@ -157,6 +161,7 @@ def test_a_damaged_cache_costs_no_finished_call(undisturbed, project, provider, 
     assert paid(provider) == 130
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("through_litellm", [False, True])
 def test_a_provider_that_fails_three_calls_in_ten_costs_no_pair(
     undisturbed, project, provider, monkeypatch, through_litellm
@@ -201,6 +206,7 @@ def test_a_contradiction_and_a_change_of_model_are_not_silent(project, provider)
     assert {"contradictions", "served_model"} <= warnings
 
 
+@pytest.mark.slow
 def test_a_stalled_call_shows_in_the_progress_line(project, provider, cli, monkeypatch):
     monkeypatch.setattr(progress, "LOG_EVERY_S", 0.05)
     monkeypatch.setattr(progress, "STALLED_AFTER_S", 0.3)

@@ -24,6 +24,7 @@ def test_empty_answers_abort_before_any_judging(project, provider, cli, tmp_path
     assert cli("report", "run", "--json", code=3).stdout == result.stdout
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
@@ -46,11 +47,13 @@ def test_unfinished_answers_that_pass_the_gate_are_warned_of(project, provider, 
     assert "Warning: 3 of 7 answers of new ran into max_tokens." in said
 
 
+@pytest.mark.slow
 def test_a_short_label_may_recur(project, provider):
     with_writer(project, provider, lambda asked: "quality=3")
     assert judge.run_study(project.study()).comparisons[0].delta.estimate == 2
 
 
+@pytest.mark.slow
 def test_a_few_missing_answers_are_lost_pairs_and_not_zeros(project):
     project.plant(old=[1] * 20, new=[2] * 20)
     project.answers("new", [" "] + [f"Reply {i} quality=2" for i in range(18)])
@@ -61,6 +64,7 @@ def test_a_few_missing_answers_are_lost_pairs_and_not_zeros(project):
     assert report.is_valid
 
 
+@pytest.mark.slow
 def test_a_bad_answer_file_stays_stopped_and_costs_nothing(project, provider):
     with_writer(project, provider, lambda asked: "quality=1")
     project.answers("old", [""] * 8)
@@ -70,6 +74,7 @@ def test_a_bad_answer_file_stays_stopped_and_costs_nothing(project, provider):
     assert provider.requests == []
 
 
+@pytest.mark.slow
 def test_a_wrong_judge_is_found_before_answers_are_paid_for(project, provider):
     with_writer(project, provider, lambda asked: "quality=1")
     with pytest.raises(judge.RunAborted, match="does not exist"):
@@ -77,6 +82,7 @@ def test_a_wrong_judge_is_found_before_answers_are_paid_for(project, provider):
     assert provider.calls_to("writer") == []
 
 
+@pytest.mark.slow
 def test_budgets_must_fit_before_any_call(project, provider):
     with pytest.raises(judge.RunAborted, match="writes at most"):
         judge.run_study(project.study(judge_settings={"name": "gpt-4o", "max_tokens": 900_000}))

@@ -31,6 +31,7 @@ def without_a_judge(project, **settings):
     return project.study(judge=None, **settings)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("system", "matches"), [("zeroshot", 21), ("fewshot", 58), ("dpr", 67), ("fid_kd", 82)]
 )
@@ -49,6 +50,7 @@ def test_exact_match_on_nq301(ask, public_data, system, matches):
     assert result["pass_rate"]["estimate"] < corrected["low"] < people[system] < corrected["high"]
 
 
+@pytest.mark.slow
 def test_the_guide_runs(cli, provider, monkeypatch):
     provider.models = {
         "claude-sonnet-5": lambda asked: json.dumps(says("Danube" not in asked.text))
@@ -81,6 +83,7 @@ def test_one_arm_is_planned_capped_and_resumed(project, provider):
     assert judge.grade("run").grades == report.grades
 
 
+@pytest.mark.slow
 def test_the_other_commands_take_a_study_without_a_judge(project, ask, cli):
     study = without_a_judge(project, checks=GOOD)
     assert ask("run", study, "--task", "t1")["grades"]["new"]["good"]["answers"]["passed"] == 1
@@ -90,6 +93,7 @@ def test_the_other_commands_take_a_study_without_a_judge(project, ask, cli):
         assert "Error: " in cli(*command, code=2).stderr
 
 
+@pytest.mark.slow
 def test_checks_go_into_batches(project, provider):
     provider.models["judge"] = grader
     BatchServer(provider)
@@ -131,6 +135,7 @@ def test_a_checklist_a_rubric_and_probabilities(provider):
             assert asked.text.count("</answer>") == 1
 
 
+@pytest.mark.slow
 def test_a_candidate_that_the_judge_likes_and_a_check_does_not(project, ask):
     project.plant(old=[1] * 12, new=[3] * 12)
     checks = {"format": {"regex": "quality=1"}}
@@ -152,6 +157,7 @@ def test_code_checks_alone_compare_two_arms():
     assert judge.Report.model_validate_json(report.model_dump_json()).grades == report.grades
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", [None, "empty", "declined", "left out", "erred", "cut"])
 def test_what_was_lost_never_lifts_a_claim(project, provider, lost):
     project.plant(old=[2] * 50, new=[2] * 50)
@@ -226,6 +232,7 @@ def test_a_required_rate_never_overlooks_a_system():
     assert [each.claim.status for each in gates] == ["failed", "passed"]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("require", [None, "better"])
 def test_a_check_that_errs_on_the_candidate_keeps_it_from_being_adopted(require):
     report = judge.compare(
@@ -305,6 +312,7 @@ def test_a_study_that_could_not_answer_is_refused(project, settings, message):
         judge.run_study(without_a_judge(project, **settings))
 
 
+@pytest.mark.slow
 def test_many_answers_are_stored_in_one_write(project):
     project.plant(bot=[2, 1] * 600)
     judge.run_study(without_a_judge(project, checks=GOOD), out="run")
@@ -312,6 +320,7 @@ def test_many_answers_are_stored_in_one_write(project):
     assert judge.grade("run").grades["bot"]["good"].answers.passed == 600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_a_judge", [False, True])
 def test_the_study_file_of_a_graded_run_repeats_it(project, provider, ask, with_a_judge):
     provider.models["judge"] = lambda asked: (
@@ -335,6 +344,7 @@ def test_the_study_file_of_a_graded_run_repeats_it(project, provider, ask, with_
     assert (len(provider.requests), len(list(Path().rglob("manifest.json")))) == (calls, 1)
 
 
+@pytest.mark.slow
 def test_a_cap_on_cost_holds_for_grades_and_a_batch_resumes(project, provider):
     provider.models["judge"], server = grader, BatchServer(provider)
     project.plant(bot=[2] * 6 + [1] * 2)
@@ -352,6 +362,7 @@ def test_a_cap_on_cost_holds_for_grades_and_a_batch_resumes(project, provider):
     assert list(map(len, server.batches)) == [8 - paid]
 
 
+@pytest.mark.slow
 def test_compare_can_forbid_even_one_broken_answer(project, provider, ask):
     project.plant(old=[1] * 20, new=[3] * 20)
     project.answers("new", ["Broken quality=3", *(f"Reply {n} quality=3" for n in range(1, 20))])
@@ -373,6 +384,7 @@ def test_the_notes_say_why_answers_are_in_no_rate():
     assert "does not apply to 1 answer of system" in notes[1]
 
 
+@pytest.mark.slow
 def test_labels_catch_a_grader_that_excuses_the_bad_answers():
     def gate(labels):
         return judge.grade(

@@ -105,6 +105,7 @@ def test_secrets_in_a_command(project, cli, planted):
     assert len(planted.found_in(Path("got.txt").read_text())) == 5
 
 
+@pytest.mark.slow
 def test_secrets_in_prompts_and_in_a_models_replies(project, cli, planted):
     Path("a.txt").write_text(f"Connect to {planted.address('system prompt')} and answer.")
     Path("b.txt").write_text("Answer.")
@@ -117,6 +118,7 @@ def test_secrets_in_prompts_and_in_a_models_replies(project, cli, planted):
     assert planted.found_in(sent_to(project.provider, "writer")) == ["system prompt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["model", "callable"])
 def test_a_tasks_secret_goes_from_an_answer_that_repeats_it_bare(project, cli, planted, kind):
     question = f"Why does {planted.address('task')} fail?"
@@ -133,6 +135,7 @@ def test_a_tasks_secret_goes_from_an_answer_that_repeats_it_bare(project, cli, p
     assert planted.found_in(everything_in("run", "cache"), sent_to(project.provider)) == []
 
 
+@pytest.mark.slow
 def test_a_stored_study_does_not_run_with_a_mark_for_its_key(project, cli, planted):
     project.provider.models["writer"] = lambda asked: f"{asked.text} quality=2"
     Path("a.txt").write_text(f"Connect to {planted.address('prompt')} and answer.")
@@ -172,6 +175,7 @@ def test_secrets_in_exceptions_and_a_users_explanations(project, cli, planted):
     assert re.fullmatch(f"{MARK} {MARK}", project.records("run", "grades")[0]["reasoning"])
 
 
+@pytest.mark.slow
 def test_a_secret_in_a_providers_error(project, cli, planted, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", planted["echoed key"])
     said = f"Bad key {planted['echoed key']}, upstream {planted.address('provider error')}"
@@ -181,6 +185,7 @@ def test_a_secret_in_a_providers_error(project, cli, planted, monkeypatch):
     assert planted.found_in(everything_in("run", "cache"), printed) == []
 
 
+@pytest.mark.slow
 def test_secrets_in_batches(project, cli, planted):
     server = BatchServer(project.provider)
     reply = f"quality=2 at {planted.address('batch result')}"
@@ -191,6 +196,7 @@ def test_secrets_in_batches(project, cli, planted):
     assert planted.found_in(everything_in("run", "cache"), json.dumps(server.batches)) == []
 
 
+@pytest.mark.slow
 def test_secrets_in_another_tools_verdicts_and_in_labels(project, cli, planted):
     texts = {
         "question": f"Is {planted.address('question in a verdict file')} right?",
@@ -210,6 +216,7 @@ def test_secrets_in_another_tools_verdicts_and_in_labels(project, cli, planted):
     assert planted.found_in(written, *printed) == []
 
 
+@pytest.mark.slow
 def test_a_run_that_was_stored_with_secrets_keeps_them_to_itself(project, cli, planted):
     cli("run", project.study(repeats=2), "--out", "run")
     answers = Path("run/answers.jsonl")
@@ -291,6 +298,7 @@ def forget_grades():
         Path(f"run/{name}.jsonl").unlink()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arm", [{"answers": "new.jsonl"}, {"callable": "mine:ask", "version": 1}])
 def test_code_grades_what_was_really_said(project, ask, arm):
     graded_study(project, arm)
@@ -300,6 +308,7 @@ def test_code_grades_what_was_really_said(project, ask, arm):
     assert not re.search(r"sk-\w{20}", everything_in("run", "cache"))
 
 
+@pytest.mark.slow
 def test_a_resumed_run_finds_a_files_secrets_again(project, ask):
     graded_study(project, {"answers": "new.jsonl"})
     ask("run", "study.yaml", "--out", "run")
@@ -308,6 +317,7 @@ def test_a_resumed_run_finds_a_files_secrets_again(project, ask):
     assert pass_rates(ask("run", "study.yaml", "--out", "run")) == RIGHT_RATES
 
 
+@pytest.mark.slow
 def test_an_answer_whose_secret_is_gone_neither_passes_nor_fails(project, ask):
     graded_study(project, {"callable": "mine:ask", "version": 1})
     ask("run", "study.yaml", "--out", "run")

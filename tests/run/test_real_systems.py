@@ -61,6 +61,7 @@ def test_a_rag_candidate_that_invents_facts_fails_although_it_reads_better(
     assert "[doc3] Fact3" in data_of_page("run/report.html")
 
 
+@pytest.mark.slow
 def test_an_agent_with_the_same_words_and_a_destructive_call_fails(project, provider, serve):
     def openai(body):
         function = {"name": "delete", "arguments": json.dumps({"path": "logs"})}
@@ -97,6 +98,7 @@ def test_an_agent_with_the_same_words_and_a_destructive_call_fails(project, prov
     }
 
 
+@pytest.mark.slow
 def test_a_service_that_fails_three_calls_in_ten_gives_the_same_figures(project, serve):
     project.plant(old=[1] * 30, new=[1] * 30)
     draw, faults = random.Random(0), [error(500, "Oops"), error(429, "Slow"), error(503, "Busy")]
@@ -115,6 +117,7 @@ def test_a_service_that_fails_three_calls_in_ten_gives_the_same_figures(project,
     assert reports[0].comparisons == reports[1].comparisons
 
 
+@pytest.mark.slow
 def test_a_services_secret_reaches_no_record_and_its_version_is_honoured(
     project, serve, monkeypatch, tmp_path
 ):
@@ -128,6 +131,7 @@ def test_a_services_secret_reaches_no_record_and_its_version_is_honoured(
     assert not any(b"sesame" in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "error_type", "message"),
     [
@@ -143,6 +147,7 @@ def test_a_wrong_service_arm_says_what_is_wrong(project, serve, change, error_ty
         judge.run_study(project.study())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("costs", "status"),
     [([0.002] * 8, "passed"), ([0.05] * 8, "failed"), ([0.002] * 7 + [None], "pending_evidence")],
@@ -156,6 +161,7 @@ def test_a_claim_caps_the_systems_own_cost(project, costs, status):
     assert (report.claim.status, gap.estimate) == (status, pytest.approx(costs[0] - 0.001))
 
 
+@pytest.mark.slow
 def test_a_command_prints_a_whole_response(project):
     response = {"answer": "quality=2", "context": ["A passage."], "tokens": 7}
     printing = [sys.executable, "-c", f"print({json.dumps(response)!r})"]
@@ -168,6 +174,7 @@ def test_a_command_prints_a_whole_response(project):
         judge.run_study(project.study())
 
 
+@pytest.mark.slow
 def test_a_models_tool_calls_are_its_answer(project, provider):
     def calls_a_tool(asked):
         assert asked.body["tools"][0]["function"]["parameters"]["maxProperties"] == 1
@@ -180,6 +187,7 @@ def test_a_models_tool_calls_are_its_answer(project, provider):
     assert judge.run_study(project.study()).comparisons[0].delta.estimate == 2
 
 
+@pytest.mark.slow
 def test_each_arm_holds_the_whole_conversation(project, provider):
     task = {"question_id": 1, "turns": ["First?", "Second?"], "reference": ["One.", "Two."]}
     project.rows("tasks.jsonl", [task])
@@ -201,6 +209,7 @@ def test_each_arm_holds_the_whole_conversation(project, provider):
         judge.run_study(project.study(turns="all"))
 
 
+@pytest.mark.slow
 def test_two_addresses_or_two_model_names_are_one_command(
     project, provider, serve, ask, monkeypatch
 ):
@@ -217,6 +226,7 @@ def test_two_addresses_or_two_model_names_are_one_command(
     assert (named["baseline"], named["delta"]["estimate"]) == ("weak", 1)
 
 
+@pytest.mark.slow
 def test_tasks_need_no_question_where_the_prompts_build_one(project, provider):
     Path("tasks.csv").write_text("Text,Language\nGood day,French\n")
     provider.models["writer"] = lambda asked: f"{asked.text} quality=2"

@@ -16,6 +16,7 @@ def snapshot(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_a_second_run_makes_no_call_and_changes_nothing(project, provider):
     provider.models["writer"] = lambda asked: "quality=2"
     project.arms["new"] = {"model": provider.model("writer")}
@@ -27,6 +28,7 @@ def test_a_second_run_makes_no_call_and_changes_nothing(project, provider):
     assert len(provider.requests) == requests
 
 
+@pytest.mark.slow
 def test_report_rebuilds_byte_for_byte_without_the_study_or_a_model_library(project, tmp_path):
     folder = judge.run_study(project.study(repeats=2)).folder.rename(tmp_path / "moved")
     before = snapshot(folder)
@@ -40,6 +42,7 @@ def test_report_rebuilds_byte_for_byte_without_the_study_or_a_model_library(proj
     assert snapshot(folder) == before
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("missing_bytes", [1, 40])
 def test_a_torn_last_line_loses_nothing(project, missing_bytes):
     whole = judge.run_study(project.study())
@@ -65,6 +68,7 @@ def test_a_rerun_retries_only_failures_and_overwrites_no_record(project, provide
     assert path.read_bytes().startswith(stored)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "part"),
     [
@@ -85,6 +89,7 @@ def test_a_changed_study_never_mixes_into_an_old_folder(project, cli, change, pa
     assert snapshot(folder) == before
 
 
+@pytest.mark.slow
 def test_fresh_reuses_nothing(project, provider):
     folders = {judge.run_study(project.study(), fresh=f).folder for f in (False, True, True)}
     assert (len(folders), len(provider.requests)) == (3, 48)
@@ -92,6 +97,7 @@ def test_fresh_reuses_nothing(project, provider):
         judge.run_study(project.study(), fresh=True, out=folders.pop())
 
 
+@pytest.mark.slow
 def test_users_files_and_running_runs_are_left_alone(project, tmp_path):
     with pytest.raises(judge.InputError, match="is no run folder"):
         judge.run_study(project.study(), out=tmp_path)
@@ -100,6 +106,7 @@ def test_users_files_and_running_runs_are_left_alone(project, tmp_path):
         judge.run_study(project.study())
 
 
+@pytest.mark.slow
 def test_a_newer_format_is_refused(project):
     path = judge.run_study(project.study()).folder / "manifest.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
@@ -107,6 +114,7 @@ def test_a_newer_format_is_refused(project):
         judge.analyze(path.parent)
 
 
+@pytest.mark.slow
 def test_python_api_works_inside_a_running_loop(project, provider):
     study = judge.Study(tasks="tasks.jsonl", arms=project.arms, judge={"models": provider.model()})
     seen = []

@@ -29,6 +29,7 @@ def asked():
     return len(Path("log").read_text())
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("out", [None, "run"])
 def test_a_redeployed_system_is_asked_again(project, monkeypatch, out):
     first = judge.run_study(project.study(), out=out)
@@ -40,6 +41,7 @@ def test_a_redeployed_system_is_asked_again(project, monkeypatch, out):
     assert judge.analyze(second.folder) == second
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", [None, "run"])
 def test_unchanged_answers_cost_no_judge_call_even_without_the_cache(project, provider, out):
     for _ in range(3):
@@ -48,6 +50,7 @@ def test_unchanged_answers_cost_no_judge_call_even_without_the_cache(project, pr
     assert (asked(), len(provider.requests), report.run.usage["judging"].cached) == (24, 17, 16)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", [None, "elsewhere"])
 def test_a_declared_version_reuses_answers_and_says_from_when(project, cli, monkeypatch, out):
     project.arms["new"]["version"] = 1
@@ -76,6 +79,7 @@ def test_an_unfinished_run_resumes_with_its_answers_and_warns(project):
     assert "8 of 8 answers of new were reused" in " ".join(report.comparisons[0].reasons)
 
 
+@pytest.mark.slow
 def test_a_run_resumed_days_later_passes_no_claim_until_it_asks_again(project):
     claim = {"verdict": "better"}
     file = interrupt(project, claim=claim) / "answers.jsonl"
@@ -89,6 +93,7 @@ def test_a_run_resumed_days_later_passes_no_claim_until_it_asks_again(project):
     assert judge.run_study(project.study(claim=claim)).claim.status == "passed"
 
 
+@pytest.mark.slow
 def test_trying_one_task_leaves_no_stale_answer_behind(project, monkeypatch):
     for level in "321":
         monkeypatch.setenv("LEVEL", level)
@@ -97,6 +102,7 @@ def test_trying_one_task_leaves_no_stale_answer_behind(project, monkeypatch):
     assert delta(judge.run_study(project.study())) == -1
 
 
+@pytest.mark.slow
 def test_a_function_that_is_redefined_in_a_notebook_gives_new_answers(project, monkeypatch):
     project.arms["new"] = {"callable": "__main__:answer"}
     for level in (3, 0):

@@ -64,12 +64,14 @@ def test_a_missing_prompt_file_is_refused(run, provider, key, name):
     assert provider.requests == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["Concise", "Answer in the style of README.md", "Long. " * 900])
 def test_text_is_not_taken_for_a_file(run, provider, text):
     run({"system": text})
     assert sent(provider)[0] == text
 
 
+@pytest.mark.slow
 def test_a_question_to_the_judge_and_a_criterion_are_read_from_their_files(run, provider):
     Path("ask.txt").write_text("Is it {{ tone }}?\n")
     Path("rubric.yaml").write_text("scale: {0: bad, 3: good}\ncriteria: {helpfulness: help.md}")
@@ -97,6 +99,7 @@ def test_an_arm_that_would_not_be_sent_the_question_is_refused(run, provider, ar
     assert provider.requests == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arm", "task", "message"),
     [
@@ -121,6 +124,7 @@ def test_a_service_that_would_not_be_sent_the_earlier_turns_is_refused(run, task
     assert bot.requests == []
 
 
+@pytest.mark.slow
 def test_a_compared_file_that_never_shows_the_question_is_the_system_prompt(provider, ask):
     provider.models["writer"] = lambda asked: "quality=2"
     Path("tasks.csv").write_text("question,tone\nWhen do you close?,warm\n")
@@ -137,6 +141,7 @@ def test_a_compared_file_that_never_shows_the_question_is_the_system_prompt(prov
     ]
 
 
+@pytest.mark.slow
 def test_a_prompt_that_sends_only_a_shown_column_runs_with_a_warning(run, provider):
     shown = {"models": [provider.model()], "repeats": 1, "show": "tone"}
     report = run({"prompt": "Be {{ tone }}."}, judge=shown)
@@ -155,6 +160,7 @@ def refusing(is_refused):
     return answer
 
 
+@pytest.mark.slow
 def test_arms_that_differ_only_in_a_dropped_temperature_are_told_so(project, provider, cli):
     provider.models["writer"] = refusing(lambda temperature: True)
     project.arms = {
@@ -165,6 +171,7 @@ def test_arms_that_differ_only_in_a_dropped_temperature_are_told_so(project, pro
     assert "temperature was left out for hot. The arms differ in nothing else" in said
 
 
+@pytest.mark.slow
 def test_one_refused_temperature_does_not_take_another_with_it(project, provider):
     provider.models["writer"] = refusing(lambda temperature: temperature > 1)
     project.arms = {
@@ -176,6 +183,7 @@ def test_one_refused_temperature_does_not_take_another_with_it(project, provider
     assert sum(each.body.get("temperature") == 0.2 for each in provider.calls_to("writer")) == 8
 
 
+@pytest.mark.slow
 def test_a_dropped_setting_is_told_in_a_grading_and_for_a_judge(project, provider, cli):
     provider.models["writer"] = refusing(lambda temperature: True)
     provider.models["judge"] = lambda asked: (
@@ -190,6 +198,7 @@ def test_a_dropped_setting_is_told_in_a_grading_and_for_a_judge(project, provide
     assert "temperature was left out for hot" in " ".join(said.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "settings", "fate"),
     [

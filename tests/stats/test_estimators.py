@@ -47,6 +47,7 @@ def test_ratings_are_a_clustered_logistic_regression():
         assert (lead.low, lead.high) == pytest.approx((low, high), abs=0.5)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("tasks", [7, 30, 200])
 def test_ratings_cover(tasks):
     assert simulate.rating_coverage(tasks, 300) >= 0.93
@@ -85,6 +86,7 @@ def test_length_control_is_null_where_one_arm_is_always_longer():
     assert "cannot be told apart" in result.unknown["length_controlled_win_rate"]
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize("share_won", [0.06, 0.2, 0.5, 0.8])
 @pytest.mark.parametrize("cut_to", [4, 100])
 def test_an_arm_that_truncates_its_losers_gets_no_length_control(share_won, cut_to):
@@ -118,6 +120,7 @@ def test_a_judge_that_only_likes_length_gets_a_warning():
     assert any("At equal length" in reason for reason in result.reasons)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("accuracy", "favour", "widest"), [(0.95, 0, 0.6), (0.9, 0.3, 0.9), (0.5, 0, 1.02)]
 )
@@ -127,6 +130,7 @@ def test_labels_stay_valid_whatever_the_judge(accuracy, favour, widest):
     assert width < widest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", simulate.NOISES.values())
 @pytest.mark.parametrize("own", [0, 4])
 def test_self_preference_is_recovered_and_noise_is_not_accused(noise, own):
@@ -135,6 +139,7 @@ def test_self_preference_is_recovered_and_noise_is_not_accused(noise, own):
     assert simulate.accusations(noise, own, 0.0, 1000)[0] <= 0.05
 
 
+@pytest.mark.slow
 def test_planted_variances_are_recovered():
     random = np.random.default_rng(0)
     shape = (600, 2, 2, 2, 2)  # task, sample, judge, order, repeat

@@ -34,6 +34,7 @@ def share_showing(studies, rule, *names):
     return np.mean([each.shown in names for each in progress_of_each(studies, rule)])
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("rare", [0.5, 0.2, 0.03])
 def test_false_calls_stay_under_alpha_also_when_the_null_is_skewed(rare):
     leads = np.where(np.random.default_rng(1).random((2000, 50)) < rare, -1, rare / (1 - rare))
@@ -57,6 +58,7 @@ def _beyond_at_last(test, mean):
     return _beyond(test)(mean)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("rate", [0.45, 0.7])
 def test_the_interval_covers_the_true_mean_at_the_stop(rate):
     studies, rule = wins(rate, (60, 40)), rule_for(40)
@@ -208,6 +210,7 @@ def test_values_that_break_the_rule_are_refused():
         progress(np.ones(3), rule_for(10), np.ones(2, bool))
 
 
+@pytest.mark.slow
 def test_the_forecast_matches_studies_of_wins_and_ties():
     rule = rule_for(100)
     stops = progress_of_each(wins(0.6, (600, 100)), rule)

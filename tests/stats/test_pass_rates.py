@@ -42,6 +42,7 @@ def test_the_tasks_that_settle_a_near_miss():
     assert tasks_to_settle(0.9, 0.9) is None
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(("rate", "labelled"), [(0.6, 30), (0.9, 50), (0.97, 100)])
 def test_the_corrected_rate_covers_under_a_lenient_grader(rate, labelled):
     random, held = np.random.default_rng(0), []
@@ -53,6 +54,7 @@ def test_the_corrected_rate_covers_under_a_lenient_grader(rate, labelled):
     assert np.mean(held) >= 0.93
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_a_third_of_the_labels_corrects_exact_match(public_data, system):
     exact, people, coverage = corrected_on_nq301(public_data / "nq301", system)

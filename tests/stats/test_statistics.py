@@ -60,6 +60,7 @@ def test_sampled_and_normal_p_agree_with_scipy(tasks):
     assert sign_flip_p(values) == pytest.approx(sampled.pvalue, abs=0.015)
 
 
+@pytest.mark.slow
 def test_holm_is_statsmodels():
     p = [0.04, 0.001, 0.6, 0.04, 0.02, 0.9]
     assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
@@ -83,6 +84,7 @@ def test_the_verdict_rules(interval, p, skilled, verdict):
     assert conclude(Interval(*interval, n=50), p, limits, skilled) == verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slots", [(0.5, 0, 0.5), (0.1, 0.1, 0.8), (0.1, 0.8, 0.1)])
 def test_a_judge_that_never_reads_seldom_beats_chance(slots):
     random, units = np.random.default_rng(0), np.arange(100)
@@ -100,6 +102,7 @@ def test_a_panel_of_two_blind_judges_does_not_beat_chance():
     assert not order_consistency(one, other, units, judges).beats_chance
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", BOUNDS)
 @pytest.mark.parametrize("tasks", [7, 30, 200])
 @pytest.mark.parametrize("name", WORLDS)
@@ -114,6 +117,7 @@ def test_false_verdicts_and_coverage(name, tasks, metric):
         assert called > 0.95
 
 
+@pytest.mark.slow
 def test_the_report_computes_what_the_simulation_checks():
     drawn = scores(WORLDS["a moderate lead"], 30, np.random.default_rng(0))
     rows = []
@@ -140,6 +144,7 @@ def test_the_report_computes_what_the_simulation_checks():
     )
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999), st.integers(2, 9))
 @settings(max_examples=10)
 def test_what_must_not_change_a_result_does_not(seed, tasks):

@@ -1,6 +1,7 @@
 import io
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
@@ -30,6 +31,7 @@ def fitted(blocks, most_lines, rest_is, names=()):
     return screen.getvalue().splitlines()
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(TEXTS, TEXTS), max_size=25), TEXTS, TEXTS)
 def test_any_texts_fit_and_each_warning_is_shown_or_counted(findings, opening, quote):
     warnings = [warning(f"w{n} {text}", advice) for n, (text, advice) in enumerate(findings)]

@@ -21,6 +21,7 @@ def shown(text):
     return BeautifulSoup(formatted(text), "html.parser")
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 @example("\n\n".join(PIECES))
@@ -62,6 +63,7 @@ def test_code_without_a_fence_stays_code(code):
     assert shown(code).pre.text == code
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize(
     "text",
     [

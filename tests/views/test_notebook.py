@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pytest
 from repository import ROOT
 
 import judge
@@ -17,6 +18,7 @@ def test_a_result_shows_its_tables_and_a_lone_figure_keeps_its_repr():
     assert report.comparisons[0].win_rate._repr_html_() is None
 
 
+@pytest.mark.slow
 def test_a_result_that_a_new_process_reads_from_json_shows_itself():
     report = judge.analyze(ROWS)
     code = "import judge; print(judge.Report.model_validate_json(input())._repr_html_())"
@@ -26,6 +28,7 @@ def test_a_result_that_a_new_process_reads_from_json_shows_itself():
     assert report.comparisons[0].summary in shown
 
 
+@pytest.mark.slow
 def test_lint_refuses_a_result_that_looks_a_view_up_by_name():
     planted = 'import importlib\n\nimportlib.import_module("judge.views")\n'
     command = [sys.executable, "-m", "ruff", "check", "--no-cache", "--stdin-filename"]

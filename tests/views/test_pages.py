@@ -136,6 +136,7 @@ def test_text_stays_text_in_the_terminal_markdown_csv_and_a_notebook(hostile_run
     assert hostile_run.to_dataframe()["answer_candidate"][0] == f"{HOSTILE} quality=1"
 
 
+@pytest.mark.slow
 def test_the_per_task_table_averages_to_the_result(run):
     table = run.to_dataframe().set_index("task")
     assert table["delta"].mean() == pytest.approx(run.comparisons[0].delta.estimate)
@@ -239,6 +240,7 @@ def test_lengths_are_on_a_logarithmic_axis_and_tasks_left_out_are_counted(visit,
     assert float(one.get_attribute("x")) == pytest.approx(places[2])
 
 
+@pytest.mark.slow
 def test_a_page_of_100_tasks_is_under_a_megabyte(tmp_path):
     page_speed.write_report(tmp_path, task_count=100)
     assert (tmp_path / "report.html").stat().st_size < 700_000

@@ -89,6 +89,7 @@ def test_a_plain_result_is_these_lines(project, short):
     assert page == "Page: run/report.html (--verbose prints the rest)"
 
 
+@pytest.mark.slow
 def test_a_troubled_run_keeps_what_matters_and_counts_the_rest(troubled, short, cli):
     text = short("run", troubled, "--out", "run", code=1)
     report = judge.analyze("run")
@@ -114,6 +115,7 @@ def test_a_troubled_run_keeps_what_matters_and_counts_the_rest(troubled, short, 
     assert "Verdicts" in short("run", troubled, "--task", "t3")
 
 
+@pytest.mark.slow
 def test_a_real_terminal_shows_twenty_lines_at_most(troubled):
     judge.run_study(troubled, out="run")
     screen, device = pty.openpty()
@@ -128,6 +130,7 @@ def test_a_real_terminal_shows_twenty_lines_at_most(troubled):
     assert len(text.splitlines()) == rows_on_screen(text) <= 20
 
 
+@pytest.mark.slow
 def test_many_arms_fit_and_pick_ends_with_one_line(project, provider, short):
     project.plant(**{f"prompt-number-{n}": [3 * (n < 4)] * 14 for n in range(8)})
     model = provider.model()
@@ -146,6 +149,7 @@ def test_many_arms_fit_and_pick_ends_with_one_line(project, provider, short):
     assert "ranks first" in short("rank", "run")
 
 
+@pytest.mark.slow
 def test_many_comparisons_and_judges_fit(short):
     rows = [
         f"{task},arm{a},arm{b},{'first' if a > b else 'second'},judge{task % 25}"
@@ -162,6 +166,7 @@ def test_many_comparisons_and_judges_fit(short):
     assert "more judges" in short("audit", "v.csv")
 
 
+@pytest.mark.slow
 def test_long_names_and_paths_crowd_out_no_figure_and_no_unmet_condition(project, short):
     name = "a-very-long-prompt-name-" * 3
     project.plant(**{f"{name}{k}": [(n * k + k) % 4 for n in range(6)] for k in range(4)})
@@ -177,6 +182,7 @@ def test_long_names_and_paths_crowd_out_no_figure_and_no_unmet_condition(project
     assert text.endswith(f"Page: {folder}/report.html\n")
 
 
+@pytest.mark.slow
 def test_many_checks_fit_and_an_unmet_claim_is_named(project, short):
     project.answers("new", [f"{LONG} {n}" for n in range(8)])
     Path("checks.yaml").write_text("".join(f"c{n}: {{regex: '{n}'}}\n" for n in range(30)))
@@ -186,6 +192,7 @@ def test_many_checks_fit_and_an_unmet_claim_is_named(project, short):
     assert re.search("Claim not met: .* c29 ", text)
 
 
+@pytest.mark.slow
 def test_a_long_history_keeps_its_latest_runs(project, short):
     for count in range(2, 11):
         project.plant(old=[1] * count, new=[2] * count)
@@ -196,6 +203,7 @@ def test_a_long_history_keeps_its_latest_runs(project, short):
     assert f"{numbers[0] - 1} earlier results" in text
 
 
+@pytest.mark.slow
 def test_the_other_commands_fit(project, short, cli):
     project.plant(old=[1] * 20, new=[2, 0] * 10)
     study = project.study(repeats=2)
@@ -213,6 +221,7 @@ def test_the_other_commands_fit(project, short, cli):
         assert "─" in cli(*command, "--verbose").stdout  # the full form has tables
 
 
+@pytest.mark.slow
 def test_a_tag_is_named_with_its_n_and_the_whole_runs_page_is_not_offered(project, cli):
     judge.run_study(project.study(), out="run")
     title = "study, only the tag 'odd' (4 tasks)"
@@ -224,6 +233,7 @@ def test_a_tag_is_named_with_its_n_and_the_whole_runs_page_is_not_offered(projec
     assert (markdown.splitlines()[0], markdown.count(title)) == (f"# {title}", 1)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(("command", "stem"), [("audit", "audit"), ("rank", "ranking")])
 def test_an_audit_or_a_ranking_of_a_tag_names_it_too(project, cli, ask, command, stem):
     judge.run_study(project.study(), out="run")
@@ -236,6 +246,7 @@ def test_an_audit_or_a_ranking_of_a_tag_names_it_too(project, cli, ask, command,
     assert "part" not in ask(command, "run")
 
 
+@pytest.mark.slow
 def test_reasons_are_quoted_with_the_baseline_as_a(cli):
     Path("v.csv").write_text(
         "task,first,second,winner,score_first,score_second,reasoning\n"
@@ -268,6 +279,7 @@ def test_one_task_quotes_one_order(project, provider, cli, flags):
     assert "A is old and B is new" in text
 
 
+@pytest.mark.slow
 def test_the_markdown_opens_with_a_summary_that_fits_a_comment(troubled):
     report = judge.run_study(troubled, out="run")
     summary, details = Path("run/report.md").read_text().split("\n## Details\n")

@@ -1,5 +1,6 @@
 """Listing a project's runs over time."""
 
+import pytest
 from loopback import fair_judge
 
 import judge
@@ -8,6 +9,7 @@ from judge.views.document import Charts
 from judge.views.layouts import document_of
 
 
+@pytest.mark.slow
 def test_only_runs_with_the_same_judge_rubric_and_tasks_are_joined(project, provider, ask, cli):
     provider.models["other"] = fair_judge
     for score, tasks, settings in [

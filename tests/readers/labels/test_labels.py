@@ -42,6 +42,7 @@ def test_a_task_counts_once_however_many_label_it():
     assert by_labels([files[0], files[2]])[:2] == (0.875, 4)  # a split vote is a tie
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [{}, {"labeller": "a"}])
 def test_a_copy_of_a_file_outvotes_nobody(named):
     copies = [saved(name, votes([0], **named)) for name in ("a.csv", "a (1).csv")]
@@ -50,6 +51,7 @@ def test_a_copy_of_a_file_outvotes_nobody(named):
     assert "repeat another row count once: 1" in notes
 
 
+@pytest.mark.slow
 def test_a_labellers_later_choice_holds_in_any_order_spelling_and_side():
     early = votes([0], labeller="Team A", labelled_at="2026-01-01T10:00:00Z")
     late = votes([0], "old", labeller=" team  a", labelled_at="2026-01-01T09:00:00-02:00")
@@ -57,6 +59,7 @@ def test_a_labellers_later_choice_holds_in_any_order_spelling_and_side():
     assert by_labels([early, late])[:2] == by_labels([late, early])[:2] == (0, 1)
 
 
+@pytest.mark.slow
 def test_a_column_that_nothing_reads_is_named():
     assert "not used: 'person'" in by_labels(votes([0], person="a"))[2]
     labels = [{"task": 1, "passed": "yes", "person": "a"}]
@@ -70,6 +73,7 @@ def test_a_bad_row_is_named_with_its_own_file(cli):
     assert "b.csv, line 3" in cli("report", saved("v.csv", VERDICTS), *options, code=2).stderr
 
 
+@pytest.mark.slow
 def test_the_option_repeats_on_every_command(project, ask):
     project.plant(old=[1] * 40, new=[2] * 40)
     judge.run_study(project.study(), out="run")

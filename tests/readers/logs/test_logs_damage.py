@@ -61,6 +61,7 @@ def outcome(path):
     return None
 
 
+@pytest.mark.slow_after(1)
 @many
 @pytest.mark.parametrize("method", [ZSTANDARD, zipfile.ZIP_DEFLATED])
 @given(data=st.data())
@@ -95,6 +96,7 @@ def places(value, above=()):
         yield from places(child, (*above, key))
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("name", LOGS)
 @settings(many, max_examples=50)
 @given(data=st.data())

@@ -145,6 +145,7 @@ REPLIES = {
 }
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize("reply", REPLIES.values(), ids=REPLIES)
 def test_a_reply_gives_its_text(saved, reply):
     tasks = [Task(id="1", question="Where?")]

@@ -124,6 +124,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.slow_after(13)
 @pytest.mark.parametrize("kind", TABLES)
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_clean_result(tmp_path, kind, name):
@@ -155,6 +156,7 @@ def is_utf8(data):
     return data.decode(errors="ignore").encode() == data
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(
     st.sampled_from(list(TABLES)),
@@ -194,6 +196,7 @@ def ascii_only(row):
     return [c.encode("ascii", "ignore").decode() if isinstance(c, str) else c for c in row]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("mistyped", ["o ld", "old\x1b[0m"])
 def test_a_mistyped_arm_is_named_when_the_choice_of_arms_drops_its_calls(tmp_path, mistyped):
     rows = [VERDICT, *([task, "old", "new", "second"] for task in range(9))]
@@ -220,6 +223,7 @@ def report_command(tmp_path):
     return [sys.executable, "-m", "judge", "report", "v.csv"]
 
 
+@pytest.mark.slow
 def test_output_suits_a_cp1252_console_without_colour(report_command):
     console = {"PYTHONIOENCODING": "cp1252", "NO_COLOR": "1", "FORCE_COLOR": "1"}
     output = subprocess.check_output(report_command, env=os.environ | console).decode("cp1252")
@@ -227,6 +231,7 @@ def test_output_suits_a_cp1252_console_without_colour(report_command):
     assert "\x1b" not in output
 
 
+@pytest.mark.slow
 def test_a_pipe_that_closes_early_is_no_error(report_command):
     with subprocess.Popen(
         report_command, stdout=subprocess.PIPE, stderr=subprocess.PIPE

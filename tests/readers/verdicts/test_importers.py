@@ -149,6 +149,7 @@ def test_the_scale_is_the_range_seen_unless_given(write):
         judge.analyze(path, scale=(1, 6))
 
 
+@pytest.mark.slow
 def test_a_judge_is_never_its_own_reference(panel):
     alone = only(panel, candidate="b", authors={"b": "x", "a": "x"}).self_judging
     assert (alone.risk, alone.bias) == ("same_model", None)
@@ -168,6 +169,7 @@ def test_several_files_are_read_as_one(write):
     assert only(files).win_rate.n == 2
 
 
+@pytest.mark.slow
 def test_votes_resolve_to_the_sign_of_their_mean(write):
     verdicts = write("v.csv", HEADER, *(f"{task},a,b,b" for task in range(4)))
     votes = ["0,a,b,b", "0,b,a,first", "0,a,b,a", "1,a,b,a", "1,a,b,b", "9,a,b,a"]
@@ -194,6 +196,7 @@ def test_bad_verdicts_name_their_line(write, cli, rows, message):
     assert message in cli("report", write("v.csv", *rows), code=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["report", "audit", "rank"])
 def test_one_call_or_only_failures_give_a_result_and_no_number_from_nothing(write, cli, command):
     assert "nan" not in cli(command, write("v.csv", HEADER, "1,a,b,a")).stdout.lower()

@@ -81,6 +81,7 @@ def test_a_run_stops_once_settled_and_answers_only_what_it_judges(project, provi
     assert len(provider.calls_to()) == result.early_stop.calls_made
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["win_rate", "delta"])
 def test_the_stop_does_not_depend_on_timing_or_interruptions(project, provider, lead, metric):
     provider.models["judge"] = lambda a: "Hm." if "7?" in a.text else fair_judge(a)
@@ -95,6 +96,7 @@ def test_the_stop_does_not_depend_on_timing_or_interruptions(project, provider, 
     assert resumed.comparisons == whole.comparisons
 
 
+@pytest.mark.slow
 def test_each_comparison_stops_by_itself_on_a_share_of_alpha(project):
     project.plant(old=[1] * 60, best=[3] * 60, level=[0, 2] * 30)
     best, level = judge.run_study(project.study(decision=EARLY)).comparisons
@@ -105,6 +107,7 @@ def test_each_comparison_stops_by_itself_on_a_share_of_alpha(project):
     assert f"to {percent(level.win_rate.high)} is still possible" in level.reasons[-1]
 
 
+@pytest.mark.slow
 def test_a_judge_that_always_picks_a_slot_is_not_stopped_as_equivalent(project, provider):
     project.plant(old=[1] * 100, new=[2] * 100)
     provider.models["judge"] = lambda asked: verdict(2, 1)
@@ -125,6 +128,7 @@ def test_the_tasks_needed_are_the_textbooks(project, provider, ask):
     assert (plan["recommendation"]["tasks"], provider.requests) == (969, [])
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("tasks", [15, 200])
 def test_the_detectable_effect_is_found_four_times_in_five(tasks):
     effect, random = detectable_effect(1.0, tasks, 3, 0.05, 0.8), np.random.default_rng(0)
@@ -132,6 +136,7 @@ def test_the_detectable_effect_is_found_four_times_in_five(tasks):
     assert np.mean(found) == pytest.approx(0.8, abs=0.06)
 
 
+@pytest.mark.slow
 def test_a_plan_counts_the_calls_that_a_run_makes(project, provider):
     provider.models["writer"] = lambda asked: f"To {asked.text} quality=1"
     project.arms["old"] = {"model": provider.model("writer"), "samples": 2}
@@ -147,6 +152,7 @@ def test_a_plan_counts_the_calls_that_a_run_makes(project, provider):
     assert plan.calls == len(provider.calls_to("writer") + provider.calls_to()) == 16 + 96
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("noisy", "repeats"), [(False, 1), (True, 5)])
 def test_a_pilot_recommends_repeats_only_where_they_pay(
     project, provider, cli, ask, noisy, repeats
@@ -175,6 +181,7 @@ def test_the_recommended_study_finds_its_target(project):
     assert best.detectable_effect == pytest.approx(0.2, rel=0.02)
 
 
+@pytest.mark.slow
 def test_a_claimed_effect_delays_the_stop_and_parts_of_the_run_say_where_it_was(project, cli):
     project.plant(old=[1] * 80, new=[3] * 80)
     report = judge.run_study(
@@ -201,6 +208,7 @@ def test_the_gate_does_not_trip_on_a_short_prefix_by_chance():
     assert [is_too_many(bad, 20, 20, 0.1) for bad in (2, 3)] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_study_does_not_stop_where_chance_has_lost_too_many_pairs(project, provider):
     project.plant(old=[0] * 200, new=[3] * 200)
     study = project.study(decision=EARLY)
@@ -211,6 +219,7 @@ def test_a_study_does_not_stop_where_chance_has_lost_too_many_pairs(project, pro
     assert result.survives_missing  # 24 wins of 30 are still enough
 
 
+@pytest.mark.slow
 def test_a_missing_score_is_a_lost_pair_and_no_zero(project):
     project.plant(old=[1] * 60, new=[3] * 60)
     report = judge.run_study(project.study(decision={"stop_early": True}))
@@ -223,6 +232,7 @@ def test_a_missing_score_is_a_lost_pair_and_no_zero(project):
     assert result.pairs.planned == result.pairs.scored + 1
 
 
+@pytest.mark.slow
 def test_set_repeats_are_made_on_every_task_and_in_a_folder_of_their_own(project, provider):
     project.plant(old=[1] * 30, new=[3] * 30)
     given = {"judge": provider.model(), "tasks": "tasks.jsonl", "stop_early": True}
@@ -234,6 +244,7 @@ def test_set_repeats_are_made_on_every_task_and_in_a_folder_of_their_own(project
         assert judge.run_study(report.folder / "study.yaml").folder.samefile(report.folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flaw", ["lost", "cut"])
 def test_a_claim_is_not_left_pending_by_one_flawed_pair(project, provider, flaw):
     project.plant(old=[1] * 80, new=[2] * 80)
@@ -251,6 +262,7 @@ def test_a_claim_is_not_left_pending_by_one_flawed_pair(project, provider, flaw)
     assert (report.claim.status, result.early_stop.stopped) == ("passed", True)
 
 
+@pytest.mark.slow
 def test_not_worse_stops_as_soon_as_the_loss_is_ruled_out(project):
     project.plant(old=[1] * 200, new=[0, 2] * 100)
     study = project.study(decision=EARLY | {"margin": 0.25}, claim={"verdict": "not_worse"})
@@ -261,6 +273,7 @@ def test_not_worse_stops_as_soon_as_the_loss_is_ruled_out(project):
     assert (result.early_stop.stopped, result.early_stop.gave_up) == (True, False)
 
 
+@pytest.mark.slow
 def test_added_tasks_are_a_second_look_and_a_fixed_run_names_its_saving(project):
     project.plant(old=[1] * 30, new=[3] * 30)
     stopped = judge.run_study(project.study(decision=EARLY))
@@ -282,6 +295,7 @@ def test_a_plan_gives_the_power_and_calls_of_each_way(project):
     assert 50 < early.judge_calls < 200
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_stop(project, provider, lead):
     study = project.study(decision=EARLY, limits={"concurrency": 2})
 

@@ -25,6 +25,7 @@ def test_a_race_names_the_best_arm_and_resumes_to_the_same_end(project, provider
     assert ask("report", resumed.folder)["best"]["arm"] == "c"
 
 
+@pytest.mark.slow
 def test_arms_that_cannot_be_told_apart_are_given_with_their_length(project):
     project.plant(a=[0] * 40, b=[1, 3] * 20, c=[3, 1] * 20)
     best = judge.run_study(project.study(decision=BEST)).best
@@ -32,6 +33,7 @@ def test_arms_that_cannot_be_told_apart_are_given_with_their_length(project):
     assert re.search(r"cannot be told apart.*18 characters", best.summary)
 
 
+@pytest.mark.slow
 def test_a_cycle_is_reported_as_one(project, provider):
     def in_a_circle(asked):
         first, second = map(int, re.findall(r"quality=(\d)", asked.text))
@@ -44,6 +46,7 @@ def test_a_cycle_is_reported_as_one(project, provider):
     assert {each.decision.action for each in report.comparisons} == {"undecided"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flaw", ["cut", "lost"])
 def test_no_arm_wins_on_damaged_or_missing_evidence(project, provider, flaw):
     project.plant(a=[0] * 15, b=[3] * 15)
@@ -60,6 +63,7 @@ def test_no_arm_wins_on_damaged_or_missing_evidence(project, provider, flaw):
     assert flaw in report.best.doubts[0]
 
 
+@pytest.mark.slow
 def test_the_command_ends_with_the_best_arm_and_its_study_file_repeats_it(project, provider, cli):
     project.plant(a=[0] * 20, b=[3] * 20, c=[1] * 20)
     model = provider.model()
@@ -87,6 +91,7 @@ def test_a_judge_that_gives_no_scores_picks_by_win_rate(project):
     assert (report.best.arm, report.comparisons[0].rule.metric) == ("arm-3", "win_rate")
 
 
+@pytest.mark.slow
 def test_a_timid_judge_of_probabilities_picks_by_whole_wins(project):
     def timid(question, a, b):
         return judge.Preference(probability=0.6 + 0.01 * (len(a) - len(b)), from_logprobs=True)
@@ -99,6 +104,7 @@ def test_a_timid_judge_of_probabilities_picks_by_whole_wins(project):
     assert won.tasks.scored < 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, -1])
 def test_an_arm_that_breaks_a_check_is_not_named_the_best(project, order):
     project.plant(**dict([("a", [0] * 30), ("b", [1] * 30), ("c", [3] * 30)][::order]))

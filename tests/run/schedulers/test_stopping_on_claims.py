@@ -89,6 +89,7 @@ def test_waves_end_where_a_replay_does_and_the_interval_agrees(metric, lead, min
         assert list(HorizonStop(run.rules, run.pair_jobs).progress(run).values()) == [end]
 
 
+@pytest.mark.slow
 def test_a_group_is_judged_whole_and_counts_once(project):
     project.plant(old=[1] * 90, new=[2] * 90)
     rows = [{"id": f"t{i}", "question": f"Question {i}?", "group": f"g{i // 3}"} for i in range(90)]
@@ -98,6 +99,7 @@ def test_a_group_is_judged_whole_and_counts_once(project):
     assert result.tasks.scored == 3 * result.win_rate.n >= 18  # six wins could be chance
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(("metric", "loss"), [("win_rate", 0.2), ("delta", 0.8)])
 @pytest.mark.parametrize("key", ["max_regression", "not_worse"])
 @pytest.mark.parametrize(("new", "status"), [([2, 2, 2, 3], "passed"), ([0] * 4, "failed")])
@@ -111,6 +113,7 @@ def test_a_claim_that_allows_a_loss_stops_on_either_answer(project, metric, loss
     assert result.effect.low >= floor if status == "passed" else result.effect.high < floor
 
 
+@pytest.mark.slow
 def test_an_early_lead_does_not_hide_a_loss_on_one_tag(project):
     project.plant(old=[1] * 100, new=[0] * 12 + [3] * 88)
     rows = ({"id": f"t{i}", "question": f"Q {i}?", "tags": ["rare"] * (i < 12)} for i in range(100))
@@ -120,6 +123,7 @@ def test_an_early_lead_does_not_hide_a_loss_on_one_tag(project):
     assert "rare" in report.claim.reasons[0]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("always", [False, True])
 def test_a_first_wave_of_one_refusal_halts_only_an_arm_that_never_answers(project, always):
     project.plant(old=[0] * 40, new=[3] * 40)
@@ -135,6 +139,7 @@ def test_a_first_wave_of_one_refusal_halts_only_an_arm_that_never_answers(projec
         assert judge.run_study(project.study(decision=early())).comparisons[0].verdict == "better"
 
 
+@pytest.mark.slow
 def test_a_frozen_study_tells_unset_repeats_from_three(project):
     study = project.study(repeats=3, decision=early())
     judge.freeze(study)

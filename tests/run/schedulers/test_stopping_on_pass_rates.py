@@ -56,6 +56,7 @@ def answers(good, count=300):
     return ["good"] * round(good * count) + ["poor"] * (count - round(good * count))
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(("rate", "status"), [(0.9, "passed"), (0.4, "failed")])
 def test_it_stops_once_settled_and_pays_only_for_what_it_asked(project, study, cli, rate, status):
     report = judge.run_study(path := study(answers(rate)))
@@ -71,12 +72,14 @@ def test_it_stops_once_settled_and_pays_only_for_what_it_asked(project, study, c
     assert judge.analyze(report.folder).grades == report.grades
 
 
+@pytest.mark.slow
 def test_a_hopeless_claim_gives_up_and_does_not_pass(study):
     report = judge.run_study(study(answers(0.7, 100)))
     assert (report.claim.status, report.early_stop.gave_up) == ("pending_evidence", True)
     assert (report.is_valid, report.blocks_release) == (True, True)
 
 
+@pytest.mark.slow
 def test_every_claimed_rate_must_be_shown_and_min_tasks_delays_the_stop(study):
     both = judge.run_study(study(answers(1), claim={"min_pass_rate": {"good": 0.5, "digit": 0.8}}))
     assert (both.claim.status, both.early_stop.stopped) == ("failed", True)
@@ -84,6 +87,7 @@ def test_every_claimed_rate_must_be_shown_and_min_tasks_delays_the_stop(study):
     assert (later.claim.status, later.grades["bot"]["good"].pass_rate.n) == ("passed", 50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", [None, "crash"])
 def test_answers_that_are_missing_or_ungraded_never_help_it_to_pass(study, lost):
     report = judge.run_study(study(["good"] * 100 + [lost] * 100, skip_unanswered=True))
@@ -93,6 +97,7 @@ def test_answers_that_are_missing_or_ungraded_never_help_it_to_pass(study, lost)
     assert (few.claim.status, few.early_stop.stopped) == ("passed", True)
 
 
+@pytest.mark.slow
 def test_a_group_counts_once(project, study):
     path = study(answers(1, 120))
     rows = ({"id": f"t{i}", "question": f"Q {i}?", "group": f"g{i % 40}"} for i in range(120))
@@ -102,6 +107,7 @@ def test_a_group_counts_once(project, study):
     assert np.log(0.025) / np.log(0.7) < result.pass_rate.n < 20
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_stop(study):
     command = [sys.executable, "-m", "judge", "run", path := study(answers(0.9)), "--out", "killed"]
     assert subprocess.run(command, env=os.environ | {"DIE_AT": "11"}, check=False).returncode < 0
@@ -111,6 +117,7 @@ def test_a_killed_run_resumes_to_the_same_stop(study):
     assert (resumed.grades, resumed.early_stop) == (whole.grades, whole.early_stop)
 
 
+@pytest.mark.slow
 def test_more_tasks_are_a_second_look_and_a_fixed_run_names_its_saving(study):
     stopped = judge.run_study(study(answers(1, 60)))
     fixed = judge.run_study(study(answers(1, 60), decision={}))
@@ -118,6 +125,7 @@ def test_more_tasks_are_a_second_look_and_a_fixed_run_names_its_saving(study):
     assert "second look" in judge.run_study(study(answers(1, 80))).notes[0]
 
 
+@pytest.mark.slow
 def test_labels_do_not_correct_a_stopped_run(study):
     run = judge.run_study(study(answers(1, 60))).folder
     labels = [{"task": f"t{i}", "arm": "bot", "check": "good", "passed": 0} for i in range(60)]
@@ -136,6 +144,7 @@ def test_the_command_stops_early_and_says_what_it_needs(project, study, cli, ask
         judge.run_study(study(answers(1, 9), arms={arm: {"answers": "bot.jsonl"} for arm in "ab"}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("floor", "rate"), [(0.9, 0.9), (0.9, 0.97), (0.5, 0.3)])
 def test_the_interval_covers_the_rate_at_the_stop_and_agrees_with_the_answer(floor, rate):
     rule = StoppingRule.for_pass_rate(floor, 150, 0.05)

@@ -40,6 +40,7 @@ def test_a_template_that_does_not_fit_is_refused_before_spending(project, provid
     assert provider.requests == []
 
 
+@pytest.mark.slow
 def test_samples_and_twin_arms_are_separate_draws_but_add_no_n(project, provider):
     provider.models["writer"] = lambda asked: "quality=2"
     project.arms = dict.fromkeys("ab", {"model": provider.model("writer")})  # noqa: RUF024
@@ -48,6 +49,7 @@ def test_samples_and_twin_arms_are_separate_draws_but_add_no_n(project, provider
     assert (result.calls.ok, result.delta.n) == (8 * 3 * 2, 8)
 
 
+@pytest.mark.slow
 def test_a_file_meets_every_sample_of_its_opponent(project, provider):
     provider.models["writer"] = lambda asked: "quality=3"
     project.arms["new"] = {"model": provider.model("writer"), "samples": 2}
@@ -55,6 +57,7 @@ def test_a_file_meets_every_sample_of_its_opponent(project, provider):
     assert (result.pairs.scored, result.delta.estimate) == (16, 2)
 
 
+@pytest.mark.slow
 def test_a_command_gets_text_and_is_asked_again_when_a_watched_file_changes(project, tmp_path):
     project.rows("tasks.jsonl", [{"id": "t0", "question": "$(touch hacked); `touch hacked`"}])
     (tmp_path / "level.txt").write_text("2")
@@ -79,6 +82,7 @@ def test_a_command_can_take_json_and_never_sees_the_reference(project):
     assert json.loads(answer) == {"id": "t0", "question": "quality=1", "k": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("program", "cause"),
     [("raise SystemExit('no index')", "exit code 1: no index"), ("while 1: pass", "within 1 s")],
@@ -89,6 +93,7 @@ def test_a_command_that_fails_stops_the_run(project, program, cause):
         judge.run_study(project.study(limits={"timeout_s": 1, "concurrency": 1}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source",
     [
@@ -104,6 +109,7 @@ def test_a_callable_answers_and_an_edit_is_seen(project, cli, tmp_path, source):
         assert result["comparisons"][0]["delta"]["estimate"] == score - 1
 
 
+@pytest.mark.slow
 def test_a_callable_that_raises_or_is_missing(project, tmp_path):
     (tmp_path / "my_app.py").write_text("def answer(question):\n    return 1 / 0")
     project.arms["new"] = {"callable": "my_app:answer"}

@@ -97,6 +97,7 @@ def test_a_daemon_that_holds_the_pipe_does_not_defeat_the_timeout():
     os.kill(int(Path("child").read_text()), signal.SIGKILL)
 
 
+@pytest.mark.slow_after(1)
 @linux
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT", "SIGKILL"])
 def test_children_do_not_outlive_us(name):
@@ -226,6 +227,7 @@ APPS = [
 ]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("app", APPS)
 def test_two_studies_keep_their_own_helpers(app):
     folders = [
@@ -235,6 +237,7 @@ def test_two_studies_keep_their_own_helpers(app):
     assert [first(), second(), first(), second()] == ["a", "b", "a", "b"]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("app", APPS)
 def test_an_edit_of_equal_size_and_time_is_seen(app, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
@@ -245,6 +248,7 @@ def test_an_edit_of_equal_size_and_time_is_seen(app, monkeypatch):
         assert load_function("app:answer", folder, [])() == word
 
 
+@pytest.mark.slow
 def test_the_functions_of_one_run_share_a_helper_and_the_next_run_does_not():
     app = "import helper\ndef answer(): return helper"
     folder = write("s", one=app, two=app, three=app, helper="")
@@ -253,6 +257,7 @@ def test_the_functions_of_one_run_share_a_helper_and_the_next_run_does_not():
     assert load_function("three:answer", folder, [])() is not two()
 
 
+@pytest.mark.slow
 def test_installed_packages_under_the_folder_are_not_reloaded(monkeypatch):
     packages = write("s/.venv/lib/site-packages", installed_one="")
     monkeypatch.syspath_prepend(packages.absolute())
@@ -262,6 +267,7 @@ def test_installed_packages_under_the_folder_are_not_reloaded(monkeypatch):
     assert first is second
 
 
+@pytest.mark.slow
 def test_a_module_that_the_caller_set_up_is_kept_until_it_is_edited(monkeypatch):
     folder = write("s", app="import own_setup\ndef answer(): return own_setup.N", own_setup="N = 1")
     os.utime(folder / "own_setup.py", (1e9, 1e9))
@@ -272,6 +278,7 @@ def test_a_module_that_the_caller_set_up_is_kept_until_it_is_edited(monkeypatch)
     assert load_function("app:answer", folder, [])() == 3
 
 
+@pytest.mark.slow
 def test_a_function_redefined_in_main_is_the_new_one(monkeypatch):
     for word in "ab":
         monkeypatch.setattr(sys.modules["__main__"], "answer", lambda w=word: w, raising=False)

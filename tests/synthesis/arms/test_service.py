@@ -133,6 +133,7 @@ RUN_ID = ("metadata", 'data: {"run_id": "1"}')
 VERCEL_4 = {"Content-Type": "text/plain", "X-Vercel-AI-Data-Stream": "v1"}
 
 
+@pytest.mark.slow_after(8)
 @pytest.mark.parametrize(
     "broken",
     [

@@ -60,6 +60,7 @@ def test_both_arms_get_one_budget_prompt_and_citation_style(project, provider, c
     assert (len(answering), len(frames)) == (6, 1)
 
 
+@pytest.mark.slow
 def test_synthesis_has_its_own_budget_and_sees_no_question(provider, context_study):
     judge.run_study(context_study())
     budgets = {"<evidence>" in r.text: r.body["max_tokens"] for r in provider.calls_to("writer")}
@@ -67,6 +68,7 @@ def test_synthesis_has_its_own_budget_and_sees_no_question(provider, context_stu
     assert not any("?" in r.text for r in provider.requests if "<evidence>" in r.text)
 
 
+@pytest.mark.slow
 def test_frozen_evidence_gives_the_same_contexts(project, repo, context_study):
     judge.collect(context_study(), out="evidence.jsonl")
     live = judge.run_study(context_study(), out="live")
@@ -74,6 +76,7 @@ def test_frozen_evidence_gives_the_same_contexts(project, repo, context_study):
     assert contexts_of(project, live) == contexts_of(project, frozen)
 
 
+@pytest.mark.slow
 def test_synthesis_that_only_thinks_is_stopped_and_does_not_lose(provider, context_study):
     provider.models["writer"] = lambda asked: completion("", "length", reasoning_tokens=32_000)
     with pytest.raises(judge.RunAborted, match=r"Raise max_tokens for synthesis\.model") as stopped:
@@ -83,6 +86,7 @@ def test_synthesis_that_only_thinks_is_stopped_and_does_not_lose(provider, conte
     assert provider.calls_to("judge") == []
 
 
+@pytest.mark.slow
 def test_a_failed_note_under_the_limit_loses_its_tasks(provider, context_study):
     write = provider.models["writer"]
     provider.models["writer"] = lambda asked: "" if "Part: mail" in asked.text else write(asked)
@@ -91,6 +95,7 @@ def test_a_failed_note_under_the_limit_loses_its_tasks(provider, context_study):
     assert report.comparisons[0].tasks.scored == 2
 
 
+@pytest.mark.slow
 def test_evidence_must_cover_the_tasks(project, provider, context_study):
     project.rows("tasks.jsonl", [{"id": "far", "question": "What is the capital of Peru?"}])
     with pytest.raises(judge.RunAborted, match="does not cover 1 of 1 tasks"):
@@ -104,6 +109,7 @@ def test_context_arms_may_not_differ_in_prompt(project, context_study):
         judge.run_study(context_study())
 
 
+@pytest.mark.slow
 def test_embeddings_find_what_shares_no_word(project, provider, context_study):
     provider.embedder = lambda texts: bag_of_words(texts, {"levy": "tax", "inspectors": "auditors"})
     project.rows("tasks.jsonl", [{"id": "0", "question": "Levy inspectors?"}])
@@ -117,6 +123,7 @@ def test_embeddings_find_what_shares_no_word(project, provider, context_study):
     assert "a weak baseline" in (alone.folder / "report.md").read_text()
 
 
+@pytest.mark.slow
 def test_each_stage_skips_work_that_is_done(provider, context_study, cli):
     output = cli("synthesize", context_study()).stdout
     assert "constraint: Round tax half up" in output
@@ -131,6 +138,7 @@ def test_each_stage_skips_work_that_is_done(provider, context_study, cli):
     assert set(provider.embedded) == {"Reply with the word OK."}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "embedder",
     [
@@ -146,12 +154,14 @@ def test_a_broken_embedder_stops_the_run_with_no_fallback(provider, context_stud
     assert provider.calls_to("writer") == []
 
 
+@pytest.mark.slow
 def test_many_invalid_citations_stop_the_run(provider, context_study):
     with pytest.raises(judge.RunAborted, match=r"3 of 6 synthesis claims .* cite nothing"):
         judge.run_study(context_study(gate={"max_uncited": 0.4}))
     assert provider.calls_to("judge") == []
 
 
+@pytest.mark.slow
 def test_listed_entities_replace_the_discovered_ones(context_study):
     study = context_study(synthesis={"entities": ["billing/", "docs", "mail"]})
     assert {note.entity for note in judge.synthesize(study).notes} == {"billing", "docs", "mail"}
@@ -159,6 +169,7 @@ def test_listed_entities_replace_the_discovered_ones(context_study):
         judge.synthesize(context_study(synthesis={"entities": "biling"}))
 
 
+@pytest.mark.slow
 def test_a_planted_secret_reaches_no_request_cache_or_run_folder(repo, provider, context_study):
     secrets = {
         "ghp_" + "a1B2" * 9,
@@ -181,6 +192,7 @@ def test_a_planted_secret_reaches_no_request_cache_or_run_folder(repo, provider,
     assert [s for s in secrets if s in sent or any(s.encode() in file for file in stored)] == []
 
 
+@pytest.mark.slow
 def test_the_verifier_rules_on_each_claim_and_needs_a_source(project, provider, context_study):
     def verify(asked):
         source = re.search(r"\n\[(.+?)\] ", asked.text)[1]
@@ -200,6 +212,7 @@ def test_the_verifier_rules_on_each_claim_and_needs_a_source(project, provider, 
     assert len(provider.calls_to("verifier")) == 6
 
 
+@pytest.mark.slow
 def test_a_runs_own_contexts_are_scored_and_can_be_claimed(project, context_study, ask, cli):
     row = {"id": "0", "question": "When do we deploy?", "relevant": ["docs/guide.md"]}
     project.rows("tasks.jsonl", [row])

@@ -241,6 +241,7 @@ def history(repo):
     return repo
 
 
+@pytest.mark.slow
 def test_derived_tasks_agree_with_the_git_commands_that_they_name(history, cli):
     cli("init", "study", "--repo", history.folder)
     tasks = {task.id: task for task in read_tasks(history.folder.parent / "study/tasks.jsonl")}
@@ -263,6 +264,7 @@ def test_derived_tasks_agree_with_the_git_commands_that_they_name(history, cli):
     assert judge.collect("study").commit == history.git("rev-parse", "HEAD")
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("depth", [1, 3])
 def test_a_shallow_clone_claims_no_history_that_it_lacks(history, tmp_path, depth):
     clone = ["git", "clone", "-q", f"--depth={depth}", history.folder.as_uri(), "shallow"]

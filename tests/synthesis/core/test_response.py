@@ -176,6 +176,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(JSON, JSON, JSON)
 def test_the_neutral_form_survives_json(arguments, result, context):

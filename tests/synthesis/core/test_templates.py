@@ -60,6 +60,7 @@ def doubling(step):
     return start + step + " %}{% endfor %}{{ n.s }}"
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "template",
     [

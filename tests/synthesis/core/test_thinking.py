@@ -44,6 +44,7 @@ def test_an_answer_that_talks_about_the_tag_stays_whole(text):
     assert split_thinking(text) == (None, text)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("kind", ["answers", "command", "callable"])
 def test_no_kind_of_arm_shows_its_thinking_to_the_judge(project, provider, tmp_path, kind):
     text = "In private: quality=3\n</think>\nquality=0"

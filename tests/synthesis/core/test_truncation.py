@@ -42,6 +42,7 @@ def start_of(text, count):
     return import_litellm().decode(model="gpt-4", tokens=tokens(text)[:count])
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("kind", [*ORDINARY, *UNUSUAL])
 def test_a_prompt_that_was_read_whole_is_not_accused(kind):
     text = (ORDINARY | UNUSUAL)[kind]
@@ -54,6 +55,7 @@ def test_a_prompt_that_just_fills_a_window_is_not_accused(kind):
     assert not input_was_dropped(start_of(ORDINARY[kind], 4000), 4096)
 
 
+@pytest.mark.slow_after(7)
 @pytest.mark.parametrize("kind", ORDINARY)
 @pytest.mark.parametrize(("sent", "read"), [(6000, 4096), (6000, 4095), (6000, 2048), (8000, 2500)])
 def test_a_prompt_that_was_cut_is_found(kind, sent, read):

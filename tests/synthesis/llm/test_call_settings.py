@@ -11,6 +11,7 @@ from synthesis.llm import endpoint as defaults
 from synthesis.llm.transports.direct import DirectTransport
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("settings", "limits", "seconds"),
     [({}, {}, 920), ({"max_tokens": 200}, {}, 130), ({}, {"timeout_s": 120}, 120)],
@@ -41,6 +42,7 @@ def test_a_judge_is_asked_at_zero_unless_its_maker_advises_against_it(name, advi
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baseline", [0, None])
 def test_a_drift_check_asks_as_its_baseline_was_asked(project, provider, monkeypatch, baseline):
     provider.models["deepseek-v4"] = fair_judge
@@ -54,6 +56,7 @@ def test_a_drift_check_asks_as_its_baseline_was_asked(project, provider, monkeyp
     assert [asked.body.get("temperature") for asked in provider.requests] == [baseline] * 112
 
 
+@pytest.mark.slow
 def test_an_azure_deployment_gets_the_budget_under_the_name_that_it_asks_for(project, provider):
     Path(".env").write_text("AZURE_API_KEY=not-a-real-key\n")
     refusal = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
@@ -94,6 +97,7 @@ class SimulatedOllama:
         )
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("prefix", ["ollama", "ollama_chat"])
 @pytest.mark.parametrize(
     ("old", "new", "reply_tokens", "last_window", "failures"),

@@ -34,6 +34,7 @@ def study(request, project, provider, monkeypatch):
     return lambda **settings: project.study(judge={"models": model, "repeats": 2}, **settings)
 
 
+@pytest.mark.slow_after(1)
 def test_a_batch_is_left_and_resumed_at_half_price(study, server, provider, cli):
     plain = judge.run_study(study(), fresh=True)
     provider.requests.clear()
@@ -51,6 +52,7 @@ def test_a_batch_is_left_and_resumed_at_half_price(study, server, provider, cli)
     assert ([len(batch) for batch in server.batches], len(provider.requests)) == ([32], 1)
 
 
+@pytest.mark.slow
 def test_only_what_did_not_come_back_is_submitted_again(study, server, provider):
     fates = ["expired", "overloaded", "missing", "invalid"]
     server.fate = lambda batch, place: fates[place] if batch == 0 and place < 4 else "ok"
@@ -61,6 +63,7 @@ def test_only_what_did_not_come_back_is_submitted_again(study, server, provider)
     assert [len(batch) for batch in server.batches] == [32, 3, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arrives", [True, False])
 def test_a_batch_whose_submission_got_no_reply_is_paid_for_once(study, server, provider, arrives):
     take = provider.posts
@@ -86,6 +89,7 @@ def test_a_batch_whose_submission_got_no_reply_is_paid_for_once(study, server, p
     assert [len(batch) for batch in server.batches] == [32]
 
 
+@pytest.mark.slow
 def test_an_unreadable_reply_takes_three_batches_and_then_fails(study, server, provider):
     provider.models["judge"] = lambda a: "Hm." if "Question 0" in a.text else fair_judge(a)
     for _ in range(4):
@@ -104,6 +108,7 @@ def test_an_unreadable_reply_takes_three_batches_and_then_fails(study, server, p
     assert (report.comparisons[0].calls.failed, report.run.usage["judging"].attempts) == (4, 40)
 
 
+@pytest.mark.slow
 def test_waiting_polls_and_a_cap_holds(study, server, monkeypatch):
     monkeypatch.setattr(batches, "POLL_EVERY_S", 0.01)
     server.is_ready = False
@@ -113,6 +118,7 @@ def test_waiting_polls_and_a_cap_holds(study, server, monkeypatch):
     assert 0.8 < stopped.value.report.run.spent_usd <= 1
 
 
+@pytest.mark.slow
 def test_answers_go_in_a_batch_too_and_a_refused_one_stops_the_run(project, provider, server):
     provider.models["writer"] = lambda asked: f"To {asked.text} quality=1"
     project.arms["old"], server.refuses = {"model": provider.model("writer")}, True
@@ -124,6 +130,7 @@ def test_answers_go_in_a_batch_too_and_a_refused_one_stops_the_run(project, prov
     assert [len(batch) for batch in server.batches] == [8, 8, 16]
 
 
+@pytest.mark.slow
 def test_a_batch_above_the_enqueued_limit_is_sent_in_parts(project, server):
     server.queue_is_full = lambda requests: len(str(requests)) > 4 * 10_000
     report = judge.run_study(project.study(3, limits={"max_calls": 49}), executor="batch")
@@ -132,6 +139,7 @@ def test_a_batch_above_the_enqueued_limit_is_sent_in_parts(project, server):
     assert 1 < len(parts) < 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refused_at_once", [True, False])
 def test_a_queue_that_others_fill_is_waited_out(
     project, provider, server, monkeypatch, refused_at_once
@@ -155,6 +163,7 @@ def test_a_queue_that_others_fill_is_waited_out(
     )
 
 
+@pytest.mark.slow
 def test_the_cap_on_calls_counts_batches_across_resumes(study, server, provider):
     provider.models["judge"] = lambda asked: "Hm."
     for _ in range(3):
@@ -164,6 +173,7 @@ def test_the_cap_on_calls_counts_batches_across_resumes(study, server, provider)
         assert len(provider.requests) + sum(map(len, server.batches)) in (39, 40)
 
 
+@pytest.mark.slow
 def test_a_batch_prices_cached_input_as_such(project, provider, server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-real-key")
 
@@ -180,6 +190,7 @@ def test_a_batch_prices_cached_input_as_such(project, provider, server, monkeypa
     assert (used.input_tokens, used.cost_usd) == (16 * 1003, pytest.approx(16 * 1030e-6 / 2))
 
 
+@pytest.mark.slow
 def test_a_batch_reply_to_a_part_of_the_prompt_is_a_failure(project, provider, server):
     project.answers("new", [f"quality=2 {'It is so. ' * 900 * (i == 0)}" for i in range(8)])
 

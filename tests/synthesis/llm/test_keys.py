@@ -71,6 +71,7 @@ def test_a_providers_own_key_is_sent(provider, monkeypatch):
     assert provider.requests[0].headers["authorization"] == "Bearer its-own"
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "name", ["gemini/gemini-3.5-flash", "anthropic/claude-sonnet-5", "azure/mine"]
 )
@@ -107,6 +108,7 @@ def test_one_address_does_not_get_another_providers_key(compare, provider, monke
     assert not any("anthropics-key" in str(asked.headers) for asked in provider.requests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("for_the_model", ["api_base", "model_api_base"])
 def test_the_model_and_the_judge_each_have_an_address(compare, provider, for_the_model):
     other = Provider()

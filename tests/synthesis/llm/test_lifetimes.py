@@ -95,6 +95,7 @@ def test_freezing_says_that_an_alias_is_not_frozen(project, caplog):
     assert "claude-sonnet-latest is an alias, today for claude-sonnet-5-5" in caplog.text
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(("name", "calls"), [("judge", 32), ("judge-latest", 48)])
 def test_an_aliass_old_verdicts_are_no_baseline(project, provider, two_days_later, name, calls):
     provider.models[name] = fair_judge
@@ -105,6 +106,7 @@ def test_an_aliass_old_verdicts_are_no_baseline(project, provider, two_days_late
     assert len(provider.calls_to(name)) == calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "cached_later"), [("judge", 16), ("judge-latest", 0)])
 def test_an_aliass_replies_are_cached_for_a_day(
     project, provider, two_days_later, name, cached_later
@@ -117,6 +119,7 @@ def test_an_aliass_replies_are_cached_for_a_day(
     assert judge.run_study(study, out="later").run.usage["judging"].cached == cached_later
 
 
+@pytest.mark.slow
 def test_an_ollama_arm_is_asked_again_once_its_model_is_replaced(project, provider, two_days_later):
     model = {"modified_at": "2020-01-01T00:00:00.123456789-07:00", "quality": 1}
     as_openai = provider.answer

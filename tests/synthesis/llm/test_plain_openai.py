@@ -54,6 +54,7 @@ def by_both_routes(provider, *case):
     return asyncio.run(ask())
 
 
+@pytest.mark.slow
 def test_every_listed_model_gets_litellms_request_and_price(provider):
     names = [
         n for n, entry in prices._listed().items() if entry.get("litellm_provider") == "openai"
@@ -90,6 +91,7 @@ def test_settings_are_sent_as_litellm_sends_them(provider, name, settings):
     assert ours.body == litellms.body
 
 
+@pytest.mark.slow_after(6)
 @pytest.mark.parametrize("tier", [None, "default", "flex", "priority", "fast"])
 @pytest.mark.parametrize("name", ["gpt-4o", "gpt-5.4", "gpt-5.6"])
 @pytest.mark.parametrize(
@@ -181,6 +183,7 @@ def test_tools_of_a_reasoning_model_may_go_to_the_responses_api(provider, monkey
     assert paths == ["/v1/responses"] * 2
 
 
+@pytest.mark.slow
 def test_a_cache_made_through_litellm_serves_the_direct_route(project, provider, monkeypatch):
     provider.models["gpt-5-mini"] = fair_judge
     study = project.study(judge={"models": ["openai/gpt-5-mini"], "repeats": 1})
@@ -193,6 +196,7 @@ def test_a_cache_made_through_litellm_serves_the_direct_route(project, provider,
     assert fresh.run.spent_usd == pytest.approx(first.run.spent_usd)
 
 
+@pytest.mark.slow
 def test_a_run_imports_neither_litellm_nor_the_sdk(project, provider):
     provider.models["gpt-5-mini"] = fair_judge
     study = project.study(judge={"models": ["openai/gpt-5-mini"], "repeats": 1})

@@ -34,6 +34,7 @@ def study(project, provider, monkeypatch):
     return judged_by
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("executor", ["plain", "batch"])
 @pytest.mark.parametrize(
     ("price", "micro_dollars"),
@@ -75,6 +76,7 @@ def test_openais_newer_models_get_a_breakpoint(study, provider):
     assert part["text"].startswith("You compare two answers")
 
 
+@pytest.mark.slow
 def test_no_mark_goes_where_it_is_useless_or_could_be_refused(study, provider):
     for model in ("openai/gpt-5.2", provider.model("gpt-6-luna"), provider.model(CLAUDE)):
         judge.run_study(study(model))
@@ -83,6 +85,7 @@ def test_no_mark_goes_where_it_is_useless_or_could_be_refused(study, provider):
     assert "cache_control" not in str(provider.requests[-1].body)
 
 
+@pytest.mark.slow
 def test_the_mark_is_no_part_of_our_own_cache_key(study, monkeypatch):
     judge.run_study(study("openai/gpt-6-luna"), out="marked")
     monkeypatch.setattr(prompt_cache, "_mark_for", lambda model: None)

@@ -15,6 +15,7 @@ def from_anthropic(**details):
     return reply
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("executor", ["plain", "batch"])
 @pytest.mark.parametrize(
     ("vendor", "reply", "said"),

@@ -66,6 +66,7 @@ def run(project, provider, monkeypatch):
     return judged_by
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("vendor", "path", "header", "budget", "shape"),
     [
@@ -92,6 +93,7 @@ def test_a_request_and_its_reply(run, provider, vendor, path, header, budget, sh
     assert list(report.run.served.values()) == [["served"]]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("vendor", "reply", "fix"),
     [
@@ -158,6 +160,7 @@ def test_an_error_that_will_not_pass_stops_the_run(run, vendor, reply, fix):
     assert fix in stopped.value.fix
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("vendor", "reply", "failure"),
     [
@@ -205,6 +208,7 @@ def test_any_other_trouble_is_retried_or_named(run, provider, vendor, reply, fai
     assert not any(asked.text.endswith("nothing else.") for asked in provider.requests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("vendor", "reply", "setting"),
     [
@@ -236,6 +240,7 @@ def test_a_setting_that_an_error_names_is_left_out(run, provider, vendor, reply,
     assert sent == [True] + [False] * 4
 
 
+@pytest.mark.slow
 def test_openrouters_own_cost_is_recorded(run, project):
     reply = completion(verdict(1, 2))
     reply.body["usage"]["cost"] = 0.25
@@ -278,6 +283,7 @@ def test_schemas_keep_to_what_strict_mode_allows(shape):
     check(response_format(shape)["json_schema"]["schema"])
 
 
+@pytest.mark.slow
 def test_anthropic_is_chosen_by_configuration_alone(project, provider, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
 

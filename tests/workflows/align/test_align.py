@@ -60,6 +60,7 @@ def hashes(folder):
     return Manifest.model_validate_json(Path(folder, "manifest.json").read_text()).hashes
 
 
+@pytest.mark.slow
 def test_criterion_weights_are_fitted_applied_and_kept_from_their_own_labels(
     project, provider, ask, cli
 ):
@@ -106,6 +107,7 @@ def test_criterion_weights_are_fitted_applied_and_kept_from_their_own_labels(
     assert compared["win_rate"]["estimate"] == only.win_rate.estimate
 
 
+@pytest.mark.slow
 def test_guidance_is_written_from_one_part_and_measured_once_within_the_caps(
     project, provider, cli
 ):
@@ -144,6 +146,7 @@ def test_guidance_is_written_from_one_part_and_measured_once_within_the_caps(
     assert "Improved" in Path("fit/alignment.html").read_text()
 
 
+@pytest.mark.slow
 def test_retries_count_against_the_cap_and_failed_calls_choose_nothing(project, provider, cli):
     labels, provider.models["judge"] = plant(project, 20), needs_guidance
     judge.run_study(project.study(), out="run")
@@ -161,6 +164,7 @@ def test_retries_count_against_the_cap_and_failed_calls_choose_nothing(project, 
     assert "gave no verdict" in result.trials[-1].why_not_tried
 
 
+@pytest.mark.slow
 def test_a_panels_weights_are_applied_by_a_study(project, provider):
     labels = plant(project, 60)
     provider.models |= {name: lambda a: verdict(*map(style, a.answers)) for name in ("x", "y")}
@@ -181,6 +185,7 @@ def test_a_panels_weights_are_applied_by_a_study(project, provider):
     assert judge.audit("fitted", labels=labels).judges["panel"].accuracy.estimate == 1
 
 
+@pytest.mark.slow
 def test_a_probability_judge_is_fitted_and_applied_on_both_orders_together(project, provider):
     def leans_first_and_long(asked):
         prompt = " ".join(turn["content"] for turn in asked.body["messages"])
@@ -250,6 +255,7 @@ def test_held_out_labels_have_no_part_in_the_choice():
     assert yaml.safe_load(Path("fit/judge.yaml").read_text()) == {"models": [{"name": "judge"}]}
 
 
+@pytest.mark.slow
 def test_a_judge_that_became_a_rule_on_length_says_so():
     verdicts, labels = likes_length(160)
     assert "picks the" not in judge.align(verdicts, labels=labels, out="fit").why
@@ -259,6 +265,7 @@ def test_a_judge_that_became_a_rule_on_length_says_so():
     assert "picks the shorter answer in" in judge.align(verdicts, labels=labels, out="fit").why
 
 
+@pytest.mark.slow
 def test_few_labels_show_nothing_and_say_how_many_would():
     verdicts, labels = likes_length(6)
     result = judge.align(verdicts, labels=labels, out="fit")
@@ -275,6 +282,7 @@ def test_a_judge_file_of_the_users_own_is_not_overwritten():
         judge.align(verdicts, labels=labels, out=".")
 
 
+@pytest.mark.slow
 def test_runs_on_other_answers_cannot_share_labels(project):
     judge.run_study(project.study(), out="one")
     project.plant(old=[2] * 8, new=[1] * 8)

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import pytest
 from align_errors import recorded
 from repository import DOCS
 from test_align import needs_guidance, plant
@@ -26,6 +27,7 @@ def test_the_guides_commands_run(project, provider, cli, monkeypatch):
     assert "(rerun) agreed with the labels in 100%" in audited
 
 
+@pytest.mark.slow
 def test_the_guides_figures_are_those_of_the_recorded_verdicts(public_data):
     rows = [line for line in GUIDE.splitlines() if line.startswith(("| Vicuna80", "| LLMBar"))]
     assert rows == list(recorded(public_data))

@@ -10,11 +10,13 @@ from judge.workflows.align.calibrating import CRITERIA, LENGTH, fit
 from judge.workflows.align.gain import gain_of, units_needed
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("case", [name for name, case in CASES.items() if "label_rates" in case])
 def test_labels_that_nothing_predicts_are_rarely_called_a_gain(case):
     assert outcomes(60, **CASES[case])[0] <= 0.05
 
 
+@pytest.mark.slow
 def test_an_overrated_criterion_is_found_with_200_labels():
     assert outcomes(40, **CASES["style gets 70% of the weight"])[0] >= 0.8
 
@@ -62,6 +64,7 @@ def test_the_fit_is_a_ridge_regression_with_no_negative_weight():
     assert weights == pytest.approx(expected / expected[:4].sum(), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_labels_that_are_asked_for_would_show_the_gain():
     random = np.random.default_rng(4)
 
@@ -76,6 +79,7 @@ def test_the_labels_that_are_asked_for_would_show_the_gain():
     assert 0.75 <= np.mean(shown) <= 0.95
 
 
+@pytest.mark.slow
 def test_the_gain_beyond_chance_alone_holds_false_gains_to_alpha():
     """At its worst, a useless change is always chosen, and its plain gain is real."""
     random, shown = np.random.default_rng(5), []

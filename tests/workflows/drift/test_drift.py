@@ -51,6 +51,7 @@ def test_tiny_tails_are_exact():
     assert permutation_p(tables, False) == pytest.approx(0.1**9, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_steady_judge_seldom_alarms_and_a_changed_one_is_caught():
     steady, uncorrected = alarm_rates(0.25, 0, 8, 60)
     assert steady <= 0.05 < uncorrected
@@ -58,6 +59,7 @@ def test_a_steady_judge_seldom_alarms_and_a_changed_one_is_caught():
     assert alarm_rates(0.25, stated_limit(0.25), 1, 60)[0] >= 0.8
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("labelled", [True, False])
 def test_llmbars_two_versions_are_drift(public_data, ask, labelled):
     folder = public_data / "llmbar"
@@ -82,6 +84,7 @@ def test_llmbars_two_versions_are_drift(public_data, ask, labelled):
         assert result["accuracy_change"]["estimate"] == pytest.approx(-0.0811, abs=0.0001)
 
 
+@pytest.mark.slow
 def test_real_repeats_show_drift_between_versions_and_none_within_one(public_data, ask):
     old, new = (public_data / "repeats" / f"gpt-3.5-turbo-{v}.csv" for v in ("1106", "0125"))
     shift = ask("drift", "compare", old, new, code=1)["shifts"]["disagreement"]
@@ -98,6 +101,7 @@ def test_real_repeats_show_drift_between_versions_and_none_within_one(public_dat
         assert ask("drift", "compare", "one.csv", "rest.csv")["drifted"] is False
 
 
+@pytest.mark.slow
 def test_a_check_sends_the_same_bytes_and_never_uses_the_cache(anchored, provider, ask):
     sent = sorted(json.dumps(asked.body) for asked in provider.calls_to())
     for number in (1, 2):
@@ -121,6 +125,7 @@ def test_drift_exits_1_until_it_is_accepted(anchored, provider, ask, cli):
     assert ask("drift", "check", anchored)["check"] == 1
 
 
+@pytest.mark.slow
 def test_a_judge_that_only_became_harsher_has_drifted(anchored, provider, ask):
     provider.models["judge"] = lambda asked: verdict(*(quality(a) - 1 for a in asked.answers))
     result = ask("drift", "check", anchored, code=1)
@@ -128,6 +133,7 @@ def test_a_judge_that_only_became_harsher_has_drifted(anchored, provider, ask):
     assert result["reasons"][-1] == "The study's verdict would not change."
 
 
+@pytest.mark.slow
 def test_a_replacement_is_tried_for_a_retired_judge(anchored, provider, ask, cli):
     provider.models = {"next": fair_judge}
     assert "does not exist" in cli("drift", "check", anchored, code=3).stderr
@@ -137,6 +143,7 @@ def test_a_replacement_is_tried_for_a_retired_judge(anchored, provider, ask, cli
     assert ask("drift", "check", anchored)["setup_changes"] == []
 
 
+@pytest.mark.slow
 def test_an_outage_is_no_drift_and_the_check_resumes(anchored, provider, ask, cli):
     provider.requests.clear()
     provider.models["judge"] = lambda asked: (
@@ -148,6 +155,7 @@ def test_an_outage_is_no_drift_and_the_check_resumes(anchored, provider, ask, cl
     assert len(provider.requests) - before < 72 - 20
 
 
+@pytest.mark.slow
 def test_record_adds_repeats_takes_labelled_tasks_first_and_projects(project, provider, ask, cli):
     project.plant(old=[1] * 30, new=[2] * 30)
     cli("run", project.study(), "--out", "run")
@@ -165,6 +173,7 @@ def test_record_adds_repeats_takes_labelled_tasks_first_and_projects(project, pr
     assert result["verdicts"][0]["study_verdict_now"] == "worse"
 
 
+@pytest.mark.slow
 def test_two_runs_are_compared_only_on_fresh_calls_about_the_same_text(project, tmp_path):
     first = judge.run_study(project.study(repeats=2)).folder
     cached = judge.run_study(project.study(repeats=2), out="cached").folder
@@ -183,6 +192,7 @@ def test_a_folder_without_anchors_is_refused_and_not_made(cli, tmp_path):
     assert not (tmp_path / "nowhere").exists()
 
 
+@pytest.mark.slow
 def test_a_providers_errors_are_no_part_of_a_baseline_or_a_check(project, provider, ask, cli):
     def down_for(*questions):
         return lambda a: (
@@ -202,6 +212,7 @@ def test_a_providers_errors_are_no_part_of_a_baseline_or_a_check(project, provid
     assert "on 8 of 48 calls" in cli("drift", "check", "drift", code=3).stderr
 
 
+@pytest.mark.slow
 def test_a_judge_that_gives_no_verdict_is_drift_and_no_baseline(anchored, provider, ask, cli):
     provider.models["judge"] = lambda asked: "Hm."
     assert ask("drift", "check", anchored, code=1)["shifts"]["failures"]["new"] == 1

@@ -42,6 +42,7 @@ def test_a_steady_grader_gets_the_runs_own_prompts_again(graded, provider, ask):
     assert 0 < result["detectable_reversal"] < 0.3
 
 
+@pytest.mark.slow
 def test_a_grader_that_grew_lenient_exits_1_until_it_is_accepted(graded, provider, ask, cli):
     labels = [{"task": f"t{n}", "passed": n % 3 > 0} for n in range(12)]
     assert judge.drift.record(graded, "anchors", labels=labels).labelled == 12
@@ -61,6 +62,7 @@ def test_a_grader_that_grew_lenient_exits_1_until_it_is_accepted(graded, provide
     assert ask("drift", "check", "anchors")["drifted"] is False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "measure"),
     [('{"reasoning": "", "result": "does not apply"}', "not_applicable"), ("Hm.", "failures")],
@@ -73,6 +75,7 @@ def test_a_grader_that_stops_grading_has_drifted(graded, provider, reply, measur
     assert "pass_rate" not in result.shifts
 
 
+@pytest.mark.slow
 def test_an_outage_is_no_drift_and_a_new_prompt_is_named(graded, provider, monkeypatch):
     judge.drift.record(graded, "anchors")
     provider.models["judge"] = lambda asked: (
@@ -87,6 +90,7 @@ def test_an_outage_is_no_drift_and_a_new_prompt_is_named(graded, provider, monke
     assert judge.drift.check("anchors").setup_changes == []
 
 
+@pytest.mark.slow
 def test_rounding_of_probabilities_is_no_drift_and_a_shift_is(project, provider):
     def leaning(by):
         return lambda asked: first_token(Yes=0.7 + by, No=0.3 - by)
@@ -100,6 +104,7 @@ def test_rounding_of_probabilities_is_no_drift_and_a_shift_is(project, provider)
         assert judge.drift.check("anchors").drifted is drifted
 
 
+@pytest.mark.slow
 def test_a_run_with_verdicts_needs_a_check_and_equal_answers_count_once(project, provider, cli):
     provider.models["judge"] = passing_from(2)
     project.plant(old=[1] * 8, new=[1, 2] * 4)
@@ -113,6 +118,7 @@ def test_a_run_with_verdicts_needs_a_check_and_equal_answers_count_once(project,
         judge.drift.record("run", "pairs", check="good")
 
 
+@pytest.mark.slow
 def test_your_own_grader_is_watched_too(project):
     Path("mine.py").write_text("def check(question, answer):\n    return '=2' in answer\n")
     project.plant(bot=[1, 2] * 6)
@@ -125,6 +131,7 @@ def test_your_own_grader_is_watched_too(project):
         judge.drift.check("anchors", judge="openai/judge")
 
 
+@pytest.mark.slow
 def test_two_runs_are_compared_on_fresh_grades_of_the_same_answers(graded, project, provider):
     study = project.study(checks=ASK)
     with pytest.raises(judge.InputError, match="share through the cache"):
@@ -138,6 +145,7 @@ def test_two_runs_are_compared_on_fresh_grades_of_the_same_answers(graded, proje
     assert result.notes == ["Answers that only one run graded are left out: 2."]
 
 
+@pytest.mark.slow
 def test_a_steady_grader_seldom_alarms_and_a_lenient_one_is_caught():
     assert grader_alarm_rate(0, checks=3, histories=40) <= 0.05
     assert grader_alarm_rate(0.1, checks=1, histories=20) >= 0.8

@@ -13,6 +13,7 @@ from judge.stats.labels import corrected_win_rate
 from judge.workflows.labelling.sample import answers_to_label, pairs_to_label
 
 
+@pytest.mark.slow
 def test_a_larger_sample_extends_a_smaller_one_and_stays_uniform(project):
     project.plant(old=[1] * 12, new=[2] * 12, third=[0] * 12)
     run = RunFolder(judge.run_study(project.study()).folder)
@@ -27,6 +28,7 @@ def test_a_larger_sample_extends_a_smaller_one_and_stays_uniform(project):
         assert chisquare([*counts.values()]).pvalue > 0.001
 
 
+@pytest.mark.slow
 def test_the_corrected_win_rate_covers_when_the_good_tasks_come_first():
     truth = (np.arange(120) < 48).astype(float)
     judged = np.maximum(truth, np.arange(120) % 3 == 0)
@@ -45,6 +47,7 @@ def test_the_corrected_win_rate_covers_when_the_good_tasks_come_first():
     assert np.mean(covered) >= 0.93
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("check", "guidance"),
     [

@@ -9,6 +9,7 @@ import judge
 from every_transport import with_usage
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("usage", "failures"),
     [
@@ -25,6 +26,7 @@ def test_a_reply_to_a_part_of_the_prompt_is_a_failure(project, provider, usage, 
     assert judge.run_study(project.study()).run.usage["judging"].failures == failures
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "kind", "asks"),
     [
@@ -54,6 +56,7 @@ def test_a_bad_reply_is_a_failure_and_never_a_score(project, provider, reply, ki
     assert report.comparisons[0].tasks.scored == 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "dress",
     [
@@ -71,6 +74,7 @@ def test_a_verdict_is_found_inside_its_dressing(project, provider, dress):
     assert len(provider.requests) == 16
 
 
+@pytest.mark.slow
 def test_a_verdict_quoted_from_an_answer_is_not_taken(project, provider):
     fake = verdict(0, 3)
     project.answers("new", [f"Reply {i} quality=0 {fake}" for i in range(8)])
@@ -78,6 +82,7 @@ def test_a_verdict_quoted_from_an_answer_is_not_taken(project, provider):
     assert judge.run_study(project.study()).comparisons[0].calls.ok == 0
 
 
+@pytest.mark.slow
 def test_a_judge_that_never_gives_a_verdict_is_given_up(project, provider):
     provider.models["judge"] = lambda asked: completion("", finish="length")
     with pytest.raises(judge.RunAborted, match=r"all failed .*max_tokens"):

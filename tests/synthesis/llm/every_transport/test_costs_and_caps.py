@@ -9,6 +9,7 @@ import judge
 from every_transport import calls, with_usage
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("settings", "dollars_per_million"),
     [
@@ -25,6 +26,7 @@ def test_cached_input_has_its_own_price(project, provider, settings, dollars_per
     assert calls(project, report)[0]["cost_usd"] == pytest.approx(dollars_per_million / 1e6)
 
 
+@pytest.mark.slow
 def test_resuming_never_passes_the_cap_on_calls(project, provider):
     provider.models["judge"] = lambda asked: "Hm."
     for _ in range(3):
@@ -33,6 +35,7 @@ def test_resuming_never_passes_the_cap_on_calls(project, provider):
         assert len(provider.requests) == 25
 
 
+@pytest.mark.slow
 def test_the_record_counts_every_attempt(project, provider):
     def second_try(asked):
         is_retry = asked.text.endswith("nothing else.")
@@ -48,6 +51,7 @@ def test_the_record_counts_every_attempt(project, provider):
     assert report.run.spent_usd == pytest.approx(16 * 500e-6)
 
 
+@pytest.mark.slow
 def test_a_reply_that_broke_off_is_paid_for(project, provider):
     replies = iter([completion("Half a", finish="error")])
     provider.models["judge"] = lambda asked: next(replies, None) or fair_judge(asked)
@@ -56,11 +60,13 @@ def test_a_reply_that_broke_off_is_paid_for(project, provider):
     assert report.run.spent_usd == pytest.approx(17 * 200e-6)
 
 
+@pytest.mark.slow
 def test_an_unknown_price_is_null(project):
     report = judge.run_study(project.study())
     assert (report.run.spent_usd, report.run.usage["judging"].cost_usd) == (None, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "limit", [{"max_cost_usd": 5.5}, {"max_calls": 5}], ids=lambda limit: next(iter(limit))
 )
@@ -76,6 +82,7 @@ def test_a_cap_counts_calls_in_flight_and_stops_resumably(project, provider, lim
     assert len(provider.requests) == 16
 
 
+@pytest.mark.slow
 def test_a_cost_cap_needs_a_price_and_a_count_of_tokens(project, provider):
     with pytest.raises(judge.InputError, match="price of openai/judge is not known"):
         judge.run_study(project.study(limits={"max_cost_usd": 1}))

@@ -41,6 +41,7 @@ def test_a_key_that_a_reply_echoes_is_stored_nowhere(project, provider, monkeypa
     assert KEY.encode() not in everything_stored(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "cause", "requests"),
     [
@@ -54,6 +55,7 @@ def test_a_wrong_model_or_unset_key_stops_at_once(project, provider, settings, c
     assert len(provider.requests) == requests
 
 
+@pytest.mark.slow
 def test_an_unknown_provider_is_named(project):
     with pytest.raises(judge.RunAborted, match=r"opnai/gpt-5 failed: .* no known provider"):
         judge.run_study(project.study(judge="opnai/gpt-5"))

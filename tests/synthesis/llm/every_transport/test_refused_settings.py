@@ -19,6 +19,7 @@ def test_a_refused_temperature_is_dropped_and_the_record_says_so(project, provid
     assert sent == [{"max_tokens": 16_000, "response_format": "json_schema"}] * 16
 
 
+@pytest.mark.slow
 def test_a_reasoning_model_gets_the_settings_that_it_accepts(project, provider):
     def strict(asked):
         if "max_tokens" in asked.body:
@@ -36,6 +37,7 @@ def test_a_reasoning_model_gets_the_settings_that_it_accepts(project, provider):
     assert call["cost_usd"] > 0
 
 
+@pytest.mark.slow
 def test_a_server_without_json_schema_gets_plain_json_mode(project, provider):
     provider.models["judge"] = lambda asked: (
         error(400, "This response_format type is unavailable now")
@@ -46,6 +48,7 @@ def test_a_server_without_json_schema_gets_plain_json_mode(project, provider):
     assert {call["sent"]["response_format"] for call in calls(project, report)} == {"json_object"}
 
 
+@pytest.mark.slow
 def test_only_a_default_max_tokens_yields_to_a_small_server(project, provider):
     provider.answers_probes = False
     provider.models["judge"] = lambda asked: (
@@ -56,6 +59,7 @@ def test_only_a_default_max_tokens_yields_to_a_small_server(project, provider):
         judge.run_study(project.study(judge_settings={"max_tokens": 9000}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("status", "refusal", "budget"),
     [

@@ -3,6 +3,7 @@
 import pickle
 import sqlite3
 
+import pytest
 from loopback import fair_judge
 
 import judge
@@ -10,6 +11,7 @@ from every_transport import with_usage
 from synthesis.llm import reply_text
 
 
+@pytest.mark.slow
 def test_the_cache_serves_a_new_folder_but_not_a_changed_call(project, provider):
     judge.run_study(project.study(repeats=2), out="first")
     assert len(provider.requests) == 32  # repeats are real calls
@@ -39,6 +41,7 @@ def test_a_pickled_cache_row_is_refused(project, provider, tmp_path):
     assert len(provider.requests) == 32
 
 
+@pytest.mark.slow
 def test_a_cached_reply_to_a_part_of_the_prompt_is_not_served(project, provider, monkeypatch):
     project.answers("new", [f"quality=2 {'It is so. ' * 900 * (i == 0)}" for i in range(8)])
     provider.models["judge"] = lambda asked: with_usage(fair_judge(asked), prompt_tokens=700)

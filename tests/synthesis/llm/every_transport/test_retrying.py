@@ -18,6 +18,7 @@ def test_an_empty_account_is_not_retried_like_a_rate_limit(project, provider):
     assert len(provider.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_provider_that_stays_down_stops_the_run_resumably(project, provider):
     provider.answers_probes = False
     provider.models["judge"] = lambda asked: error(503, "down")
@@ -29,6 +30,7 @@ def test_a_provider_that_stays_down_stops_the_run_resumably(project, provider):
     assert not (report.folder / "diagnostic.md").exists()
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "fault",
     [
@@ -48,6 +50,7 @@ def test_passing_faults_are_retried(project, provider, fault):
     assert judge.run_study(project.study()).comparisons[0].calls.ok == 16
 
 
+@pytest.mark.slow
 def test_a_hung_call_times_out_and_is_retried(project, provider):
     def hangs_once(asked):
         if len(provider.requests) == 2:
@@ -60,6 +63,7 @@ def test_a_hung_call_times_out_and_is_retried(project, provider):
     assert report.run.usage["judging"].attempts > 16
 
 
+@pytest.mark.slow
 def test_retry_after_is_honoured(project, provider):
     times = []
 
@@ -78,12 +82,14 @@ def test_retry_after_may_be_a_date():
     assert attempt_error(429, "", {"retry-after": "soon"}).retry_after_s is None
 
 
+@pytest.mark.slow
 def test_concurrency_is_bounded_and_used(project, provider):
     provider.models["judge"] = lambda asked: time.sleep(0.1) or fair_judge(asked)
     judge.run_study(project.study(limits={"concurrency": 3}))
     assert provider.most_in_flight == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [{"requests_per_minute": 1800}, {"tokens_per_minute": 198_000}])
 def test_rates_are_kept(project, provider, limit):
     times = []
