@@ -24,7 +24,7 @@ def commands(provider, monkeypatch):
         asked.body["messages"] = [{"content": f"quality={is_first:d} quality={not is_first:d}"}]
         return leaning_judge(skill=30, lean=0)(asked)
 
-    provider.models = {"gpt-5.2": by_reference, "gpt-4.1": by_letter}
+    provider.models = {"gpt-5.2": by_reference, "gpt-5.4-mini": by_letter}
     monkeypatch.setenv("OPENAI_API_KEY", "not-a-real-key")
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
     return [shlex.split(line)[1:] for line in blocks("judges.md")["sh"].splitlines()]

@@ -31,24 +31,24 @@ class Simulated:
         groups = [f"g{n // 3}" for n in range(30)] + [None] * 60
         tasks = [Task(id=str(n), question="?", group=group) for n, group in enumerate(groups)]
         self.rules = StoppingRules(study, (0, 3), unit_numbers(study, tasks))
-        self.slots, random, self.by_slot = schedule(study, tasks), np.random.default_rng(seed), {}
-        for slot in self.slots:
-            one, other = (random.binomial(3, 0.5 + lead * (arm == "b")) for arm in slot[1:3])
-            row = VerdictRow(**slot._asdict(), group=tasks[int(slot.task)].group)
+        self.jobs, random, self.by_job = schedule(study, tasks), np.random.default_rng(seed), {}
+        for job in self.jobs:
+            one, other = (random.binomial(3, 0.5 + lead * (arm == "b")) for arm in job[1:3])
+            row = VerdictRow(**job._asdict(), group=tasks[int(job.task)].group)
             if random.random() >= lost:
                 share = random.random() if from_logprobs else (1 + np.sign(one - other)) / 2
                 row = row._replace(share=share, score_first=one, score_second=other)
-            self.by_slot[slot] = row._replace(from_logprobs=from_logprobs)
+            self.by_job[job] = row._replace(from_logprobs=from_logprobs)
         self.made = set()
 
-    def is_settled(self, slot):
-        return slot in self.made
+    def is_settled(self, job):
+        return job in self.made
 
-    def rows(self, slots):
-        return [self.by_slot[slot] for slot in slots]
+    def rows(self, jobs):
+        return [self.by_job[job] for job in jobs]
 
-    def matchup(self, slots):
-        return Matchup(self.rules.verdicts(self.rows(slots)), "a", "b")
+    def matchup(self, jobs):
+        return Matchup(self.rules.verdicts(self.rows(jobs)), "a", "b")
 
 
 @pytest.mark.parametrize(
@@ -62,8 +62,8 @@ class Simulated:
 )
 def test_the_scheduler_and_the_report_give_each_unit_one_value(decision, from_logprobs):
     run = Simulated(0, decision, 0.1, 0.15, from_logprobs, repeats=2, models=["j", "k"])
-    matchup, by_unit = run.matchup(run.pair_jobs), [[] for _ in range(run.rules.horizon)]
-    for row in run.rows(run.pair_jobs):
+    matchup, by_unit = run.matchup(run.jobs), [[] for _ in range(run.rules.horizon)]
+    for row in run.rows(run.jobs):
         by_unit[run.rules.numbers[row.task]].append(row)
     values = [unit_value(rows, "b", run.rules).value for rows in by_unit]
     assert values == pytest.approx(
@@ -76,7 +76,7 @@ def test_the_scheduler_and_the_report_give_each_unit_one_value(decision, from_lo
 def test_waves_end_where_a_replay_does_and_the_interval_agrees(metric, lead, min_effect):
     for seed in range(2):
         run = Simulated(seed, early(metric, min_effect=min_effect), lead, lost=0.02)
-        scheduler = HorizonStop(run.rules, run.pair_jobs)
+        scheduler = HorizonStop(run.rules, run.jobs)
         while not run.made >= (wanted := set(scheduler.next(run))):
             run.made |= wanted
         (end,), matchup = scheduler.progress(run).values(), run.matchup(scheduler.counted(run))
@@ -85,8 +85,8 @@ def test_waves_end_where_a_replay_does_and_the_interval_agrees(metric, lead, min
         assert verdict == {1: "better", 0: "inconclusive", -1: "worse"}[np.sign(lead)]
         assert (effect.low > centre + min_effect) == (verdict == "better")
         assert (effect.high < centre - min_effect) == (verdict == "worse")
-        run.made = set(run.pair_jobs)
-        assert list(HorizonStop(run.rules, run.pair_jobs).progress(run).values()) == [end]
+        run.made = set(run.jobs)
+        assert list(HorizonStop(run.rules, run.jobs).progress(run).values()) == [end]
 
 
 @pytest.mark.slow
