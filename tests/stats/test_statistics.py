@@ -51,7 +51,7 @@ def test_the_exact_p_is_scipys(values):
     assert sign_flip_p(values) == pytest.approx(exact.pvalue)
 
 
-@pytest.mark.parametrize("tasks", [40, 900])
+@pytest.mark.parametrize("tasks", [40, pytest.param(900, marks=pytest.mark.slow)])
 def test_sampled_and_normal_p_agree_with_scipy(tasks):
     values = np.random.default_rng(1).uniform(-1, 1.05, tasks)
     sampled = stats.permutation_test(

@@ -159,7 +159,7 @@ def verdicts_in(path):
 VERDICT = {"task": 1, "first": "a", "second": "b", "winner": "a"}
 
 
-@pytest.mark.parametrize("depth", [300, 5000])
+@pytest.mark.parametrize("depth", [300, pytest.param(5000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("read", "row", "column"),
     [

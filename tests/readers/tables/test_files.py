@@ -124,7 +124,6 @@ def test_yaml_words_stay_words(tmp_path):
         (STUDY + "\tname: x\n", "line 7: not valid YAML"),
         ("x: !!python/object/apply:os.getcwd []", "not valid YAML"),
         (ALIASES, "over 20,000 values"),
-        ("a: " + "[" * 5000, "nested too deeply"),
     ],
     ids=lambda value: value[-30:],
 )

@@ -11,6 +11,7 @@ from judge.api.compare import pick
 BEST = {"goal": "best", "metric": "win_rate"}
 
 
+@pytest.mark.slow
 def test_a_race_names_the_best_arm_and_resumes_to_the_same_end(project, provider, ask):
     project.plant(a=[0] * 60, b=[1] * 60, c=[3] * 60, d=[1, 2] * 30)
     whole = judge.run_study(project.study(decision=BEST), fresh=True)

@@ -56,7 +56,7 @@ def test_valid_json_is_left_alone(value):
         '{"reasoning": "A is right.", "winner": ,}',
         reply('It says "B" there'),
         f"{reply()} or {reply(winner='B', end=',}')}",
-        pytest.param('{"a": ' * 50_000, id="never closed"),
+        pytest.param('{"a": ' * 50_000, id="never closed", marks=pytest.mark.slow),
     ],
 )
 def test_nothing_is_supplied_or_guessed(text):

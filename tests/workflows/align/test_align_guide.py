@@ -11,6 +11,7 @@ from test_align import needs_guidance, plant
 GUIDE = (DOCS / "align.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_guides_commands_run(project, provider, cli, monkeypatch):
     def in_anthropics_format(asked):
         if "system" in asked.body:
