@@ -88,9 +88,8 @@ class Showing:
         passages = answer.passages or ([answer.context] if answer.context else [])
         steps, asked = answer.steps, self._run.tasks[answer.task].for_arms().messages
         # A transcript may repeat the conversation that the task itself holds.
-        history = [(turn["role"], turn["content"]) for turn in asked if turn["role"] != "system"][
-            1:
-        ]
+        turns = [(turn["role"], turn["content"]) for turn in asked if turn["role"] != "system"]
+        history = turns[1:]
         if [(turn.role, turn.content) for turn in steps[: len(history)]] == history:
             steps = steps[len(history) :]
         is_bare = len(steps) == 1 and steps[0].content == answer.answer and not steps[0].tool_calls
@@ -108,6 +107,8 @@ class Showing:
             return None
         first, second = self.answer(one), self.answer(other)
         texts = pair_texts(first.response, second.response)
+        if texts == (first.text, second.text):  # as with any two plain answers
+            return first, second
         return replace(first, text=texts[0]), replace(second, text=texts[1])
 
     def prompt(self, job: Job) -> tuple[str, str, str] | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from judge.records.jobs import Job
@@ -102,7 +103,7 @@ class Verdict(Outcome):
         share = SHARE_OF_FIRST[self.winner] if self.winner else math.nan
         first, second = self.criteria_first, self.criteria_second
         return VerdictRow(
-            **{name: getattr(self, name) for name in _SHARED_FIELDS},
+            **dict(zip(_SHARED_FIELDS, _shared_values(self), strict=True)),
             share=share if self.share_first is None else self.share_first,
             damage=damage,
             from_logprobs=bool(self.from_logprobs),
@@ -112,10 +113,10 @@ class Verdict(Outcome):
         )
 
 
-_SHARED_FIELDS = {*VerdictRow._fields} & Verdict.model_fields.keys() - {
-    "from_logprobs",
-    "same_text",
-}
+_SHARED_FIELDS = sorted(
+    {*VerdictRow._fields} & Verdict.model_fields.keys() - {"from_logprobs", "same_text"}
+)
+_shared_values = attrgetter(*_SHARED_FIELDS)
 
 
 def contradicts(share_first: float, score_first: float, score_second: float) -> bool:

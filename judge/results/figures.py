@@ -21,7 +21,8 @@ class Result(BaseModel):
     NaN is refused: a figure that could not be measured is None, with a reason.
     """
 
-    model_config = ConfigDict(allow_inf_nan=False, extra="forbid", frozen=True)
+    # A command uses few of the results, so each is compiled when it is first needed.
+    model_config = ConfigDict(allow_inf_nan=False, extra="forbid", frozen=True, defer_build=True)
 
     def _repr_html_(self) -> str | None:
         """Return the HTML that a notebook shows. With None, it shows the result's repr."""

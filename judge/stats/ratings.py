@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, stdtr
 
 from judge.stats.intervals import Floats, Interval, t_interval
@@ -48,6 +46,10 @@ def bradley_terry(arms: Codes, opponents: Codes, wins: Floats, units: Codes) -> 
     and one pseudo-loss, so that an unbeaten arm has a finite rating. None if some arms are not
     linked to the others by any chain of comparisons.
     """
+    # Imported here, as they take 10 MB and most commands rank nothing.
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
     size = int(max(arms.max(), opponents.max())) + 1
     played, won = np.zeros((2, size, size))
     np.add.at(played, (arms, opponents), 1)

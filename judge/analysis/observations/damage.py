@@ -27,7 +27,7 @@ class DamageFinder:
         """Return the first kind of damage that a successful verdict has, or None."""
         if verdict.failure:
             return None
-        job = Job(*verdict.key)
+        job = verdict.key
         one, other = map(self._run.answers.succeeded, answer_keys(self._study, job))
         if one is None or other is None:
             return None
@@ -74,7 +74,7 @@ class DamageFinder:
         """Return whether a run that did not check for it had a prompt shortened by the server."""
         if "dropped" not in self._possible or not verdict.call:
             return False
-        if not (texts := self.showing.prompt(Job(*verdict.key))):
+        if not (texts := self.showing.prompt(verdict.key)):
             return False
         messages = judge_prompt(self._run.manifest.instructions or "", *texts)
         prompt = "\n".join(message["content"] for message in messages)

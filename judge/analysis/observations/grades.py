@@ -1,5 +1,6 @@
 """Turns the grades of a run or of a file into observations, with people's labels beside them."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -50,14 +51,19 @@ class Grades:
         """The names of the model that graded. Empty for code."""
         self.labels: dict[int, LabelledItem] = {}
 
+    @cached_property
+    def _starts(self) -> Codes:
+        """The first row of each task, and then the number of rows."""
+        return self.tasks.searchsorted(np.arange(self.tasks.max(initial=-1) + 2))
+
     def rows_of(self, task: int) -> range:
         """Return the rows of the answers to the task with this number."""
-        return range(self.tasks.searchsorted(task), self.tasks.searchsorted(task + 1))
+        return range(self._starts.item(task), self._starts.item(task + 1))
 
     def row(self, task: int, sample: int) -> int:
         """Return the row of one answer."""
-        first = int(self.tasks.searchsorted(task))
-        return first + int(self.samples[first : first + sample].searchsorted(sample))
+        rows = self.rows_of(task)
+        return bisect_left(self.samples, sample, rows.start, rows.stop)
 
     def record(self, rows: int | list[int], passed: bool | None, is_excused: bool = False) -> None:
         """Give these rows a grade. None means that the check does not apply."""

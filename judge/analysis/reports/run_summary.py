@@ -100,7 +100,7 @@ def _arm_summary(run: RunFolder, arm: str) -> ArmSummary:
     notes = [note for note in run.notes.latest.values() if note.arm == arm]
     # Each answer is shown first at least once, and counts once however often it is judged.
     blinded = {
-        answer_keys(run.study, Job(*verdict.key))[0]: verdict
+        answer_keys(run.study, verdict.key)[0]: verdict
         for verdict in run.verdicts.latest.values()
         if verdict.first == arm
     }

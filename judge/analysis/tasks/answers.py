@@ -13,7 +13,6 @@ from judge.assessors.blinding import CUT_MARK, REPLACEMENT, Blinded
 from judge.assessors.rendering import steps_text
 from judge.assessors.showing import Showing, Shown
 from judge.readers.run_folder import RunFolder
-from judge.records.jobs import Job
 from judge.results.details import AnswerGrade, AnswerInFull, Piece
 from judge.study.schedule import answer_keys
 from synthesis.core.outputs import Answer
@@ -68,7 +67,7 @@ class TaskAnswers:
         found: dict[tuple[str, str, int], bool] = {}
         for verdict in run.verdicts.latest.values():
             is_altered = bool(verdict.flags or verdict.scrubs_first or verdict.scrubs_second)
-            for key in answer_keys(run.study, Job(*verdict.key)):
+            for key in answer_keys(run.study, verdict.key):
                 found[key] = is_altered or found.get(key, False)
         by_a_model = {name for name, check in run.study.checks.items() if check.needs_a_model}
         graded = (grade for grade in run.grades.latest.values() if grade.check in by_a_model)
@@ -107,15 +106,15 @@ class TaskAnswers:
                 label = grades.labels[row].label.share if row in grades.labels else None
                 said = grades.reasons.get(row), grades.scores.get(row), label
                 grade = AnswerGrade(check, _outcome(grades.passes, row), *said)
-                found[arm, int(grades.samples[row])].append(grade)
+                found[arm, grades.samples.item(row)].append(grade)
         return found
 
 
 def _outcome(
     passes: Observations, row: int
 ) -> Literal["passed", "failed", "does not apply", "no grade"]:
-    if (status := int(passes.status[row])) == Status.OBSERVED:
-        return "passed" if passes.values[row] else "failed"
+    if (status := passes.status.item(row)) == Status.OBSERVED:
+        return "passed" if passes.values.item(row) else "failed"
     return "no grade" if status == Status.LOST else "does not apply"
 
 

@@ -1,5 +1,6 @@
 """Lists a report's tasks, each marked by its verdicts, labels, grades and answers."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 import numpy as np
@@ -164,9 +165,9 @@ def mark_grades(rows: Rows, found: GradeTable, arms: Sequence[str]) -> None:
     listed = {found.numbers[task]: row for task, row in rows.items() if task in found.numbers}
     for check in found.grades[arms[0]]:
         by_arm = [found.grades[arm][check] for arm in arms]
-        shares = [grades.passes.per_task().values for grades in by_arm]
+        shares = [grades.passes.per_task().values.tolist() for grades in by_arm]
         for place, row in listed.items():
-            row.passes[check] = [None if np.isnan(s[place]) else float(s[place]) for s in shares]
+            row.passes[check] = [None if math.isnan(s[place]) else s[place] for s in shares]
             if shares[-1][place] < shares[0][place]:
                 row.mark("pass_to_fail", f"{arms[-1]} passes {check} less often than {arms[0]}.")
         for arm, grades in zip(arms, by_arm, strict=True):

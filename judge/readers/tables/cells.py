@@ -72,6 +72,8 @@ def identifier(cell: Any) -> str:
 
     `1,000` and `2.000` may be thousands, and `1.10` may follow `1.9`, so those stay as written.
     """
+    if type(cell) is str and cell.isascii() and cell.isalnum():
+        return cell  # the usual id, of which a file may have millions
     written = cell.written if isinstance(cell, PaddedNumber) else text(cell)
     written = normalize("NFC", written)  # macOS writes accents as separate marks
     if written.startswith(("'=", "'+", "'-", "'@")):  # the apostrophe stops a spreadsheet's formula

@@ -2,7 +2,7 @@
 
 import re
 
-from synthesis.core.secrets import redacted
+from synthesis.core.secrets import may_need_redaction, redacted
 
 # Terminal escapes, and the marks that reverse the direction of text.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -22,6 +22,11 @@ _LINKED_BY_GITHUB = re.compile(
 def printable(text: str) -> str:
     """Return a text with marks for its secrets, and escapes for its control characters."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), redacted(text))
+
+
+def is_surely_printable(text: str) -> bool:
+    """Say quickly whether `printable` would leave a text, or any part of it, as it is."""
+    return not (_CONTROL.search(text) or may_need_redaction(text))
 
 
 def one_line(value: object) -> str:

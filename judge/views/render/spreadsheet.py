@@ -1,12 +1,14 @@
 """Writes tables as CSV that a spreadsheet opens safely."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from judge.views.render.escaping import printable
+from judge.views.render.escaping import is_surely_printable, printable
 
 _ROWS_AT_ONCE = 5000
+_LINE_LIKE_A_FORMULA = re.compile(r"^[^\S\n]*[=+@-]", re.MULTILINE)
 
 
 def to_csv(tables: Sequence[pd.DataFrame]) -> Iterator[str]:
@@ -17,7 +19,10 @@ def to_csv(tables: Sequence[pd.DataFrame]) -> Iterator[str]:
         for start in range(0, len(table), _ROWS_AT_ONCE):
             part = table[start : start + _ROWS_AT_ONCE].copy()
             for name in part.select_dtypes(["object", "string"]):
-                part[name] = part[name].map(_as_spreadsheet_text, na_action="ignore")
+                # One search of a whole column spares most columns a call for each cell.
+                cells = "\n".join(part[name].dropna().unique())
+                if _LINE_LIKE_A_FORMULA.search(cells) or not is_surely_printable(cells):
+                    part[name] = part[name].map(_as_spreadsheet_text, na_action="ignore")
             yield part.to_csv(header=False, index=False, float_format="%.6g", lineterminator="\n")
 
 

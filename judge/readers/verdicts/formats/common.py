@@ -47,7 +47,9 @@ def judge_in(row: Cells, default: str = "judge") -> str:
 
 def _judge_cell(row: Cells) -> list[Any]:
     """Return the judge's cell as a list. MT-Bench writes [model, prompt name], also into CSV."""
-    judge = cells.structured(_filled(row, _JUDGE))
+    judge = _filled(row, _JUDGE)
+    if isinstance(judge, str) and "[" in judge:
+        judge = cells.structured(judge)
     return judge if isinstance(judge, list) and judge else [judge]
 
 

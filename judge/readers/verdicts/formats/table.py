@@ -63,7 +63,9 @@ def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
 
 def _criteria_gaps(row: Cells) -> dict[str, float] | None:
     """Return the first answer's lead on each criterion, where the row scores both by name."""
-    first, second = (cells.structured(row.get(f"criteria_{slot}")) for slot in ("first", "second"))
+    if "criteria_first" not in row:
+        return None
+    first, second = map(cells.structured, (row["criteria_first"], row.get("criteria_second")))
     if not (first and second and isinstance(first, dict) and isinstance(second, dict)):
         return None
     scores = {n: [cells.number(side.get(n), n) for side in (first, second)] for n in first | second}
