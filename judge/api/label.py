@@ -51,7 +51,11 @@ def label(run: AnyPath, **options: Unpack[LabelOptions]) -> LabelPage:
             f"{run}: there is no {'answer' if single else 'pair of answers'} to label."
         )
     file = Path(options["out"] or folder.path)
-    file = file if file.suffix.lower() == ".html" else file / "label.html"
+    if file.suffix.lower() != ".html":
+        file /= "label.html"
+        # Only such a folder's own page can export the labels that a browser keeps for it.
+        if folder.manifest.has_retired_rules and file.exists():
+            file = file.with_name("label-2.html")
     file.parent.mkdir(parents=True, exist_ok=True)
     write_whole(file, label_page(run_key(folder), items, criteria, options["arm_names"]))
     return LabelPage(file=file, pairs=len(items))

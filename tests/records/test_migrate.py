@@ -47,3 +47,10 @@ def test_a_damaged_manifest_of_format_1_is_named(damage):
     path.write_text(json.dumps(json.loads(path.read_text()) | damage))
     with pytest.raises(judge.InputError, match=r"manifest\.json: damaged"):
         read_manifest(path.parent)
+
+
+def test_a_page_that_alone_can_reach_kept_labels_is_not_overwritten():
+    shutil.copytree(Path(__file__).parents[1] / "format1" / "run", "labelled")
+    Path("labelled/label.html").write_text("the page on which someone began")
+    assert judge.label("labelled").file == Path("labelled/label-2.html")
+    assert Path("labelled/label.html").read_text() == "the page on which someone began"
