@@ -78,7 +78,7 @@ class FileArm:
         if not (samples := self.samples_of(question.id)):
             answer.failure, answer.detail = "missing", "the file has no row with this id"
             return answer
-        # As between arms, a task with fewer samples than the others reuses them.
+        # A task that has fewer samples in the file than other tasks reuses them in turn.
         if isinstance(given := samples[(sample - 1) % len(samples)], str):
             answer.failure, answer.detail = "errored", client.redactor.error(given)
             return answer
@@ -95,7 +95,7 @@ class SystemArm:
     name: str
     ask: Callable[[Client, Question], Awaitable[Reply[Response]]]
     version: object | None
-    """What the user says shapes its answers. With None it may change unseen, and is not cached."""
+    """All that is known to shape its answers, for their cache keys. With None, none is cached."""
 
     async def answer(self, client: Client, question: Question, sample: int) -> Answer:
         answer = Answer(task=question.id, arm=self.name, sample=sample)

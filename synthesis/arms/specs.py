@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from synthesis.arms.services.settings import Body, Headers, Method, ReplyPaths, ServiceUrl
-from synthesis.core.json_settings import Tools, texts_in
+from synthesis.arms.services.settings import Body, Method, ReplyPaths, ServiceUrl
+from synthesis.core.json_settings import Headers, Tools, texts_in
 from synthesis.core.models import ModelSpec
 from synthesis.core.prompts import CONTEXT_PROMPT, PLAIN_PROMPT, looks_like_a_file, variables
 from synthesis.core.settings import Address, Day, Settings, VariableName
@@ -19,7 +19,7 @@ def _readable_template(source: str) -> str:
 
 
 def as_list(value: Any) -> Any:
-    """A single item may be written without brackets."""
+    """Return a list as it is, and a single item as a list, so that it needs no brackets."""
     return value if isinstance(value, list | tuple) else [value]
 
 

@@ -43,4 +43,5 @@ def claims_shape(
 
 
 def resolved(cited: Iterable[str], shown: Collection[str]) -> list[str]:
+    """Return the cited ids that the model was shown, each once and without brackets."""
     return [source for source in dict.fromkeys(c.strip("[] ") for c in cited) if source in shown]

@@ -1,6 +1,6 @@
 """Computes a vector for each text once, and caches it."""
 
-import base64
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -30,11 +30,9 @@ class Embeddings:
         """Load the cached vectors, and return the other texts in batches of similar length."""
         missing = []
         for text in dict.fromkeys(texts):
+            stored = self._cache.get_text(self._key(text)) or "?"
             try:
-                stored = base64.b64decode(
-                    self._cache.get_text(self._key(text)) or "?", validate=True
-                )
-                self._known[text] = np.frombuffer(stored, np.float32)
+                self._known[text] = np.frombuffer(b64decode(stored, validate=True), np.float32)
             except ValueError:  # absent, or damaged
                 missing.append(text)
         missing.sort(key=len)
@@ -42,15 +40,14 @@ class Embeddings:
 
     async def make(self, texts: Sequence[str]) -> Call:
         """Compute and cache the vectors of these texts, and return what the call used."""
-        vectors, call = await self._client.embed(
-            self._model, [t[:_LONGEST_TEXT] or "." for t in texts]
-        )
+        shortened = [text[:_LONGEST_TEXT] or "." for text in texts]
+        vectors, call = await self._client.embed(self._model, shortened)
         for text, vector in zip(texts, vectors, strict=True):
             length = np.linalg.norm(vector)
             if not 0 < length < np.inf:
                 raise Halt(f"The embedder {self._model.name} gave an empty vector.", "Use another.")
             self._known[text] = unit = np.asarray(np.array(vector) / length, np.float32)
-            self._cache.put_text(self._key(text), base64.b64encode(unit.tobytes()).decode())
+            self._cache.put_text(self._key(text), b64encode(unit.tobytes()).decode())
         return call
 
     def __getitem__(self, text: str) -> Vector:

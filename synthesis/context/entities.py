@@ -33,7 +33,7 @@ def check_listed(entities: Sequence[str], evidence: Sequence[Evidence]) -> None:
 
 
 class Entities:
-    """Unless they are listed: every source file, every document, and every folder."""
+    """What notes can be about: the listed paths, or else each source file, document and folder."""
 
     def __init__(self, evidence: Sequence[Evidence], listed: Sequence[str] = ()) -> None:
         self._evidence = evidence
@@ -50,7 +50,7 @@ class Entities:
         return [self._evidence[place] for place in self._places[entity]]
 
     def touched(self, question: str, hits: Sequence[Evidence], limit: int) -> list[str]:
-        """Those that the question names, then those that its best hits are about."""
+        """Return the entities that a question names, then those that its best hits are about."""
         votes: dict[str, float] = defaultdict(float)
         for name in _PATH.findall(question):
             is_path = name in self._places and ("/" in name or "." in name)
@@ -69,13 +69,15 @@ class Entities:
 
 
 class Facts:
+    """Computes the claims that need no model: owners, imports, history and hotspots."""
+
     def __init__(self, evidence: Sequence[Evidence]) -> None:
         self._sources = [record for record in evidence if record.kind == "source"]
         changes = Counter(p for record in evidence if record.kind == "commit" for p in record.paths)
         self._churn = {source.id: changes[source.id] for source in self._sources}
 
     def about(self, entity: str, evidence: Sequence[Evidence]) -> list[NoteClaim]:
-        """`evidence` is what is known of this entity, with the newest commit first."""
+        """Return the claims about an entity, from its `evidence` with the newest commit first."""
         commits = [record for record in evidence if record.kind == "commit"]
         sources = [record for record in evidence if record.kind == "source"]
         return [
@@ -106,15 +108,14 @@ class Facts:
             yield _claim("dependency", text, unread)
 
     def _hotspot(self, sources: list[Evidence], commits: list[Evidence]) -> Iterator[NoteClaim]:
-        if sources:
-            hottest = max((source.id for source in sources), key=self._churn.__getitem__)
-            count, files = self._churn[hottest], len(self._churn)
-            rank = sum(other >= count for other in self._churn.values())
-            if count >= _FEWEST_COMMITS and rank <= max(1, _HOT_SHARE * files):
-                text = (
-                    f"{hottest} is a hotspot: {count} commits, rank {rank} of {files} source files."
-                )
-                yield _claim("risk", text, commits[:1], "medium")
+        if not sources:
+            return
+        hottest = max((source.id for source in sources), key=self._churn.__getitem__)
+        count, files = self._churn[hottest], len(self._churn)
+        rank = sum(other >= count for other in self._churn.values())
+        if count >= _FEWEST_COMMITS and rank <= max(1, _HOT_SHARE * files):
+            text = f"{hottest} is a hotspot: {count} commits, rank {rank} of {files} source files."
+            yield _claim("risk", text, commits[:1], "medium")
 
 
 def _ownership(commits: list[Evidence]) -> Iterator[NoteClaim]:

@@ -40,6 +40,8 @@ def _stopwords() -> frozenset[str]:
 
 
 class Index:
+    """Ranks the evidence for a query, by its words and, once they are given, by embeddings."""
+
     def __init__(self, evidence: Sequence[Evidence]) -> None:
         import bm25s
 
@@ -50,7 +52,7 @@ class Index:
         self._embeddings: Embeddings | None = None
 
     def fuse_with(self, embeddings: "Embeddings") -> None:
-        """They must hold every record's text, and every query."""
+        """Also rank by these embeddings, which must hold every record's text and every query."""
         vectors = [embeddings[text] for text in self.texts]
         is_flat = len(set(self.texts)) > 2 and len({v.tobytes() for v in vectors}) == 1
         if is_flat or len({len(vector) for vector in vectors}) > 1:
@@ -61,7 +63,7 @@ class Index:
         self._embeddings, self._vectors = embeddings, np.stack(vectors)
 
     def by_words(self, query: str) -> list[int]:
-        """The places of the records that share a word with the query, best first."""
+        """Return the places of the records that share a word with the query, best first."""
         if not (asked := words(query)):
             return []
         scores = self._bm25.get_scores(asked)

@@ -8,12 +8,8 @@ from typing import Any
 from synthesis.core.errors import Halt
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec
 
-# Each setting's second value, with the refusal that calls for it. Azure and GPT-5 list at most five
-# tokens, and GPT-5 does not finish a reply within a budget of one token.
-_IF_REFUSED = {
-    "top_logprobs": (5, re.compile(r"top_?logprobs|logprobs of \d|\d logprobs", re.IGNORECASE)),
-    "max_tokens": (16, re.compile(r"max_(completion_|output_)?tokens")),
-}
+TOP_TOKENS = 20
+"""How many of the likeliest tokens are asked for. OpenAI, Ollama and vLLM list no more."""
 
 _NONE_FROM = {
     "Anthropic's models give": re.compile(r"^anthropic/|^(?!ollama|local/|openai/).*\bclaude-"),
@@ -21,25 +17,6 @@ _NONE_FROM = {
     "Gemini from version 3 gives": re.compile(r"^(?!openai/).*\bgemini-(?:[3-9]|\d\d)\b"),
 }
 _ALWAYS_REASONS = re.compile(r"(?:openai/)?(?:o\d|gpt-5)(?:-|$)")
-
-
-class LogprobSettings:
-    """The settings with which one server is asked for its likeliest first tokens."""
-
-    def __init__(self) -> None:
-        # OpenAI, Ollama and vLLM list no more than 20.
-        self._settings = {"max_tokens": 1, "logprobs": True, "top_logprobs": 20}
-
-    def current(self) -> dict[str, int]:
-        return dict(self._settings)
-
-    def learn(self, refusal: str, sent: dict[str, Any]) -> bool:
-        """Change a setting that the server's refusal names. Say whether to ask again."""
-        for name, (value, names_it) in _IF_REFUSED.items():
-            if sent[name] != value and names_it.search(refusal):
-                self._settings[name] = value
-                return True
-        return False
 
 
 def why_no_logprobs(model: ModelSpec) -> str | None:

@@ -146,6 +146,8 @@ class Request:
     """The task, arm, repeat and sample, which keep calls with the same text apart in the cache."""
     tools: Sequence[Mapping[str, Any]] = ()
     """The functions that the model may call, in OpenAI's or Anthropic's form."""
+    response_format: dict[str, Any] | None = None
+    """OpenAI's setting of this name, which asks for JSON. `Client.structured` sets it."""
     wants_logprobs: bool = False
     """Whether it asks for one token, with the probabilities of the likeliest ones."""
     shares_instructions: bool = False
@@ -277,7 +279,7 @@ class Completion:
 
 def is_alias(name: str) -> bool:
     """Say whether a name stands for whichever model is the newest of its kind."""
-    return not name.startswith("local/") and bool(_ALIAS.search(name))
+    return not name.startswith(LOCAL_PREFIX) and bool(_ALIAS.search(name))
 
 
 def may_be_outdated(name: str, replied_at: float | None) -> bool:

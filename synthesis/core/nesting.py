@@ -1,5 +1,6 @@
-"""The limit on how deeply a user's JSON may be nested."""
+"""Walks a user's nested JSON, and limits how deep it may be."""
 
+from collections.abc import Callable
 from typing import Any
 
 # pydantic reads JSON to a depth of 200, and a record adds a few levels of its own.
@@ -20,3 +21,12 @@ def check_depth(value: Any) -> None:
             for inner in (item.values() if isinstance(item, dict) else item)
         ]
     raise ValueError(TOO_DEEP)
+
+
+def map_texts(value: Any, rewrite: Callable[[str], Any]) -> Any:
+    """Return a copy of a JSON value with each string rewritten. An object's keys stay."""
+    if isinstance(value, dict):
+        return {key: map_texts(inner, rewrite) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [map_texts(inner, rewrite) for inner in value]
+    return rewrite(value) if isinstance(value, str) else value

@@ -3,15 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
-
-from jinja2 import Template, TemplateSyntaxError, meta
 
 from synthesis.core.models import PromptMessage
 from synthesis.core.quoting import enclose
-from synthesis.core.templates import SANDBOX, TemplateLimitError, compile_template, render
-from synthesis.core.templates import as_text as as_text
+from synthesis.core.templates import TemplateLimitError, compile_template, render
 
 PLAIN_PROMPT = "{{ question }}"
 CONTEXT_PROMPT = (
@@ -43,20 +39,9 @@ def column_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", spaced.strip()).casefold()
 
 
-@lru_cache
-def _compile(source: str) -> tuple[Template, frozenset[str]]:
-    try:
-        names = meta.find_undeclared_variables(SANDBOX.parse(source))
-        return compile_template(SANDBOX.parse(source)), frozenset(names)
-    except TemplateSyntaxError as error:
-        raise ValueError(f"line {error.lineno} of the template: {error.message}") from None
-    except (RecursionError, SyntaxError):  # Python's own limits on nesting
-        raise ValueError("the template is nested too deeply") from None
-
-
 def variables(template: str) -> set[str]:
     """Return the columns that a template uses. Raises ValueError if it cannot be read."""
-    return {column_name(name) for name in _compile(template)[1]}
+    return {column_name(name) for name in compile_template(template)[1]}
 
 
 def looks_like_a_file(text: str) -> bool:
@@ -82,7 +67,7 @@ def answer_prompt(
 
 def fill(source: str, values: Mapping[str, Any]) -> str:
     """Return a template filled with these values. Raises ValueError if it does not fit them."""
-    template, names = _compile(source)
+    template, names = compile_template(source)
     given = {name: values[column_name(name)] for name in names if column_name(name) in values}
     try:
         return render(template, given)

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from synthesis.core.nesting import map_texts
 from synthesis.core.transcripts import final_text, neutral_calls, neutral_messages, neutral_passages
 
 
@@ -80,15 +81,8 @@ class Response(BaseModel):
         Roles and the names of a call's arguments stay as they are.
         """
 
-        def value(item: Any) -> Any:
-            if isinstance(item, dict):
-                return {key: value(inner) for key, inner in item.items()}
-            if isinstance(item, list):
-                return [value(inner) for inner in item]
-            return rewrite(item) if isinstance(item, str) else item
-
         def calls(given: list[ToolCall]) -> list[ToolCall]:
-            return [ToolCall(**value(dict(call))) for call in given]
+            return [ToolCall(**map_texts(dict(call), rewrite)) for call in given]
 
         messages = [
             turn.model_copy(
@@ -99,7 +93,7 @@ class Response(BaseModel):
         return self.model_copy(
             update={
                 "answer": rewrite(self.answer),
-                "context": value(self.context),
+                "context": map_texts(self.context, rewrite),
                 "tool_calls": calls(self.tool_calls),
                 "messages": messages,
             }

@@ -197,9 +197,8 @@ def _named_values(text: str, folded: str) -> Iterator[Span]:
         if _NO_CREDENTIAL.search(name) or (found["flag"] and not name.startswith("-")):
             continue
         if found["word"] == "cookie":
-            line = re.split(r"""[\n"']""", text[found.end() : found.end() + 2000].lstrip(" \\\"'"))[
-                0
-            ]
+            rest = text[found.end() : found.end() + 2000].lstrip(" \\\"'")
+            line = re.split(r"""[\n"']""", rest)[0]
             start = text.index(line, found.end())
             cookies = _COOKIE.finditer(text, start, start + len(line))
             yield from (each.span("value") for each in cookies if not _is_plain(each["value"]))
@@ -252,7 +251,7 @@ def _is_plain(value: str) -> bool:
 
 
 def is_secret_variable(name: str, value: str) -> bool:
-    """Say whether a variable holds a secret. In doubt it does, since a leak cannot be undone."""
+    """Say whether a variable holds a secret. It errs towards yes: a leak cannot be undone."""
     if not re.search("key|token|secret|pass(?:w|phrase)", name, re.IGNORECASE):
         return False
     if _CREDENTIAL_NAME.search(name):

@@ -14,6 +14,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import is_dataclass
 from functools import cache, lru_cache
+from operator import is_not
 from tempfile import NamedTemporaryFile
 from typing import Any, Self, TypeVar, cast
 from urllib.parse import quote
@@ -43,7 +44,7 @@ _known: list[str] = []
 """The secrets that are replaced wherever they occur, longest first."""
 _by_mark: dict[str, str] = {}
 """The secret behind each mark that this process has made. It is never stored."""
-# Each prompt repeats the rubric, and each record the names of its fields.
+# Remembered, since each prompt repeats the rubric and each record the names of its fields.
 _may_be_secret = lru_cache(maxsize=64)(may_hold_a_secret)
 
 
@@ -91,17 +92,24 @@ def redacted_reply(reply: Value, asked: object, keep: Collection[object] = ()) -
     return redacted((asked, reply), keep)[1]
 
 
-def redacted_json(text: str, ensure_ascii: bool = False, **layout: Any) -> str:
-    """Return JSON without secrets. If it held any, `json.dumps` writes it with this `layout`."""
+def redacted_json(
+    text: str,
+    indent: int | None = None,
+    separators: tuple[str, str] | None = None,
+    ensure_ascii: bool = False,
+) -> str:
+    """Return JSON without secrets. If it held any, `json.dumps` writes it with these options."""
     if not may_need_redaction(text):
         return text
     given = json.loads(text)
     clean = redacted(given, keep=[given.get("id")] if isinstance(given, dict) else ())
-    return text if clean is given else json.dumps(clean, ensure_ascii=ensure_ascii, **layout)
+    if clean is given:
+        return text
+    return json.dumps(clean, indent=indent, separators=separators, ensure_ascii=ensure_ascii)
 
 
 def may_need_redaction(text: str) -> bool:
-    """Say quickly whether a text, or a record's JSON, may hold a secret. In doubt it may."""
+    """Say quickly whether a text, or a record's JSON, may hold a secret. It errs towards yes."""
     _read_environment_once()
     return may_hold_a_secret(text) or any(secret in text for secret in _known)
 
@@ -147,10 +155,10 @@ def note_secrets_in(settings: object) -> None:
 
 
 class Redactor:
-    """Removes the keys that a server was sent from its replies and errors, which may echo them.
+    """Removes API keys from a server's replies and errors, which may echo what it was sent.
 
-    They are the values of the named environment variables and of the secret-looking ones. Making
-    a Redactor also has `redacted` replace the long ones in any text.
+    The keys are the values of the named environment variables, and of those that look secret.
+    Once a Redactor is made, `redacted` too replaces its long keys in any text.
     """
 
     def __init__(self, key_variables: Iterable[str | None] = ()) -> None:
@@ -232,9 +240,7 @@ def _key_of_marks() -> bytes:
     with suppress(OSError):
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
-            with NamedTemporaryFile(
-                dir=file.parent, buffering=0
-            ) as draft:  # only its owner reads it
+            with NamedTemporaryFile(dir=file.parent, buffering=0) as draft:  # private to its owner
                 draft.write(key)
                 with suppress(FileExistsError):  # of two processes at once, the first one wins
                     os.link(draft.name, file)
@@ -248,32 +254,23 @@ def _rewritten(value: Value, rewrite: Callable[[str, str], str], context: str = 
     `rewrite` also gets the text that would stand before the string, where that says what it is:
     `password: ` for a mapping's value, or `--api-key ` for a command's argument.
     """
-    new: Any = value
     if isinstance(value, str):
-        new = rewrite(value, context)
-    elif isinstance(value, BaseModel) or is_dataclass(type(value)):
+        text = rewrite(value, context)
+        return value if text == value else cast(Value, text)
+    if isinstance(value, BaseModel) or is_dataclass(type(value)):
         fields = ((name, old, _rewritten(old, rewrite)) for name, old in vars(value).items())
-        if not (changed := {name: field for name, old, field in fields if field is not old}):
-            return value
-        vars(new := copy(value)).update(changed)  # this also works for a frozen one
-        return cast(Value, new)
+        if changed := {name: field for name, old, field in fields if field is not old}:
+            vars(value := copy(value)).update(changed)  # this also works for a frozen one
     elif isinstance(value, dict):
-        items = [
-            (_rewritten(name, rewrite), _rewritten(inner, rewrite, f"{name}: "))
-            for name, inner in value.items()
-        ]
-        pairs = zip(items, value.items(), strict=True)
-        return (
-            value
-            if all(a is c and b is d for (a, b), (c, d) in pairs)
-            else cast(Value, dict(items))
-        )
+        names = [_rewritten(name, rewrite) for name in value]
+        parts = [_rewritten(inner, rewrite, f"{name}: ") for name, inner in value.items()]
+        if any(map(is_not, names, value)) or any(map(is_not, parts, value.values())):
+            return cast(Value, dict(zip(names, parts, strict=True)))
     elif isinstance(value, list | tuple):
         parts = [_rewritten(item, rewrite, _flag_before(value, n)) for n, item in enumerate(value)]
-        if all(part is item for part, item in zip(parts, value, strict=True)):
-            return value
-        return cast(Value, getattr(value, "_make", type(value))(parts))
-    return value if new is value or new == value else cast(Value, new)
+        if any(map(is_not, parts, value)):
+            return cast(Value, getattr(value, "_make", type(value))(parts))
+    return value
 
 
 def _flag_before(words: list[Any] | tuple[Any, ...], place: int) -> str:

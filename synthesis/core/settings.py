@@ -3,16 +3,22 @@
 from datetime import date, datetime
 from difflib import get_close_matches
 from typing import Annotated, Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from dateutil import parser
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 
-def _holds_no_key(address: str) -> str:
+def split_address(address: str) -> SplitResult:
+    """Return the parts of a server's address. Raises ValueError if it is not one for HTTP."""
     parts = urlsplit(address)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("must start with http:// or https://")
+    return parts
+
+
+def _holds_no_key(address: str) -> str:
+    parts = split_address(address)
     if parts.username or parts.password or parts.query:
         raise ValueError("is stored with the run, so it may hold no key: use api_key_env")
     return address
@@ -81,11 +87,7 @@ class Settings(BaseModel):
         for key in data:
             if key not in cls.model_fields:
                 near = get_close_matches(str(key).lower(), cls.model_fields, n=1)
-                hint = (
-                    f"Did you mean '{near[0]}'?"
-                    if near
-                    else f"Valid keys: {', '.join(cls.model_fields)}."
-                )
-                raise UnknownKeyError(str(key), hint)
-        # A key with nothing after it, such as a block whose lines are all commented out.
+                valid = f"Valid keys: {', '.join(cls.model_fields)}."
+                raise UnknownKeyError(str(key), f"Did you mean '{near[0]}'?" if near else valid)
+        # A key with nothing after it, such as a block that is all commented out, counts as unset.
         return {key: value for key, value in data.items() if value is not None}

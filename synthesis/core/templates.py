@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, nodes, pass_context
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta, nodes, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
@@ -47,9 +47,17 @@ def _as_json(value: object) -> object:
     return list(value) if isinstance(value, _LIST_LIKE) else str(value)
 
 
-def compile_template(tree: nodes.Template) -> Template:
-    """Compile what `SANDBOX.parse` gave, with the checks that `render` relies on."""
-    return SANDBOX.from_string(_AddChecks().visit(tree).set_environment(SANDBOX))
+@lru_cache
+def compile_template(source: str) -> tuple[Template, frozenset[str]]:
+    """Return a template for `render`, and the names that it uses. Raises ValueError."""
+    try:
+        names = meta.find_undeclared_variables(_SANDBOX.parse(source))
+        tree = _AddChecks().visit(_SANDBOX.parse(source)).set_environment(_SANDBOX)
+        return _SANDBOX.from_string(tree), frozenset(names)
+    except TemplateSyntaxError as error:
+        raise ValueError(f"line {error.lineno} of the template: {error.message}") from None
+    except (RecursionError, SyntaxError):  # Python's own limits on nesting
+        raise ValueError("the template is nested too deeply") from None
 
 
 def render(template: Template, values: Mapping[str, Any]) -> str:
@@ -194,6 +202,6 @@ def _checked_filter(name: str, apply: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
-SANDBOX = _Sandbox(undefined=StrictUndefined, finalize=_printed)
-SANDBOX.filters = {name: _checked_filter(name, apply) for name, apply in SANDBOX.filters.items()}
-SANDBOX.filters |= {"_timed": _timed, "_bounded": _bounded}
+_SANDBOX = _Sandbox(undefined=StrictUndefined, finalize=_printed)
+_SANDBOX.filters = {name: _checked_filter(name, apply) for name, apply in _SANDBOX.filters.items()}
+_SANDBOX.filters |= {"_timed": _timed, "_bounded": _bounded}

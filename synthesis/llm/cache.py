@@ -38,7 +38,7 @@ def source_of(model: ModelSpec, base: Path) -> object:
     return None
 
 
-def key_parts(request: Request, shape: dict[str, Any] | None, base: Path) -> list[object]:
+def key_parts(request: Request, base: Path) -> list[object]:
     """Return all that a request's cache key is made from. Local paths are relative to `base`."""
     model = request.model
     settings = model.reply_settings() | {
@@ -46,8 +46,9 @@ def key_parts(request: Request, shape: dict[str, Any] | None, base: Path) -> lis
         "max_tokens": model.max_tokens or DEFAULT_MAX_TOKENS[request.role],
     }
     parts = [settings.pop(name, None) for name in ALWAYS_IN_KEY]
-    parts += [request.role, request.messages, shape, request.draw]
-    settings |= {"logprobs": True} if request.wants_logprobs else {}
+    parts += [request.role, request.messages, request.response_format, request.draw]
+    if request.wants_logprobs:
+        settings["logprobs"] = True
     # Any other setting counts only where it is set, so that stored replies keep their keys.
     return [*parts, *filter(None, [settings, openai_tools(request.tools)])]
 

@@ -1,11 +1,12 @@
 """The client through which every model is asked."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from pydantic import TypeAdapter
 
@@ -16,7 +17,6 @@ from synthesis.core.models import (
     Call,
     Completion,
     ModelSpec,
-    PromptMessage,
     Reply,
     Request,
     Role,
@@ -33,7 +33,7 @@ from synthesis.llm.meter import AttemptLog, Meter
 from synthesis.llm.prompt_cache import marked_messages
 from synthesis.llm.reply_text import UnusableReply, cached_text, text_of
 from synthesis.llm.structured import Shape
-from synthesis.llm.transport import AttemptError, Transport
+from synthesis.llm.transport import AttemptError
 from synthesis.llm.transports.fleet import Fleet, RayTransport
 from synthesis.llm.transports.routing import transport_for
 
@@ -77,34 +77,29 @@ class Client:
         self._to_probe: list[tuple[ModelSpec, Role]] = []
         self._must_give_logprobs: set[ModelSpec] = set()
         self._probing = asyncio.Lock()
-        self._to_close: list[Callable[[], Awaitable[None]]] = []
+        self.to_close = AsyncExitStack()
+        """What is released when the client is closed, such as a service's connections."""
+        self.to_close.callback(cache.close)
+        if fleet:
+            self.to_close.callback(fleet.close)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self.cache.close()
-        for endpoint in self._endpoints.values():
-            await endpoint.close()
-        for close in self._to_close:
-            await close()
-        if self._fleet:
-            self._fleet.close()
-
-    def on_close(self, close: Callable[[], Awaitable[None]]) -> None:
-        """Await this function when the client is closed, to release a service's connections."""
-        self._to_close.append(close)
+        await self.to_close.aclose()
 
     def endpoint(self, model: ModelSpec, role: Role = "answer") -> Endpoint:
         """Return the endpoint that all calls to this model at this address share."""
         embeds = role == "embedding"
         address = (model.name, model.api_base, model.api_key_env, embeds)
         if address not in self._endpoints:
-            transport: Transport = (
+            transport = (
                 RayTransport(self._fleet, model)
                 if self._fleet and not embeds
                 else transport_for(model, self._base, embeds, model in self._must_give_logprobs)
             )
+            self.to_close.push_async_callback(transport.close)
             self._endpoints[address] = Endpoint(
                 model.name,
                 transport,
@@ -137,7 +132,7 @@ class Client:
         """Ask for text. A reply that was cut off is kept, with the finish reason `length`."""
         if request.tools:
             raise ValueError("a request with tools needs Client.response")
-        return await self._ask(request, None, str)
+        return await self._ask(request, str)
 
     async def response(self, request: Request) -> Reply[Response]:
         """Ask for text and tool calls. A reply with calls and no text is a success.
@@ -145,20 +140,17 @@ class Client:
         Without tools, this is the same call as `text`, and has the same cache key.
         """
         if not request.tools:
-            return await self._ask(request, None, lambda text: Response(answer=text))
+            return await self._ask(request, lambda text: Response(answer=text))
         if request.model.name.startswith(LOCAL_PREFIX):
             cause = f"Model {request.model.name} cannot call tools: the embedded engine has none."
             raise self.meter.stop(Halt(cause, "Serve it with Ollama, or remove the arm's tools."))
-        return await self._ask(request, None, Response.model_validate_json)
+        return await self._ask(request, Response.model_validate_json)
 
     async def structured(self, request: Request, shape: type[Shape]) -> Reply[Shape]:
         """Ask for JSON that fits `shape`. A reply that does not fit is asked for twice more."""
-        return await self._ask(
-            request,
-            structured.response_format(shape),
-            lambda text: structured.parse(text, shape, request.messages),
-            structured.REMINDER,
-        )
+        asked = replace(request, response_format=structured.response_format(shape))
+        read = partial(structured.parse, shape=shape, prompt=request.messages)
+        return await self._ask(asked, read, structured.REMINDER)
 
     async def parsed(
         self, request: Request, read: Callable[[str], Value], reminder: str
@@ -167,7 +159,7 @@ class Client:
 
         `reminder` is then added to the prompt. A reply that was cut off is a failure.
         """
-        return await self._ask(request, None, read, reminder)
+        return await self._ask(request, read, reminder)
 
     async def first_token(self, request: Request) -> Reply[dict[str, float]]:
         """Ask for one token, and return the likeliest ones with their natural-log probabilities.
@@ -177,7 +169,7 @@ class Client:
         if why := why_no_logprobs(request.model):
             raise self.meter.stop(without_logprobs(request.model, why))
         request = replace(request, wants_logprobs=True)
-        reply = await self._ask(request, None, _LOGPROBS.validate_json)
+        reply = await self._ask(request, _LOGPROBS.validate_json)
         if refuses_logprobs(reply.failure, detail := reply.detail or ""):
             raise self.meter.stop(without_logprobs(request.model, detail))
         return reply
@@ -188,41 +180,32 @@ class Client:
         Any failure raises Halt, since retrieval with some vectors missing would be quietly weaker.
         """
         await self.before_spending()
-        request = Request(
-            model, "embedding", [PromptMessage(role="user", content=t) for t in texts]
-        )
+        request = Request(model, "embedding", [{"role": "user", "content": text} for text in texts])
+        attempts = AttemptLog(model)
         try:
-            done = await self.endpoint(model, "embedding").send(
-                request, None, attempts := AttemptLog(model)
-            )
+            done = await self.endpoint(model, "embedding").send(request, attempts)
         except AttemptError as error:
             cause = f"The embedder {model.name} failed: {error}."
             raise Halt(cause, "Check context.embedder, and run it again to resume.") from None
         return done.vectors or [], attempts.total()
 
     async def _ask(
-        self,
-        request: Request,
-        shape: dict[str, Any] | None,
-        read: Callable[[str], Value],
-        reminder: str | None = None,
+        self, request: Request, read: Callable[[str], Value], reminder: str | None = None
     ) -> Reply[Value]:
         """Return a cached or a new reply. With a `reminder`, an unreadable one is asked again."""
-        if (
-            request.role == "judge"
-        ):  # an arm gets its task whole, and its judge has no use for a key
+        if request.role == "judge":  # an arm must get its task whole, but a judge needs no secret
             request = replace(request, messages=redacted(request.messages))
-        key = self.cache.key(*key_parts(request, shape, self._base))
+        key = self.cache.key(*key_parts(request, self._base))
         hit = self.cache.get(key)
         if hit and is_alias(request.model.name):
             is_stale = await self.endpoint(request.model).may_have_changed_since(hit[1].made_at)
             hit = None if is_stale else hit
-        if hit and (text := cached_text(*hit, request, shape)):
+        if hit and (text := cached_text(*hit, request)):
             with suppress(ValueError):  # a damaged row is a miss
                 return Reply(read(text), hit[1])
         attempts = AttemptLog(request.model)
         try:
-            reply = await self._ask_afresh(request, shape, read, reminder, key, attempts)
+            reply = await self._ask_afresh(request, read, reminder, key, attempts)
         except (Halt, asyncio.CancelledError):
             # No record will hold these attempts, and a resumed run must count them under its caps.
             if (call := attempts.total()).was_live:
@@ -235,7 +218,6 @@ class Client:
     async def _ask_afresh(
         self,
         request: Request,
-        shape: dict[str, Any] | None,
         read: Callable[[str], Value],
         reminder: str | None,
         key: str,
@@ -244,46 +226,37 @@ class Client:
         for ask in range(_ASKS_FOR_A_READABLE_REPLY if reminder else 1):
             try:
                 asked = _with_reminder(request, reminder) if ask and reminder else request
-                completion = await self._send(asked, shape, attempts, key, ask)
-                text = text_of(completion, asked, shape, must_be_whole=bool(reminder))
+                completion = await self._send(asked, attempts, key, ask)
+                text = text_of(completion, asked, must_be_whole=bool(reminder))
             except (AttemptError, UnusableReply) as error:
                 return Reply(None, attempts.total(), error.kind, str(error))
             if request.wants_logprobs and not text:
                 raise self.meter.stop(without_logprobs(request.model))
-            failure, detail = "empty", "the reply had no text"
-            if text:
-                try:
-                    value = read(text)
-                except ValueError as error:
-                    failure, detail = (
-                        "unreadable",
-                        f"{error}; the reply began: {redacted(text)[:200]}",
-                    )
-                else:
-                    whole = None if request.role == "judge" else request.messages
-                    self.cache.put(key, text, call := attempts.total(), whole)
-                    return Reply(value, call)
+            if not text:
+                failure, detail = "empty", "the reply had no text"
+                continue
+            try:
+                value = read(text)
+            except ValueError as error:
+                failure, detail = "unreadable", f"{error}; the reply began: {redacted(text)[:200]}"
+                continue
+            with_secrets = None if request.role == "judge" else request.messages
+            self.cache.put(key, text, call := attempts.total(), with_secrets)
+            return Reply(value, call)
         return Reply(None, attempts.total(), failure, detail)
 
-    async def _send(
-        self,
-        request: Request,
-        shape: dict[str, Any] | None,
-        attempts: AttemptLog,
-        key: str,
-        ask: int,
-    ) -> Completion:
+    async def _send(self, request: Request, attempts: AttemptLog, key: str, ask: int) -> Completion:
+        """Return a live reply or an ended batch's. Raises Deferred on joining a new batch."""
         batches, endpoint = self._batches, self.endpoint(request.model)
         if batches and isinstance(found := batches.result(key, ask, attempts), Completion):
             return found
         await self.before_spending()
         if not (batches and batches.takes(request.model)):
-            return await endpoint.send(request, shape, attempts)
+            return await endpoint.send(request, attempts)
         async with self._probing:  # a wrong key or setting must not take a day to show
             await endpoint.probe(request.model, request.role, request.wants_logprobs)
-        batches.queue(
-            str(found), request.model, marked_messages(request), endpoint.settings(request, shape)
-        )
+        settings = endpoint.settings(request)
+        batches.queue(str(found), request.model, marked_messages(request), settings)
         raise Deferred
 
     def source_of(self, model: ModelSpec) -> object:

@@ -2,12 +2,13 @@
 
 import re
 import time
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 from synthesis.core.errors import Halt
 from synthesis.core.json_settings import openai_tools
-from synthesis.core.logprobs import LogprobSettings, refuses_logprobs, without_logprobs
+from synthesis.core.logprobs import TOP_TOKENS, refuses_logprobs, without_logprobs
 from synthesis.core.models import (
     DEFAULT_MAX_TOKENS,
     Capacity,
@@ -59,11 +60,12 @@ _NAMES_BUDGET = re.compile(
 # Groq and OpenAI count max_tokens against the tokens that a minute allows.
 _OVER_A_MINUTES_TOKENS = re.compile(r"Request too large.*Limit (\d+), Requested (\d+)", re.DOTALL)
 
-
-def timeout_for(request: Request, max_tokens: int | None) -> float:
-    """Return the seconds that a slow model needs to read the prompt and use its whole budget."""
-    budget = max_tokens or DEFAULT_MAX_TOKENS.get(request.role, 0)
-    return SHORTEST_TIMEOUT_S + budget / _SLOWEST_TOKENS_PER_S
+# The value to fall back on for each setting of a call for probabilities, and the refusal that asks
+# for it. Azure and GPT-5 list at most five tokens, and GPT-5 cannot reply in one token.
+_LOGPROB_FALLBACKS = {
+    "top_logprobs": (5, re.compile(r"top_?logprobs|logprobs of \d|\d logprobs", re.IGNORECASE)),
+    "max_tokens": (16, re.compile(r"max_(completion_|output_)?tokens")),
+}
 
 
 def temperature_for(request: Request, rule: JudgeTemperature) -> float | None:
@@ -76,29 +78,23 @@ def temperature_for(request: Request, rule: JudgeTemperature) -> float | None:
     return None if rule == "advised" and _ADVISED_AGAINST_ZERO.search(model.name) else 0.0
 
 
+@dataclass
 class Endpoint:
     """One model at one address, shared by all the calls to it."""
 
-    def __init__(
-        self,
-        name: str,
-        transport: Transport,
-        meter: Meter,
-        timeout_s: float | None,
-        redactor: Redactor,
-        judge_temperature: JudgeTemperature,
-    ) -> None:
-        self._name = name
-        self._transport = transport
-        self._meter = meter
-        self._timeout_s = timeout_s
-        self._redactor = redactor
-        self._judge_temperature = judge_temperature
-        self._retrier = Retrier(meter, one_at_a_time=transport.one_at_a_time)
+    _name: str
+    _transport: Transport
+    _meter: Meter
+    _timeout_s: float | None
+    _redactor: Redactor
+    _judge_temperature: JudgeTemperature
+
+    def __post_init__(self) -> None:
+        self._retrier = Retrier(self._meter, one_at_a_time=self._transport.one_at_a_time)
         self._prepared = False
         self._answered: set[tuple[ModelSpec, Role]] = set()
         self._refused: set[object] = set()
-        self._logprobs = LogprobSettings()
+        self._logprobs = {"max_tokens": 1, "logprobs": True, "top_logprobs": TOP_TOKENS}
         self._largest_default = max(DEFAULT_MAX_TOKENS.values())
         self._failures_in_a_row = 0
 
@@ -110,9 +106,6 @@ class Endpoint:
         except AttemptError as error:
             raise self._halt(error) from None
         self._prepared = True
-
-    async def close(self) -> None:
-        await self._transport.close()
 
     async def capacity(self) -> Capacity:
         await self.prepare()
@@ -132,20 +125,18 @@ class Endpoint:
         if self._transport.needs_a_test_call and (model, role) not in self._answered:
             await self._send_test_prompt(model, role, wants_logprobs)
 
-    async def send(
-        self, request: Request, shape: dict[str, Any] | None, attempts: AttemptLog
-    ) -> Completion:
+    async def send(self, request: Request, attempts: AttemptLog) -> Completion:
         """Return the reply to a request, retrying where that may help.
 
         Raises AttemptError if this call alone failed, and Halt if the others would fail too.
         """
         await self.prepare()
         try:
-            return await self._retrying(request, shape, attempts)
+            return await self._retrying(request, attempts)
         except AttemptError:
             self._failures_in_a_row += 1
             if not self._answered or self._failures_in_a_row >= _FAILURES_BEFORE_A_TEST:
-                # Is it these prompts, or the provider?
+                # A test prompt tells whether these prompts are at fault, or the provider.
                 self._failures_in_a_row = 0
                 await self._send_test_prompt(request.model, request.role)
             raise
@@ -157,7 +148,7 @@ class Endpoint:
         request = Request(model, role, [prompt], wants_logprobs=wants_logprobs)
         attempts = AttemptLog(model)
         try:
-            reply = await self._retrying(request, None, attempts)
+            reply = await self._retrying(request, attempts)
         except AttemptError as error:
             if wants_logprobs and refuses_logprobs(error.kind, str(error)):
                 raise self._meter.stop(without_logprobs(model, str(error))) from None
@@ -168,26 +159,24 @@ class Endpoint:
         if wants_logprobs and not reply.top_logprobs:
             raise self._meter.stop(without_logprobs(model))
 
-    async def _retrying(
-        self, request: Request, shape: dict[str, Any] | None, attempts: AttemptLog
-    ) -> Completion:
+    async def _retrying(self, request: Request, attempts: AttemptLog) -> Completion:
         tokens = estimated_tokens(request.messages, request.tools)
-        attempt = partial(self._attempt, request, shape, attempts)
+        attempt = partial(self._attempt, request, attempts)
         completion = await self._retrier.run(attempt, tokens, self._halt)
         if completion.input_tokens is not None:
             used = completion.input_tokens + (completion.output_tokens or 0)
-            self._retrier.rate_limiter.add(used - tokens)
+            self._retrier.count_tokens(used - tokens)
         return completion
 
-    async def _attempt(
-        self, request: Request, shape: dict[str, Any] | None, attempts: AttemptLog
-    ) -> Completion:
+    async def _attempt(self, request: Request, attempts: AttemptLog) -> Completion:
         """Make one attempt under the caps. Neither its reply nor its error holds a secret."""
-        meter, settings = self._meter, self.settings(request, shape)
+        meter, settings = self._meter, self.settings(request)
         redactor = self._redactor.including(request.model.header_variables)
         held = await meter.reserve(request.model, request.messages, settings)
         started, completion = time.monotonic(), None
-        timeout_s = self._timeout_s or timeout_for(request, settings.get("max_tokens"))
+        # By default a slow model has the time to read the prompt and use its whole budget.
+        budget = settings.get("max_tokens") or DEFAULT_MAX_TOKENS.get(request.role, 0)
+        timeout_s = self._timeout_s or SHORTEST_TIMEOUT_S + budget / _SLOWEST_TOKENS_PER_S
         try:
             completion = await self._transport.send(marked_messages(request), settings, timeout_s)
         except AttemptError as error:
@@ -206,11 +195,11 @@ class Endpoint:
         self._failures_in_a_row = 0
         return without_secrets(completion, redactor)
 
-    def settings(self, request: Request, shape: dict[str, Any] | None) -> dict[str, Any]:
+    def settings(self, request: Request) -> dict[str, Any]:
         """Return the settings to send, under OpenAI's names, less those that the model refused."""
         if request.role == "embedding":
             return {"params": request.model.params} if request.model.params else {}
-        model = request.model
+        model, shape = request.model, request.response_format
         temperature = temperature_for(request, self._judge_temperature)
         refuses_temperature = _temperature_in(model, temperature) in self._refused
         if shape and "json_schema" in self._refused:
@@ -224,7 +213,7 @@ class Endpoint:
             "params": model.params,
         }
         if request.wants_logprobs:
-            settings |= self._logprobs.current()
+            settings |= self._logprobs
         return {name: value for name, value in settings.items() if value is not None}
 
     def _default_max_tokens(self, role: Role) -> int | None:
@@ -246,12 +235,20 @@ class Endpoint:
         elif "response_format" in sent and _NAMES_FORMAT.search(message):
             self._refused.add(sent["response_format"]["type"])
         elif "logprobs" in sent:
-            return self._logprobs.learn(message, sent)
+            return self._fall_back_for_logprobs(message, sent)
         elif "max_tokens" in sent and not model.max_tokens:
             return self._lower_default_max_tokens(message, sent["max_tokens"])
         else:
             return False
         return True
+
+    def _fall_back_for_logprobs(self, refusal: str, sent: dict[str, Any]) -> bool:
+        """Change the setting that a refusal names. Return False if it names none."""
+        for name, (value, names_it) in _LOGPROB_FALLBACKS.items():
+            if sent[name] != value and names_it.search(refusal):
+                self._logprobs[name] = value
+                return True
+        return False
 
     def _lower_default_max_tokens(self, refusal: str, sent: int) -> bool:
         """Lower the default budget or leave it out. Return False if it was not the cause."""
@@ -273,5 +270,5 @@ class Endpoint:
 
 
 def _temperature_in(model: ModelSpec, temperature: float | None) -> object:
-    """Return what a refusal is remembered by: another value, or other reasoning, may be taken."""
+    """Return what a refused temperature is remembered by. With other settings it may be taken."""
     return temperature, model.reasoning_effort, model.params

@@ -1,8 +1,6 @@
 """Counts what a run's calls use, and keeps them within its limits."""
 
 import asyncio
-import math
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -90,20 +88,17 @@ class Meter:
             worst = max(self._costliest_usd, factor * price.of(*tokens))
         is_counted = _is_counted(sent)
         out_of_calls = is_counted and most is not None and self._calls >= most
-        needed = (
-            sum(self._reserved_usd) + worst
-            if self._reserved_usd and worst
-            else self._costliest_usd * bool(worst)
-        )
+        if not worst:
+            needed = 0.0
+        else:
+            needed = sum(self._reserved_usd) + worst if self._reserved_usd else self._costliest_usd
         if out_of_calls or (cap is not None and self.spent_usd + needed > cap + 1e-12):
             if self._reserved_usd:
                 return False
-            cause, name = (
-                f"The run has spent ${self.spent_usd:.4f} of its ${cap or 0:g} cap.",
-                "max_cost_usd",
-            )
+            name = "max_calls" if out_of_calls else "max_cost_usd"
+            cause = f"The run has spent ${self.spent_usd:.4f} of its ${cap or 0:g} cap."
             if out_of_calls:
-                cause, name = f"The run has made the {most:,} calls of its cap.", "max_calls"
+                cause = f"The run has made the {most:,} calls of its cap."
             raise self.stop(Halt(cause, f"Raise limits.{name} and run it again to resume."))
         self._calls += is_counted
         self._reserved_usd.append(worst)
@@ -132,30 +127,8 @@ class Meter:
 
 
 def _is_counted(sent: dict[str, Any]) -> bool:
-    """Say whether a call counts under `max_calls`. Embeddings, with at most params, do not."""
+    """Say whether a call counts under `max_calls`. An embedding, sent only params, does not."""
     return bool(sent.keys() - {"params"})
-
-
-class RateLimiter:
-    """Spaces one model's requests evenly, to stay under a rate of requests and of tokens."""
-
-    def __init__(self, caps: Caps) -> None:
-        self._per_request_s = 60 / (caps.requests_per_minute or math.inf)
-        self._per_token_s = 60 / (caps.tokens_per_minute or math.inf)
-        self._requests_free_at = self._tokens_free_at = 0.0
-
-    def take(self, tokens: int) -> float:
-        """Count a request and return 0 if it may go now, or else return the seconds to wait."""
-        now = time.monotonic()
-        if (wait_s := max(self._requests_free_at, self._tokens_free_at) - now) > 0:
-            return wait_s
-        self._requests_free_at = now + self._per_request_s
-        self._tokens_free_at = now + tokens * self._per_token_s
-        return 0.0
-
-    def add(self, tokens: int) -> None:
-        """Count what a request used beyond its estimate."""
-        self._tokens_free_at += tokens * self._per_token_s
 
 
 class AttemptLog:

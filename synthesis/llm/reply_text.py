@@ -27,12 +27,7 @@ class UnusableReply(Exception):
         self.kind = kind
 
 
-def text_of(
-    completion: Completion,
-    request: Request,
-    shape: dict[str, Any] | None,
-    must_be_whole: bool,
-) -> str:
+def text_of(completion: Completion, request: Request, must_be_whole: bool) -> str:
     """Return a new reply's text, which may be empty. Tool calls and probabilities become JSON.
 
     Raises UnusableReply if the model refused, read only a part of the prompt, or ran out of tokens.
@@ -45,7 +40,7 @@ def text_of(
     if request.wants_logprobs:
         likeliest = completion.top_logprobs
         return json.dumps({storable(t): p for t, p in likeliest.items()}) if likeliest else ""
-    text = _without_thinking(completion.text, shape).strip()
+    text = _without_thinking(completion.text, request).strip()
     calls = completion.tool_calls if request.tools else None
     if completion.finish_reason == "length":
         if not (text or calls):
@@ -67,18 +62,18 @@ def _why_refused(details: dict[str, Any]) -> str:
     return storable(f"{why}. The provider says: {words}".rstrip(".") if words else why)
 
 
-def cached_text(text: str, call: Call, request: Request, shape: dict[str, Any] | None) -> str:
-    """Return a cached reply's text under today's checks, or "" if it must not be served."""
+def cached_text(text: str, call: Call, request: Request) -> str:
+    """Return a cached reply's text, or "" if its server had read only a part of the prompt."""
     if input_was_dropped(_prompt(request), call.input_tokens, call.attempts):
         return ""
-    return text if request.tools or request.wants_logprobs else _without_thinking(text, shape)
+    return text if request.tools or request.wants_logprobs else _without_thinking(text, request)
 
 
 def _prompt(request: Request) -> str:
     return "\n".join(message["content"] for message in request.messages)
 
 
-def _without_thinking(reply: str, shape: dict[str, Any] | None) -> str:
+def _without_thinking(reply: str, request: Request) -> str:
     """Return a reply's answer. A tag inside a structured reply belongs to one of its strings."""
-    is_json = shape is not None and reply.lstrip().startswith(("{", "```"))
+    is_json = request.response_format is not None and reply.lstrip().startswith(("{", "```"))
     return reply if is_json else split_thinking(reply)[1]

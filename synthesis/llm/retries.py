@@ -1,6 +1,7 @@
 """Retries, pauses and rate limits for the calls to one model or service."""
 
 import asyncio
+import math
 import random
 import time
 from collections import Counter
@@ -9,7 +10,7 @@ from contextlib import AsyncExitStack
 
 from synthesis.core.errors import Halt
 from synthesis.core.models import Value
-from synthesis.llm.meter import Meter, RateLimiter
+from synthesis.llm.meter import Meter
 from synthesis.llm.transport import AttemptError
 
 FIRST_BACKOFF_S = 0.25
@@ -29,22 +30,24 @@ class Retrier:
     """Decides when each attempt at one server may start, and whether a failed one is repeated."""
 
     def __init__(
-        self,
-        meter: Meter,
-        *,
-        one_at_a_time: bool = False,
-        trusts_earlier_replies: bool = False,
+        self, meter: Meter, *, one_at_a_time: bool = False, trusts_earlier_replies: bool = False
     ) -> None:
         """Make a retrier that follows the meter's rate limits, and stops with its run.
 
         A server that answers other calls while one keeps failing is flaky and not down, so that
         call gets more attempts. With `trusts_earlier_replies`, any earlier reply counts for this.
         """
-        self.rate_limiter = RateLimiter(meter.caps)
         self.replies = 0
         self._meter, self._one_at_a_time = meter, one_at_a_time
         self._trusts_earlier_replies = trusts_earlier_replies
-        self._turn, self._resume_at = asyncio.Lock(), 0.0
+        self._turn = asyncio.Lock()
+        self._per_request_s = 60 / (meter.caps.requests_per_minute or math.inf)
+        self._per_token_s = 60 / (meter.caps.tokens_per_minute or math.inf)
+        self._next_request_at = self._next_tokens_at = 0.0
+
+    def count_tokens(self, beyond_estimate: int) -> None:
+        """Count under the rate limit what a request used beyond its estimate."""
+        self._next_tokens_at += beyond_estimate * self._per_token_s
 
     async def run(
         self,
@@ -79,12 +82,13 @@ class Retrier:
                         raise self._meter.stop(halt_for(error))
                     raise error
             if error.retry_after_s:  # it applies to every call to this server
-                self._resume_at = max(self._resume_at, time.monotonic() + error.retry_after_s)
+                resume_at = time.monotonic() + error.retry_after_s
+                self._next_request_at = max(self._next_request_at, resume_at)
             doublings = min(errors.total() - 1, _BACKOFF_DOUBLINGS)
             await self._meter.pause(FIRST_BACKOFF_S * 2**doublings * random.uniform(0.5, 1))
 
     async def _wait_for_turn(self, held: AsyncExitStack, tokens: int) -> None:
-        """Wait until an attempt may start.
+        """Wait until an attempt may start. Under a rate limit, attempts are spaced evenly.
 
         Until the server has answered once, calls go one at a time, so a wrong key costs one call.
         """
@@ -92,8 +96,9 @@ class Retrier:
             await held.enter_async_context(self._turn)
             if self.replies and not self._one_at_a_time:
                 await held.aclose()
-        while (wait_s := self._resume_at - time.monotonic()) > 0:
+        while (wait_s := max(self._next_request_at, self._next_tokens_at) - time.monotonic()) > 0:
             await self._meter.pause(wait_s)
-        while wait_s := self.rate_limiter.take(tokens):
-            await self._meter.pause(wait_s)
+        now = time.monotonic()
+        self._next_request_at = now + self._per_request_s
+        self._next_tokens_at = now + tokens * self._per_token_s
         self._meter.check()

@@ -1,7 +1,7 @@
 """Structured replies: pydantic describes and checks the JSON, and instructor finds it in prose.
 
-Those are a stray backslash or a raw line break in a string, and a comma before a closing bracket.
-Nothing is added or guessed, so JSON that was cut short stays unreadable.
+Small slips are corrected: a stray backslash or a raw line break in a string, and a comma before a
+closing bracket. Nothing is added or guessed, so JSON that was cut short stays unreadable.
 
 instructor's own retry loop is not used. It drops the tokens of failed attempts, and feeds error
 text, which can quote an answer, back into the prompt.

@@ -37,9 +37,5 @@ def files_under(paths: Iterable[Path]) -> list[Path]:
 
 def file_hashes(files: Iterable[Path], folder: Path) -> dict[str, str]:
     """Return the SHA-256 of each file, by its path from `folder`."""
-    return {
-        Path(os.path.relpath(file, folder)).as_posix(): hashlib.sha256(
-            file.read_bytes()
-        ).hexdigest()
-        for file in files
-    }
+    names = {Path(os.path.relpath(file, folder)).as_posix(): file for file in files}
+    return {name: hashlib.sha256(file.read_bytes()).hexdigest() for name, file in names.items()}

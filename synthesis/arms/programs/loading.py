@@ -148,7 +148,7 @@ def _outdated(study: StudyImports, target_module: str) -> list[str]:
                 outdated.append(name)
         elif name != "judge" and module_file(name.partition(".")[0], study.folder):
             outdated.append(name)  # another folder's module of the same name
-    # All of them, since one may hold what it took from an edited one.
+    # After an edit all of the study's modules go, since any may have imported from the edited one.
     return outdated + own if any_edited else outdated
 
 

@@ -6,21 +6,15 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from synthesis.arms.services.replies import ReplyReader
-from synthesis.arms.services.settings import (
-    URL_HOLDS_A_KEY,
-    Body,
-    Headers,
-    Method,
-    ReplyPaths,
-    body_for,
-)
+from synthesis.arms.services.settings import URL_HOLDS_A_KEY, Body, Method, ReplyPaths, body_for
 from synthesis.core.errors import Halt, InputError
-from synthesis.core.json_settings import filled, variables_in
+from synthesis.core.json_settings import Headers, filled, variables_in
 from synthesis.core.models import PROGRAM, Call, Reply
-from synthesis.core.prompts import Question, as_text
+from synthesis.core.prompts import Question
 from synthesis.core.quoting import storable
 from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor
+from synthesis.core.templates import as_text
 from synthesis.llm.client import Client
 from synthesis.llm.http import Connection, HttpReply, UnreachableError, retry_after_s
 from synthesis.llm.prices import estimated_tokens
@@ -28,7 +22,7 @@ from synthesis.llm.retries import Retrier
 from synthesis.llm.transport import AttemptError, ErrorKind
 
 MAX_REPLY_BYTES = 10_000_000
-# Only the status counts, unlike a provider's error: a service may pass on its own model's words.
+# Only the status decides an error's kind, since a service may pass on its own model's message.
 _KINDS: dict[int, ErrorKind] = {
     **dict.fromkeys([401, 403], "key"),
     **dict.fromkeys([404, 405], "model"),
@@ -69,14 +63,9 @@ class Service:
     reply: ReplyPaths | None
     _sessions: WeakKeyDictionary[Client, _Session] = field(default_factory=WeakKeyDictionary)
 
-    @property
-    def secret_variables(self) -> tuple[str, ...]:
-        """Return the names of the environment variables that the headers use."""
-        return variables_in(self.headers)
-
     def check_environment(self) -> None:
         """Raise InputError if a header's variable is unset, or if the URL holds a known secret."""
-        if Redactor(self.secret_variables).data(self.url) != self.url:
+        if Redactor(variables_in(self.headers)).data(self.url) != self.url:
             raise InputError(f"url: {URL_HOLDS_A_KEY}.")
         try:
             filled(self.headers)
@@ -122,7 +111,7 @@ class Service:
         call = Call(model=PROGRAM, attempts=len(durations), latency_s=round(sum(durations), 4))
         if isinstance(result, str):
             return Reply(None, call, failure, session.redactor.error(result))
-        session.retrier.rate_limiter.add((result.tokens or tokens) - tokens)
+        session.retrier.count_tokens((result.tokens or tokens) - tokens)
         if self.reply and self.reply.latency_s:
             return Reply(result, call)
         # Any other latency goes with the call, and leaves out the attempts that failed.
@@ -145,12 +134,12 @@ class Service:
     def _session(self, client: Client) -> _Session:
         if client not in self._sessions:
             self.check_environment()
-            redactor = client.redactor.including(self.secret_variables)
+            redactor = client.redactor.including(variables_in(self.headers))
             try:
                 connection = Connection(self.url, filled(self.headers))
             except AttemptError as error:
                 raise InputError(f"The service at {self.url} cannot be asked: {error}.") from None
-            client.on_close(connection.close)
+            client.to_close.push_async_callback(connection.close)
             retrier = Retrier(client.meter, trusts_earlier_replies=True)
             reader = ReplyReader(self.reply, redactor)
             self._sessions[client] = _Session(connection, retrier, reader, redactor)

@@ -1,9 +1,8 @@
 """The validated settings that describe a service: its address, request and reply."""
 
 import re
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 import jmespath
 from jmespath.exceptions import JMESPathError
@@ -11,9 +10,9 @@ from jmespath.functions import Functions
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from synthesis.core.json_settings import ADVICE, JsonSettings, refuse_secrets, texts_in
-from synthesis.core.json_settings import Headers as Headers
+from synthesis.core.nesting import map_texts
 from synthesis.core.prompts import Question, column_name, fill, variables
-from synthesis.core.settings import Settings
+from synthesis.core.settings import Settings, split_address
 
 _SECRET_IN_A_QUERY = re.compile(
     r"(key|token|secret|passw(or)?d|pwd|auth|authorization|credentials?|signature|^sig|^code)$",
@@ -25,9 +24,7 @@ URL_HOLDS_A_KEY = f"is stored with the run, so it may hold no key: {ADVICE}"
 
 
 def _checked_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("must start with http:// or https://")
+    parts = split_address(url)
     if "{{" in url:
         raise ValueError("is no template. Send values in the body, and secrets in a header")
     names = (name for name, _ in parse_qsl(parts.query))
@@ -108,7 +105,7 @@ class ReplyPaths(Settings):
         return self
 
 
-def body_for(body: Mapping[str, Any] | None, question: Question) -> dict[str, Any]:
+def body_for(body: dict[str, Any] | None, question: Question) -> dict[str, Any]:
     """Return the JSON to send for a question. Raises ValueError if a template does not fit.
 
     The default body has `question`, and also `messages` where there are earlier turns.
@@ -116,17 +113,12 @@ def body_for(body: Mapping[str, Any] | None, question: Question) -> dict[str, An
     asked = {"question": question.text, "messages": question.messages}
     if body is None:
         return asked if len(question.messages) > 1 else {"question": question.text}
-    return dict(_filled(body, {**question.columns, "id": question.id, **asked}))
+    known = {**question.columns, "id": question.id, **asked}
 
+    def filled(template: str) -> Any:
+        """Fill a template. One that is a single variable keeps that variable's type."""
+        if (alone := _ONE_VARIABLE.fullmatch(template.strip())) and column_name(alone[1]) in known:
+            return known[column_name(alone[1])]
+        return fill(template, known) if "{" in template else template
 
-def _filled(value: Any, known: Mapping[str, Any]) -> Any:
-    """Fill each template in a JSON value. One that is a single variable keeps that one's type."""
-    if isinstance(value, dict):
-        return {name: _filled(inner, known) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_filled(inner, known) for inner in value]
-    if not isinstance(value, str) or "{" not in value:
-        return value
-    if (alone := _ONE_VARIABLE.fullmatch(value.strip())) and column_name(alone[1]) in known:
-        return known[column_name(alone[1])]
-    return fill(value, known)
+    return dict(map_texts(body, filled))

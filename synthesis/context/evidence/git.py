@@ -12,7 +12,7 @@ from synthesis.context.evidence.record import Evidence
 from synthesis.core.errors import InputError
 
 ID_LENGTH = 10
-# Against settings that run programs, or that would make the result depend on the user.
+# These overrule git settings that run programs, or that would make the log depend on the user.
 _PLAIN_LOG = ("--no-merges", "--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
@@ -43,9 +43,8 @@ class Repository:
     def files(self) -> dict[str, Blob]:
         """Return the regular files by path, without submodules or links, which may lead outside."""
         files = {}
-        for entry in self._text("ls-tree", "-r", "-l", "-z", "--full-tree", self.commit).split(
-            "\0"
-        ):
+        listing = self._text("ls-tree", "-r", "-l", "-z", "--full-tree", self.commit)
+        for entry in listing.split("\0"):
             details, _, path = entry.partition("\t")
             if details.startswith("100"):
                 files[path] = Blob(details.split()[2], int(details.split()[3]))

@@ -103,6 +103,7 @@ class GitHub:
         headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
         headers |= {"Authorization": f"Bearer {token}"} if token else {}
         for failures in count():
+            wait_s = FIRST_BACKOFF_S * 2**failures
             try:
                 reply = wait_for(_get(url, headers))
                 if reply.status == 410 or (reply.status < 300 and not reply.content.strip()):
@@ -111,9 +112,9 @@ class GitHub:
                     items = _objects(json.loads(reply.content))
                     return [self._trimmed(item) for item in items], reply.next_page
             except (AttemptError, ValueError, RecursionError) as error:
-                problem, wait_s = f"cannot be read: {error}", FIRST_BACKOFF_S * 2**failures
+                problem = f"cannot be read: {error}"
             else:
-                problem, wait_s = f"answered {reply.status}", FIRST_BACKOFF_S * 2**failures
+                problem = f"answered {reply.status}"
                 if (limit_s := _rate_limit_s(reply, failures)) is not None:
                     problem, wait_s = f"still limits its rate, for {limit_s:.0f} s", limit_s
                 elif reply.status < 500:

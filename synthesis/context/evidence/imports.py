@@ -18,6 +18,8 @@ SOURCE_SUFFIXES = (
     *(".php", ".swift", ".lua", ".ex", ".dart", ".sh", ".vue", ".svelte", ".r", ".jl", ".hs"),
 )
 _NAMES_SHOWN = 12
+# If imports could start anywhere, a test fixture named like a library would pass for that library.
+_USUAL_ROOTS = ["", "src", "lib"]
 _QUERY = """
 (import_statement source: (string (string_fragment) @import))
 (export_statement source: (string (string_fragment) @import))
@@ -43,10 +45,7 @@ class SourceReader:
 
     def __init__(self, files: Collection[str]) -> None:
         self._files = files
-        packages = {posixpath.dirname(f) for f in files if posixpath.basename(f) == "__init__.py"}
-        self._packages = packages
-        # Anywhere else, a test fixture named like a library would pass for that library.
-        self._roots = ["", "src", "lib"]
+        self._packages = {_up(f, 1) for f in files if posixpath.basename(f) == "__init__.py"}
 
     def record(self, path: str, text: str | None) -> Evidence:
         """Return the evidence about a source file. `text` is None for a file that was not read."""
@@ -54,11 +53,8 @@ class SourceReader:
         if text is not None:
             parsed = self._python(path, text) if path.endswith(".py") else self._script(path, text)
         if parsed is None:
-            why = (
-                "it could not be parsed"
-                if path.endswith(PARSED_SUFFIXES)
-                else "unsupported language"
-            )
+            is_known = path.endswith(PARSED_SUFFIXES)
+            why = "it could not be parsed" if is_known else "unsupported language"
             text = f"A source file. Its imports are not known ({why})."
             return Evidence(id=path, kind="source", text=text, paths=(path,))
         imports = sorted(set(parsed.inside) - {path})
@@ -102,7 +98,7 @@ class SourceReader:
         above = [_up(path, level) for level in range(1, path.count("/") + 1)]
         in_package = [place for place, folder in enumerate(above) if folder in self._packages]
         outside = above[in_package[-1] + 1 :] if in_package else above
-        return [root for folder in outside for root in (folder, f"{folder}/src")] + self._roots
+        return [root for folder in outside for root in (folder, f"{folder}/src")] + _USUAL_ROOTS
 
     def _script(self, path: str, text: str) -> _Parsed:
         from tree_sitter import Parser, QueryCursor

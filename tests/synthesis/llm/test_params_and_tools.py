@@ -203,3 +203,33 @@ def test_a_study_files_params_arrive_typed_and_change_its_hashes(project, provid
     assert asked.headers["x-version"] == "1.10"
     assert hashes[0] != hashes[1]
     assert judge.analyze(report.folder).comparisons[0].calls.ok == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "think", "recorded"), [("qwen3", True, "on"), ("gpt-oss:20b", "low", "low")]
+)
+def test_the_record_shows_the_reasoning_that_ollama_was_sent(provider, name, think, recorded):
+    provider.answer = calls_a_tool
+    settings = {"reasoning_effort": "low", "temperature": 0.3, "max_tokens": 50}
+    model = ModelSpec(name=f"ollama_chat/{name}", api_base=provider.url, **settings)
+    [reply] = responses(Request(model, "answer", HI))
+    body = provider.requests[-1].body
+    assert body["think"] == think
+    assert (body["options"]["temperature"], body["options"]["num_predict"]) == (0.3, 50)
+    assert reply.call.sent == settings | {"reasoning_effort": recorded}
+
+
+def test_the_record_of_a_batch_leaves_out_a_setting_that_was_not_sent(provider):
+    provider.answer, server = lambda asked: message("Hello."), BatchServer(provider)
+    settings = {"temperature": 0.3, "max_tokens": 50}
+    model = ModelSpec(
+        name="anthropic/claude-sonnet-4-5",
+        api_base=provider.url,
+        params={"stop": [], "top_k": 5},  # litellm leaves an empty list out of the request
+        **settings,
+    )
+    [reply] = responses(Request(model, "answer", HI), events=[])
+    body = server.batches[0][0][1]
+    assert (body["temperature"], body["max_tokens"], body["top_k"]) == (0.3, 50, 5)
+    assert "stop_sequences" not in body
+    assert reply.call.sent == settings | {"params": '{"top_k": 5}'}
