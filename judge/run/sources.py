@@ -10,8 +10,7 @@ from typing import TypeAlias
 from judge.analysis.comparison.corrections import FITTED
 from judge.analysis.observations.selection import JudgeNames, side_by_side
 from judge.analysis.observations.verdicts import verdict_table, with_labels
-from judge.readers.labels.files import LabelFiles, LabelTable, read_labels
-from judge.readers.labels.files import Labels as Labels
+from judge.readers.labels.files import LabelFiles, Labels, LabelTable, read_labels
 from judge.readers.labels.matching import Answers
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.judge_files import fitted_tasks

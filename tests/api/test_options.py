@@ -1,6 +1,8 @@
 """An option that is defined once is a keyword in Python and a flag on the command line."""
 
 import inspect
+import subprocess
+import sys
 from typing import Annotated, Required, TypedDict, Unpack
 
 import pytest
@@ -75,3 +77,8 @@ def test_an_unknown_or_missing_keyword_is_a_type_error():
         judge.compare("a.csv", "b.csv", modle="x")
     with pytest.raises(TypeError, match=r"pick\(\) missing .* 'judge'"):
         judge.pick("a.csv", "b.csv")
+
+
+def test_a_result_class_that_is_loaded_alone_can_show_in_a_notebook():
+    code = "import sys, judge; judge.Report; print('judge.api' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "True"
