@@ -169,6 +169,8 @@ class Columns:
     """
     kept: Collection[str] = ()
     """Columns that stay in the row even where --column takes a field from them."""
+    may_have_totals: bool = False
+    """Whether a row of totals is read like any other. It then matches no task, as a note says."""
     paths: ColumnPaths = field(default_factory=ColumnPaths)
 
     def at(self, paths: ColumnPaths | None) -> "Columns":

@@ -33,7 +33,8 @@ class RankedList(BaseModel):
 def read_ledger(path: Path) -> dict[str, LedgerEntry]:
     """Read answers' scores and costs that were recorded elsewhere, by task id."""
     wanted = "an 'id' column, and any of correct, facts_found, tokens, cost"
-    return by_id(path, Columns(one_of_each(ID_COLUMNS, _LEDGER), wanted), _entry)
+    columns = Columns(one_of_each(ID_COLUMNS, _LEDGER), wanted, may_have_totals=True)
+    return by_id(path, columns, _entry)
 
 
 def read_ranked(path: Path, paths: ColumnPaths | None = None) -> dict[str, RankedList]:

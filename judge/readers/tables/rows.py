@@ -205,7 +205,8 @@ def _under_header(
         if len(cells) > width and any(map(str.strip, cells[width:])):
             advice = "Put text that holds the separator in quotation marks"
             raise at_row(path, line, f"{len(cells)} cells under {width} columns. {advice}")
-        if cells[0].strip(" :").casefold() in _TOTALS and _holds_only_totals(cells[1:width]):
+        is_total = cells[0].strip(" :").casefold() in _TOTALS and _holds_only_totals(cells[1:width])
+        if is_total and not columns.may_have_totals:
             raise at_row(path, line, f"'{cells[0]}' looks like a row of totals. Remove it")
         if cells != header:  # files that were joined repeat it
             row = dict(zip_longest(names, cells[:width], fillvalue=""))
