@@ -4,11 +4,10 @@ from pathlib import Path
 
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec
 from synthesis.llm.transport import Transport
-from synthesis.llm.transports.direct import DirectTransport
+from synthesis.llm.transports.direct import DirectTransport, PlainOpenAITransport, needs_litellm
 from synthesis.llm.transports.hosted import HostedEmbedder, HostedTransport
 from synthesis.llm.transports.local import LocalEmbedder, LocalTransport
 from synthesis.llm.transports.ollama import OLLAMA_PREFIXES, OllamaTransport
-from synthesis.llm.transports.plain_openai import PlainOpenAITransport, needs_litellm
 
 
 def transport_for(

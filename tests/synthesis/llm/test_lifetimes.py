@@ -12,7 +12,7 @@ import judge
 from synthesis.core import models as aliases
 from synthesis.core.models import ModelSpec
 from synthesis.llm import prices
-from synthesis.llm.transports.plain_openai import needs_litellm
+from synthesis.llm.transports.direct import needs_litellm
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from synthesis.core.models import ModelSpec
 from synthesis.llm import prices
 from synthesis.llm.transport import AttemptError
 from synthesis.llm.transports import routing
+from synthesis.llm.transports.direct import PlainOpenAITransport
 from synthesis.llm.transports.hosted import HostedTransport
-from synthesis.llm.transports.plain_openai import PlainOpenAITransport
 from synthesis.llm.transports.routing import transport_for
 
 KEY = "sk-openai-0123456789abcdefghij"
