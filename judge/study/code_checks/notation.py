@@ -79,7 +79,9 @@ def plain_characters(text: str) -> str:
         text = _nfkc(_WIDE_COMMA.sub(", ", _BEFORE_A_FRACTION.sub(" ", text)))
         text = _OTHER_DIGIT.sub(lambda found: str(unicodedata.digit(found[0], 0)), text)
         text = text.translate(_PLAIN_MARKS)
-    return _SPACES.sub(" ", text)
+    # Of all white space, only the plain space is printable.
+    has_other_spaces = "  " in text or not text.replace("\n", "").isprintable()
+    return _SPACES.sub(" ", text) if has_other_spaces else text
 
 
 def plain_text(text: str) -> str:

@@ -18,6 +18,7 @@ Mark = Literal["point", "comma"]
 _ARITHMETIC = Context(prec=200, traps=[])
 _FLOAT_ERROR = Decimal("4e-16")
 _LONGEST_SHOWN = 40
+_SETTLE_IT = "Add `decimal: point` or `decimal: comma` to the check"
 _PERCENT = Decimal("0.01")
 _SCALES = {
     **dict.fromkeys(["%", "percent", "per cent"], _PERCENT),
@@ -36,9 +37,11 @@ _DIGITS = rf"""
       | (?<![(\[{{]-?|\d,) \d+,\d+ (?![.,]?\d)  # 12,5, but not in the lists (3,4) and 1,2,3
       | \d+(?:\.\d+)? | (?<![\w.])\.\d+ )
 """
+_DIGIT = regex.compile(r"\d")
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|INR|JPY|Rs\.?)"
 _NUMBER = regex.compile(
     rf"""
+    (?=[-.\dA-Zmn\p{{Sc}}负負零])  # for speed, all that the rest can begin with
     (?P<minus> (?<![\p{{Latin}}\d)%°-])- | (?<==\ ?)-[\x20]  # not a hyphen, nor a list's bullet
       | (?<!\d\ )\b(?i:minus|negative)\  | [负負] | 零下 )?
     (?: (?P<currency>{_CURRENCY})\ ?(?P<minus>-)? | (?<![\p{{Latin}}\d]) )
@@ -56,12 +59,14 @@ _NUMBER = regex.compile(
 )
 _NOT_A_QUANTITY = regex.compile(
     r"""
-      (?<=\pL)(?:\^[-+]?|(?<!\pL{3})\*\*|_\{?|/\ ?)\d+  # m^2, x_1 and L/100 km
+    (?=[-\d^*_/\[±+]|\ [±+])  # for speed, all that the rest can begin with
+    (?: (?<=\pL)(?:\^[-+]?|(?<!\pL{3})\*\*|_\{?|/\ ?)\d+  # m^2, x_1 and L/100 km
     | (?<=\p{Lu}\p{Lu})-\d[\d.]*  # COVID-19
     | (?<=\p{Latin})(?<!USD|EUR|GBP|CHF|INR|JPY|Rs|\d[eEx])\d[\d.]*  # CO2 and v1.2
     | (?<![\d.,])(?:\d{4}-\d\d-\d\d|\d\d?([./])\d\d?\1(?:\d{4}|\d\d))(?!\d)  # a date
     | (?<=\d[^\[]{0,300})(?:\[\d+\])+  # a citation
     | (?<=\d%?)\ ?(?:±|\+/-)\ ?[\d.,]*\d  # a margin of error
+    )
     """,
     regex.VERBOSE,
 )
@@ -224,9 +229,6 @@ class Number(CodeCheck):
         return abs(given - wanted) <= Decimal(str(self.tolerance)) + slack
 
 
-_SETTLE_IT = "Add `decimal: point` or `decimal: comma` to the check"
-
-
 def _two_readings(number: regex.Match[str]) -> str:
     point, comma = _amount(number, "point"), _amount(number, "comma")
     return f"'{number[0]}' is {point} with a decimal point, and {comma} with a comma. {_SETTLE_IT}"
@@ -236,7 +238,9 @@ def _numbers_in(text: str) -> list[regex.Match[str]]:
     """Return the numbers in the part of a text that is marked as its answer, or else in all."""
     if marked := _MARKED.findall(text):
         text = "".join(marked[-1])
-    return list(_NUMBER.finditer(_NOT_A_QUANTITY.sub("…", plain_text(text))))
+    if not _DIGIT.search(plain := plain_text(text)):
+        return []
+    return list(_NUMBER.finditer(_NOT_A_QUANTITY.sub("…", plain)))
 
 
 def _is_part_of_more(number: regex.Match[str]) -> bool:

@@ -93,6 +93,7 @@ def _accepted(cell: Cell) -> set[str]:
 
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_NO_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 _ANY_ARTICLE = regex.compile(r"\b(?:a|an|the)\b")
 
 
@@ -218,10 +219,39 @@ def _number(written: str, reading: _Reading) -> str:
     return f"{parts[1]}{parts[2] or 0}.{parts[3]}".rstrip("0").rstrip(".")
 
 
+@lru_cache(maxsize=4096)
+def _reading_of(reference: str) -> _Reading:
+    return _Reading(bool(_FORMULA.search(reference)), bool(_VERSION.search(reference)))
+
+
 def _readings(reference: str, answer: str) -> Iterator[_Reading]:
-    yield (reading := _Reading(bool(_FORMULA.search(reference)), bool(_VERSION.search(reference))))
+    yield (reading := _reading_of(reference))
     if _INSIDE_A_WORD.search(reference) or _INSIDE_A_WORD.search(answer):
         yield reading._replace(joins=True)
+
+
+def _letters(plain: str) -> bytes | None:
+    """Return a text's letters in lower case, or None if `_words` might give other letters.
+
+    They are far quicker to get than its words, and tell most texts apart.
+    """
+    if not plain.isascii() or "&" in plain:
+        return None
+    letters = plain.lower().encode().translate(None, _NO_LETTERS)
+    return None if b"percent" in letters else letters
+
+
+def _differ_in_letters(one: str, other: str) -> bool:
+    """Say whether two plain texts surely differ in more letters than a leading article has."""
+    if (ours := _letters(one)) is None or (theirs := _letters(other)) is None:
+        return False
+    return not (ours.endswith(theirs[len("the") :]) and theirs.endswith(ours[len("the") :]))
+
+
+def _lacks_letters(text: str, wanted: str) -> bool:
+    """Say whether a plain text surely does not hold the letters of the wanted words."""
+    given, needed = _letters(text), _letters(wanted)
+    return given is not None and needed is not None and needed not in given
 
 
 def _is_one_word(text: str) -> bool:
@@ -233,7 +263,7 @@ def _equals(answer: str, reference: str) -> bool:
     if answer == reference or (_is_one_word(answer) and _is_one_word(reference)):
         return answer.lower() == reference.lower()
     answer, reference = plain_text(answer) or answer, plain_text(reference) or reference
-    for reading in _readings(reference, answer):
+    for reading in () if _differ_in_letters(answer, reference) else _readings(reference, answer):
         given, wanted = (
             {_words(each, reading) for each in (text, _LEADING_ARTICLE.sub("", text))}
             for text in (answer, reference)
@@ -251,9 +281,11 @@ def _contains(answer: str, reference: str) -> bool:
     for reading in _readings(plain, text):
         if not (wanted := _words(bare, reading).strip()):
             return _folded(reference) in _folded(answer)
-        words = _words(_without_other_uses(text, wanted), reading)
+        if _lacks_letters(searched := _without_other_uses(text, wanted), wanted):
+            continue
+        words = _words(searched, reading)
         if bare != plain and plain.startswith("A "):  # "A major" is not found in "C major"
-            words = regex.sub(r"(?<= [b-z]) ", "", words)
+            words = regex.sub(r"(?<= [b-z]) (?=.)", "", words)
         if _has_whole_words(words, wanted):
             return True
     return False

@@ -132,3 +132,14 @@ def test_squad_is_the_benchmarks_rule_with_its_faults(assert_grades):
     equals, contains = ({kind: "want", "normalize": "squad"} for kind in ("equals", "contains"))
     assert_grades(equals, "The C++ 2.5", ["c 25", "a C, -25!"], ["C 2 5", "“C” 25"])
     assert_grades(contains, "hepatitis A", ["It is hepatitis B."], ["hepatitis’"])
+
+
+def test_a_reference_may_begin_with_an_article_and_end_in_a_letter(assert_grades):
+    assert_grades({"contains": "want"}, "A vitamin C", ["Take vitamin C"], ["Take vitamin D"])
+
+
+def test_texts_that_differ_in_their_letters_can_still_be_the_same_words(assert_grades):
+    for check in ("equals", "contains"):
+        assert_grades({check: "want"}, "salt and pepper", ["Salt & pepper"], ["salt or pepper"])
+        assert_grades({check: "want"}, "5% of it", ["5 per cent of it"], ["5 cents of it"])
+        assert_grades({check: "want"}, "An old town", ["the old town"], ["the bold town"])
