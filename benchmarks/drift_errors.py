@@ -15,13 +15,9 @@ from judge.readers.verdicts.table import VerdictTable
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
 from judge.workflows.drift.answers import AnswerAnchor, AnswerSetup, build_grade_drift
-from judge.workflows.drift.measures import FAILED, Aligned, measure
-from judge.workflows.drift.permutation import (
-    Layout,
-    alpha_for_check,
-    detectable_reversal,
-    disagreement_tables,
-)
+from judge.workflows.drift.detection import measure
+from judge.workflows.drift.measures import FAILED, Aligned
+from judge.workflows.drift.permutation import Layout, alpha_for_check
 from judge.workflows.drift.store import RepeatedGrade
 from synthesis.core.response import Response
 
@@ -74,10 +70,7 @@ def stated_limit(disagreement: float) -> float:
     truth, limits = random.choice([-1.0, 1.0], ANCHORS), []
     for _ in range(11):
         quiet = lined_up(*(judge_all(truth, disagreement, random) for _ in range(2)))
-        tables = [
-            disagreement_tables(o, LAYOUT) for o in (quiet.outcomes, quiet.reversed_outcomes())
-        ]
-        limits.append(detectable_reversal(*tables, 0.025 / len(measure(quiet, STUDY))))
+        limits.append(quiet.detectable_reversal(0.025 / len(measure(quiet, STUDY))))
     return float(np.median(limits))
 
 
@@ -108,7 +101,7 @@ def grader_alarm_rate(now_passed: float, checks: int, histories: int) -> float:
     for _ in range(histories):
         old, fails = grade_all(30), 30 - round(now_passed * ANCHORS)
         alarms += any(
-            build_grade_drift(setup, anchors, old, grade_all(fails), check=number).drifted
+            build_grade_drift(setup, anchors, old, grade_all(fails), number=number).drifted
             for number in range(1, checks + 1)
         )
     return alarms / histories

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binom
 
-from judge.assessors.checks.kinds import build_code_grader
+from judge.assessors.checks.code import CodeGrader
 from judge.readers.tables.tasks import read_tasks
 from judge.stats.pass_rates import corrected_pass_rate, pass_rate
 from judge.study.checks import CheckSpec
@@ -52,7 +52,7 @@ def graded_nq301(folder: Path, system: str, **check: str) -> tuple[np.ndarray, n
     tasks = read_tasks(folder / "tasks.csv")
     answers = {row["id"]: Response(answer=row["answer"]) for row in rows(f"answers_{system}.csv")}
     labels = {r["task"]: float(r["passed"]) for r in rows("human.csv") if r["arm"] == system}
-    grader = build_code_grader(CheckSpec(**check), tasks)
+    grader = CodeGrader(CheckSpec(**check), tasks)
     findings = grader.grade_all([(task, answers[task.id]) for task in tasks])
     graded = np.array([each.passed for each in findings], dtype=float)
     return graded, np.array([labels.get(task.id, np.nan) for task in tasks])

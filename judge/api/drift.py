@@ -1,7 +1,7 @@
 """Watches a judge for drift. These functions are public as `judge.drift.record` and so on."""
 
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from judge.options.analysing import (
     DriftAcceptOptions,
@@ -18,6 +18,9 @@ from judge.results.drift import Baseline, Drift
 from judge.run.sources import run_folder_of
 from judge.views.files import save
 from judge.workflows.drift import monitor, offline
+from judge.workflows.drift.answers import answers_of
+from judge.workflows.drift.pairs import pairs_of
+from judge.workflows.drift.store import Source
 from synthesis.core.errors import InputError
 
 
@@ -45,10 +48,11 @@ def record(run: AnyPath, out: AnyPath, **options: Unpack[DriftRecordOptions]) ->
     labels = read_labels(options["labels"], paths := ColumnPaths(options["columns"]))
     paths.check_all_found()
     judge, check, on_progress = options["judge"], options["check"], options["on_progress"]
-    size = options["anchors"], options["repeats"]
     if _is_about_a_grader(source, judge, check):
-        return monitor.record_grader(source, Path(out), *size, labels, check, on_progress)
-    return monitor.record_judge(source, Path(out), *size, labels, judge, on_progress)
+        supplied: Source[Any] = answers_of(source, check, labels, options["repeats"])
+    else:
+        supplied = pairs_of(source, judge, labels, options["repeats"])
+    return monitor.record(source, supplied, Path(out), options["anchors"], on_progress)
 
 
 def _is_about_a_grader(run: RunFolder | None, judge: str | None, check: str | None) -> bool:

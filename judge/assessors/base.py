@@ -1,11 +1,12 @@
-"""The two seams for assessing answers: a Judge compares two, and a Grader assesses one alone."""
+"""The two ways to assess answers: a Judge compares two, and a Grader assesses one alone."""
 
-from typing import Literal, Protocol, Self
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from judge.records.tasks import Task
-from synthesis.core.models import Call
+from synthesis.core.models import Call, Reply
 from synthesis.core.outputs import CheckedClaim
 from synthesis.core.response import Response
 
@@ -89,9 +90,20 @@ class Grader(Protocol):
         """Return the grade of one answer."""
 
 
-class RepeatableJudge(Judge, Protocol):
-    """A judge as a run uses it: it never raises, and it caches each draw apart from the others."""
+RepeatableJudge = Callable[[Task, Response, Response, Draw], Awaitable[Preference]]
+"""A judge as a run uses it: it never raises, and it caches each draw apart from the others."""
+RepeatableGrader = Callable[[Task, Response, Draw], Awaitable[Grade]]
+"""The same for a grader."""
+Assessment = TypeVar("Assessment", Preference, Grade)
 
-    async def compare(
-        self, task: Task, first: Response, second: Response, draw: Draw = ()
-    ) -> Preference: ...
+SECRET_IS_GONE = Grade(
+    failure="redacted",
+    detail="a secret was replaced when this was stored, so code cannot grade what was really "
+    "said. Run it again with --fresh",
+)
+"""The grade where an earlier process saw a secret and this one has not."""
+
+
+def failed(kind: type[Assessment], reply: Reply[Any]) -> Assessment:
+    """Return the assessment that records why a model's reply has no value."""
+    return kind(call=reply.call, failure=reply.failure, detail=reply.detail)

@@ -6,19 +6,94 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from numbers import Real
+from typing import Any
 
-from judge.assessors.base import Grade, Preference
+import numpy as np
+
+from judge.assessors.base import SECRET_IS_GONE, Assessment, Draw, Grade, Preference
+from judge.assessors.rendering import pair_texts
 from judge.records.tasks import Task
+from judge.stats.intervals import Bounds
+from judge.study.checks import CheckSpec
 from synthesis.arms.programs import ProgramError, call_user_code
+from synthesis.arms.programs.user_object import UserObject
 from synthesis.core.models import PROGRAM, Call
-from synthesis.core.secrets import redacted, redacted_reply
+from synthesis.core.response import Response
+from synthesis.core.secrets import has_marks, redacted, redacted_reply, restored
 from synthesis.llm.client import Client
 
-Assessment = TypeVar("Assessment", Preference, Grade)
+_WINNERS = {"a": "A", "b": "B", "tie": "tie"}
 
 
-async def assess(
+async def compare_by_user(
+    client: Client,
+    code: UserObject,
+    version: str | None,
+    scale: Bounds,
+    task: Task,
+    first: Response,
+    second: Response,
+    draw: Draw,
+) -> Preference:
+    """Ask the user's judge, which is a function or an object with a `compare` method."""
+    call = (
+        partial(code.value.compare, task, first, second)
+        if hasattr(code.value, "compare")
+        else _bind(code.value, task, *pair_texts(first, second))
+    )
+    key = [f"{code.fingerprint} {version}", scale, task, first, second, draw]
+    return await _assess(client, Preference, key, call, partial(_as_preference, scale))
+
+
+async def grade_by_user(
+    client: Client, code: UserObject, spec: CheckSpec, task: Task, response: Response, draw: Draw
+) -> Grade:
+    """Ask the user's grader, which is a function or an object with a `grade` method."""
+    task, response = restored((task, response))
+    if has_marks((task, response if hasattr(code.value, "grade") else response.answer)):
+        return SECRET_IS_GONE
+    call = (
+        partial(code.value.grade, task, response)
+        if hasattr(code.value, "grade")
+        else _bind(code.value, task, response.answer)
+    )
+    key = [f"{code.fingerprint} {spec.version} {spec.threshold}", task, response, draw]
+    return await _assess(client, Grade, key, call, partial(_as_grade, spec.threshold))
+
+
+def _as_preference(scale: Bounds, result: Any) -> Preference:
+    if isinstance(result, Preference):
+        low, high = scale
+        if not all(s is None or low <= s <= high for s in (result.score_a, result.score_b)):
+            raise ValueError(f"a score lies outside the rubric's scale of {low} to {high}")
+        return result
+    if isinstance(result, str) and (winner := _WINNERS.get(result.strip().casefold())):
+        return Preference(winner=winner)
+    # True could mean either that A is better or that the candidate is.
+    if isinstance(result, Real) and not isinstance(result, bool) and 0 <= float(result) <= 1:
+        return Preference(probability=float(result))
+    raise ValueError(
+        f"the judge returned {repr(result)[:80]}, and not 'A', 'B', 'tie', "
+        "a probability or a Preference"
+    )
+
+
+def _as_grade(threshold: float | None, result: Any) -> Grade:
+    if isinstance(result, bool | np.bool_):
+        return Grade(passed=bool(result))
+    if isinstance(result, Real):
+        result = Grade(score=float(result))
+    if not isinstance(result, Grade):  # None is most often a forgotten `return`
+        raise ValueError(f"the check returned {repr(result)[:80]}, not True, False or a Grade")
+    if result.passed is not None or result.score is None:
+        return result
+    if threshold is None:
+        raise ValueError("the check returned only a score, and has no 'threshold'")
+    return result.model_copy(update={"passed": result.score >= threshold})
+
+
+async def _assess(
     client: Client,
     kind: type[Assessment],
     key_parts: list[object],
@@ -54,7 +129,7 @@ async def assess(
     return result.model_copy(update={"call": used})
 
 
-def bind(function: Callable[..., Any], task: Task, *answers: str) -> Callable[[], Any]:
+def _bind(function: Callable[..., Any], task: Task, *answers: str) -> Callable[[], Any]:
     """Return a call of the function on the question and answers. A `task` parameter gets a dict."""
     parameters = list(inspect.signature(function).parameters)
     as_dict = {**task.columns, **task.model_dump(mode="json", exclude={"columns"})}

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from judge.analysis.observations.damage import DamageFinder
-from judge.assessors.checks.kinds import build_grader
+from judge.assessors.checks.asking import build_grader
 from judge.assessors.checks.verifier import Verifier
-from judge.assessors.judges.kinds import Brief, build_judge
-from judge.assessors.prompts import fixed_text, instructions
+from judge.assessors.judges.asking import Brief
+from judge.assessors.judges.kinds import build_judge
+from judge.assessors.prompts import fixed_text
 from judge.assessors.showing import CheckShowing, Showing
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import Inputs
@@ -38,7 +39,7 @@ class Assessing:
     def __init__(self, inputs: Inputs, run: RunFolder, contexts: Contexts) -> None:
         self._inputs, self._study, self._run, self._contexts = inputs, inputs.study, run, contexts
         field, previous = run.manifest.reason_field, run.previous
-        self._brief = Brief(run.rubric, instructions(run.rubric, field), Showing(run).task_text)
+        self._brief = Brief.of_run(run)
         # Verdicts that were given under another prompt are not reused.
         is_same_prompt = previous and previous.manifest.reason_field == field
         self._previous = DamageFinder(previous) if previous and is_same_prompt else None

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple, cast
 
-from judge.assessors.base import Draw, RepeatableJudge
-from judge.assessors.checks.kinds import RepeatableGrader
+from judge.assessors.base import Draw, RepeatableGrader, RepeatableJudge
 from judge.assessors.showing import CheckShowing, Showing, Shown
 from judge.readers.run_folder import RunFolder
 from judge.records.grades import GradeRecord
@@ -69,7 +68,7 @@ async def grade_on(
     job: Job, grader: RepeatableGrader, shown: ShownAnswer, draw: Draw
 ) -> GradeRecord:
     """Ask a grader about one answer. Equal answers with the same `draw` share a cached grade."""
-    grade = await grader.grade(shown.task, shown.response, draw)
+    grade = await grader(shown.task, shown.response, draw)
     answer = {"task": job.task, "arm": job.first, "sample": job.sample}
     found = grade.model_dump(exclude={"claims"})
     return GradeRecord(**answer, **found, check=job.judge, damage=shown.damage)
@@ -78,7 +77,7 @@ async def grade_on(
 async def verdict_on(job: Job, judge: RepeatableJudge, pair: ShownPair) -> Verdict:
     """Ask a judge about a pair of answers."""
     task, first, second = pair
-    preference = await judge.compare(task, first.response, second.response, job)
+    preference = await judge(task, first.response, second.response, job)
     winner, share = _WINNERS.get(preference.winner or ""), preference.probability
     if share is not None:
         winner = "tie" if share == 0.5 else "first" if share > 0.5 else "second"

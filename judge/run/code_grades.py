@@ -1,10 +1,8 @@
 """Runs a study's built-in code checks, each on all the answers at once."""
 
 from collections.abc import Sequence
-from functools import partial
 
-from judge.assessors.checks.code import AsGiven, TaskAndAnswer
-from judge.assessors.checks.kinds import build_code_grader
+from judge.assessors.checks.code import CodeGrader, TaskAndAnswer
 from judge.readers.run_folder import RunFolder
 from judge.records.grades import CodeGrades
 from judge.run.assessments import whole_response
@@ -14,9 +12,8 @@ from synthesis.core.outputs import Answer
 
 def grade_by_code(run: RunFolder, study: Study) -> None:
     """Run each built-in code check on all the answers, unless it has a result for them all."""
-    build = partial(build_code_grader, timeout_s=study.limits.timeout_s)
     graders = {
-        name: AsGiven(spec, partial(build, spec), list(run.tasks.values()))
+        name: CodeGrader(spec, list(run.tasks.values()), study.limits.timeout_s)
         for name, spec in study.checks.items()
         if spec.is_built_in_code
     }
@@ -37,7 +34,7 @@ def grade_by_code(run: RunFolder, study: Study) -> None:
         run.replace_code_grades(found)
 
 
-def _filled(batch: CodeGrades, grader: AsGiven, cases: Sequence[TaskAndAnswer]) -> CodeGrades:
+def _filled(batch: CodeGrades, grader: CodeGrader, cases: Sequence[TaskAndAnswer]) -> CodeGrades:
     for (task, _), (passed, reason, failure) in zip(cases, grader.grade_all(cases), strict=True):
         if failure:
             batch.errors[task.id] = failure, reason

@@ -1,8 +1,8 @@
 """A live audit: each judge, under each rubric, on probes made from the study's own answers."""
 
-from judge.assessors.judges.kinds import Brief, build_judge
+from judge.assessors.judges.asking import Brief
+from judge.assessors.judges.kinds import build_judge
 from judge.assessors.probes import ORIGINAL, audited_judges, probe_calls
-from judge.assessors.prompts import instructions
 from judge.assessors.showing import Showing, Shown
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import Inputs
@@ -20,7 +20,7 @@ async def run_probes(inputs: Inputs, run: RunFolder, on_progress: OnProgress | N
     """Make the answers and the probe calls that the audit's folder still lacks."""
     study, showing = inputs.study, Showing(run)
     answering = Answering(inputs, inputs.tasks, run, study.gate)
-    is_judged = all(run.verdicts.succeeded(slot) for slot, _ in probe_calls(run))
+    is_judged = all(run.verdicts.succeeded(job) for job, _ in probe_calls(run))
     if not answering.pending and is_judged and not run.stop:
         return
     async with connected(inputs, run, on_progress) as (client, workers):
@@ -31,21 +31,16 @@ async def run_probes(inputs: Inputs, run: RunFolder, on_progress: OnProgress | N
             raise Halt("There is no answer to make probes from.", "See answers.jsonl for why.")
         entries = study.judge.by_label()
         judges = {
-            label: build_judge(
-                entries[name],
-                Brief(rubric, instructions(rubric, run.manifest.reason_field), showing.task_text),
-                client,
-                inputs.code,
-            )
+            label: build_judge(entries[name], Brief.of_run(run, rubric), client, inputs.code)
             for label, (name, rubric) in audited_judges(run).items()
         }
 
-        async def compare(slot: Job) -> Verdict:
-            probe = probes[slot]
+        async def compare(job: Job) -> Verdict:
+            probe = probes[job]
             texts = {ORIGINAL: probe.original, probe.name: probe.spoiled}
-            first, second = (Shown.plain(texts[side]) for side in (slot.first, slot.second))
-            pair = ShownPair(showing.task(slot.task), first, second)
-            return await verdict_on(slot, judges[slot.judge], pair)
+            first, second = (Shown.plain(texts[side]) for side in (job.first, job.second))
+            pair = ShownPair(showing.task(job.task), first, second)
+            return await verdict_on(job, judges[job.judge], pair)
 
-        pending = [s for s in shuffled(probes, study.seed) if not run.verdicts.succeeded(s)]
+        pending = [job for job in shuffled(probes, study.seed) if not run.verdicts.succeeded(job)]
         await workers.run("probes", pending, compare, run.verdicts.append)

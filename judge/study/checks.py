@@ -1,23 +1,23 @@
 """Defines a study's `checks`, each of which grades every answer alone."""
 
 import re
+from collections.abc import Mapping
 from copy import copy
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import Field, create_model, model_validator
 
 from judge.study.code_checks import CODE_CHECKS
-from judge.study.code_checks.base import CodeCheck, Text
+from judge.study.code_checks.base import CheckKind, CodeCheck
+from judge.study.model_checks import MODEL_CHECKS
+from judge.study.model_checks.base import ModelCheck
 from judge.study.rubric import Rubric
 from synthesis.arms.specs import Target, Texts, Version, as_list
 from synthesis.core.prompts import column_name
 from synthesis.core.settings import Settings
 
-MODEL_KINDS = ("ask", "checklist", "rubric")
 _OPTIONS_BY_KIND = {
-    "ask": ("show",),
-    "checklist": ("show", "threshold"),
-    "rubric": ("show", "threshold"),
+    **{key: ("show", *kind.model_fields) for key, kind in MODEL_CHECKS.items()},
     **{key: tuple(kind.model_fields) for key, kind in CODE_CHECKS.items()},
     "callable": ("threshold", "version"),
 }
@@ -27,6 +27,7 @@ _MISTYPED_KIND = re.compile(rf"({'|'.join(KINDS)})\s*([:=]|\S*$)")
 _ALWAYS_SHOWN = ("question", "answer", "reference", "key_facts")
 
 CheckName = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=60)]
+Kind = TypeVar("Kind", bound=CheckKind)
 
 
 def _showing_its_variables(given: Any) -> Any:
@@ -41,39 +42,39 @@ def _showing_its_variables(given: Any) -> Any:
     return given | {"ask": _VARIABLE.sub(r"\1", ask), "show": show}
 
 
-def _settings_of_code_checks() -> dict[str, Any]:
-    """Return the fields of every kind of check by code, none of them required.
+def _settings_of(checks: Mapping[str, type[CheckKind]]) -> dict[str, Any]:
+    """Return the fields of these kinds of check, none of them required.
 
     The kinds come first and their options by name, since a study's hash depends on that order.
     """
     kinds, options = {}, {}
-    for key, kind in CODE_CHECKS.items():
+    for key, kind in checks.items():
         for name, field in kind.model_fields.items():
             if name == key:
                 optional = Field(default=None, description=field.description)
                 kinds[name] = (field.rebuild_annotation() | None, optional)
-            else:
+            elif name != "threshold":  # a `callable` has it too, so CheckSpec declares it
                 options[name] = (field.annotation, copy(field))
     return kinds | dict(sorted(options.items()))
 
 
 if TYPE_CHECKING:
-    _CodeSettings = Settings
+
+    class _KindSettings(Settings):
+        """The settings that other modules read by name."""
+
+        ask: str | None = None
+        checklist: str | None = None
+        rubric: str | Rubric | None = None
+
 else:
-    _CodeSettings = create_model("_CodeSettings", __base__=Settings, **_settings_of_code_checks())
+    _FIELDS = _settings_of(CODE_CHECKS) | _settings_of(MODEL_CHECKS)
+    _KindSettings = create_model("_KindSettings", __base__=Settings, **_FIELDS)
 
 
-class CheckSpec(_CodeSettings):
+class CheckSpec(_KindSettings):
     """One check, which has exactly one kind. A bare string is a question to `ask`."""
 
-    ask: Text | None = None
-    """A question to the judge about the answer. Yes passes. It may also say that it does not
-    apply. A `{{ column }}` in it is added to `show`."""
-    checklist: Text | None = None
-    """The task column that lists what a good answer does. An item is text, or `{text, weight}`,
-    with a negative weight for what must not happen."""
-    rubric: Text | Rubric | None = None
-    """A rubric's name or path. The judge scores the answer on it, and `threshold` passes."""
     callable: Target | None = None
     """`module:name` of a function `(question, answer)` or a `Grader`."""
     show: Texts = ()
@@ -120,7 +121,7 @@ class CheckSpec(_CodeSettings):
     @property
     def needs_a_model(self) -> bool:
         """Whether the judge grades it."""
-        return self.kind in MODEL_KINDS
+        return self.kind in MODEL_CHECKS
 
     @property
     def is_built_in_code(self) -> bool:
@@ -130,7 +131,15 @@ class CheckSpec(_CodeSettings):
     @property
     def code_check(self) -> CodeCheck | None:
         """The check with its logic, if blind-judge's own code grades it."""
-        kind = CODE_CHECKS.get(self.kind)
+        return self._among(CODE_CHECKS)
+
+    @property
+    def model_check(self) -> ModelCheck | None:
+        """The check with its logic, if the judge grades it."""
+        return self._among(MODEL_CHECKS)
+
+    def _among(self, kinds: Mapping[str, type[Kind]]) -> Kind | None:
+        kind = kinds.get(self.kind)
         return kind(**{name: getattr(self, name) for name in kind.model_fields}) if kind else None
 
     @property
@@ -147,4 +156,4 @@ class CheckSpec(_CodeSettings):
     @property
     def column(self) -> str | None:
         """The task column that holds what is expected, for the kinds that may read one."""
-        return check.column if (check := self.code_check) else self.checklist
+        return check.column if (check := self.code_check or self.model_check) else None

@@ -43,6 +43,11 @@ class Rubric(Settings):
         """The lowest and the highest score."""
         return min(self.scale), max(self.scale)
 
+    @property
+    def scale_lines(self) -> list[str]:
+        """What each score means, as prompts and the labelling page show it."""
+        return [f"{score}: {meaning}" for score, meaning in sorted(self.scale.items())]
+
     def overall(self, scores: Mapping[str, float]) -> float:
         """Return the weighted mean of an answer's scores, which are given by criterion."""
         weighted = sum(scores[name] * part.weight for name, part in self.criteria.items())

@@ -1,4 +1,4 @@
-"""Which judge calls a study makes, and in what order."""
+"""Lists the judge calls that a study makes, in their seeded order."""
 
 import random
 from collections.abc import Collection, Iterable
@@ -20,8 +20,8 @@ def schedule(study: Study, tasks: Collection[Task]) -> list[Job]:
     """
     orders = [
         (first, second, sample)
-        for pair in study.pairs()
-        for sample in range(1, max(map(study.samples_of, pair)) + 1)
+        for pair, samples in samples_by_pair(study).items()
+        for sample in range(1, samples + 1)
         for first, second in (pair, pair[::-1])
     ]
     jobs = [
@@ -50,6 +50,7 @@ def unit_numbers(study: Study, tasks: Iterable[Task]) -> dict[str, int]:
 
 
 def shuffled(items: Iterable[Item], seed: int) -> list[Item]:
+    """Return the items in a random order that the seed fixes."""
     order = list(items)
     random.Random(seed).shuffle(order)
     return order

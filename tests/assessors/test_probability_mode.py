@@ -8,7 +8,7 @@ from batch_server import BatchServer
 from loopback import Http, completion, error
 
 import judge
-from judge.assessors.judges.probability import share_of_a
+from judge.assessors.first_token import share_of_a
 from judge.study.judges import JudgeSpec
 from synthesis.core.logprobs import why_no_logprobs
 from synthesis.core.models import ModelSpec

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from judge.analysis.observations.measures import scores_by_task
-from judge.assessors.checks.key_facts import KeyFactGrader
+from judge.assessors.checks.key_facts import key_fact_coverage
 from judge.readers.run_folder import RunFolder
 from judge.readers.tables.outside_scores import RankedList
 from judge.records.jobs import VERIFIER, Job
@@ -14,7 +14,6 @@ from judge.study.claim import SYSTEM_MEASURES
 from synthesis.context.evidence.record import gold_name, names_of
 from synthesis.core.models import Call, known_sum
 from synthesis.core.outputs import DECLINED, Answer
-from synthesis.core.response import Response
 
 _CHARS_PER_TOKEN = 4
 
@@ -94,8 +93,7 @@ def _of_answer(run: RunFolder, answer: Answer) -> Iterator[tuple[str, float]]:
     if answer.failure in (None, DECLINED):
         yield "answered", answer.failure is None
     if answer.answer and (task := run.tasks[answer.task]).key_facts:
-        grade = KeyFactGrader().grade_now(task, Response(answer=answer.answer))
-        yield "key_fact_coverage", grade.score or 0.0
+        yield "key_fact_coverage", key_fact_coverage(answer.answer, task.key_facts)
     checked = run.verifications.succeeded(Job.on_answer(answer.key, VERIFIER))
     if checked and checked.claims:
         counts = Counter(claim.status for claim in checked.claims)

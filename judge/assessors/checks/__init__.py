@@ -1,1 +1,1 @@
-"""The graders behind a study's `checks`. `kinds.py` builds the one that a check describes."""
+"""The graders of single answers: those of a study's `checks`, of key facts, and of claims."""

@@ -7,28 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 
-from judge.assessors.base import Grade
-from judge.records.tasks import Task
-from synthesis.core.response import Response
-
 _LONG_FACT_WORDS = 4
 _SHARE_OF_LONG_FACT = 0.75
 _FILLER = {"a", "an", "the", "of", "to", "in", "on", "for", "and", "or", "is", "are", "with", "it"}
-
-
-class KeyFactGrader:
-    """Grades an answer by the share of its task's key facts that it states."""
-
-    fingerprint = "key facts by words"
-
-    async def grade(self, task: Task, response: Response) -> Grade:
-        return self.grade_now(task, response)
-
-    def grade_now(self, task: Task, response: Response) -> Grade:
-        """Grade with no event loop. It costs nothing, so reports recompute it and store nothing."""
-        if not task.key_facts:
-            return Grade()
-        return Grade(score=key_fact_coverage(response.answer, task.key_facts))
 
 
 def key_fact_coverage(answer: str, facts: Sequence[str]) -> float:

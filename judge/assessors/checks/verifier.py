@@ -8,8 +8,7 @@ from judge.records.tasks import Task
 from synthesis.arms.specs import VerifierSpec
 from synthesis.context.evidence.record import gold_name
 from synthesis.context.retrieval import Index
-from synthesis.context.verification import INSTRUCTIONS, verify
-from synthesis.core.hashing import digest
+from synthesis.context.verification import verify
 from synthesis.core.response import Response
 from synthesis.llm.client import Client
 
@@ -20,7 +19,6 @@ class Verifier:
     def __init__(self, client: Client, spec: VerifierSpec, index: Index) -> None:
         self._client, self._spec, self._index = client, spec, index
         self._by_name = {gold_name(record.id): record for record in index.evidence}
-        self.fingerprint = digest([spec, INSTRUCTIONS])
 
     async def grade(self, task: Task, response: Response, draw: Draw = ()) -> Grade:
         index, text = self._index, response.answer

@@ -15,7 +15,6 @@ from judge.stats.intervals import Floats
 from judge.stats.length import log_ratio
 from judge.study.fitted import Calibration, Example, Fitted, Weights
 from judge.study.rubric import Rubric
-from synthesis.core.hashing import digest
 from synthesis.core.models import PromptMessage, Request, combined
 from synthesis.core.quoting import enclose
 from synthesis.core.response import Response
@@ -89,10 +88,9 @@ class CalibratedJudge:
     ) -> None:
         self._members, self._calibration = members, calibration
         self._span = rubric.bounds[1] - rubric.bounds[0]
-        self.fingerprint = digest([[member.fingerprint for member in members], calibration])
 
     async def compare(
-        self, task: Task, first: Response, second: Response, draw: Draw = ()
+        self, task: Task, first: Response, second: Response, draw: Draw
     ) -> Preference:
         calibration = self._calibration
         replies = [await _reply(member, task, first, second, draw) for member in self._members]
@@ -137,10 +135,10 @@ async def _reply(
 
     One order alone says little for such a judge, and its calibration was fitted on the average.
     """
-    reply = await judge.compare(task, first, second, draw)
+    reply = await judge(task, first, second, draw)
     if not reply.from_logprobs or reply.probability is None:
         return reply
-    swapped = await judge.compare(task, second, first, (*draw, "swapped"))
+    swapped = await judge(task, second, first, (*draw, "swapped"))
     call = combined([each.call for each in (reply, swapped) if each.call])
     if swapped.probability is None:
         return swapped.model_copy(update={"call": call})

@@ -1,18 +1,8 @@
-"""A judge that asks a model with the user's own prompt, and finds the verdict in its reply."""
+"""Finds the verdict in a model's reply to the user's own prompt."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
-
-from judge.assessors.base import Draw, Preference
-from judge.assessors.rendering import pair_texts
-from judge.records.tasks import Task
-from judge.study.judge_template import columns_of, fill
-from synthesis.core.hashing import digest
-from synthesis.core.models import ModelSpec, Request
-from synthesis.core.response import Response
-from synthesis.core.templates import as_text
-from synthesis.llm.client import Client
 
 Winner = Literal["A", "B", "tie"]
 
@@ -30,8 +20,6 @@ _WINNERS = {spelling: winner for winner, each in _SPELLINGS.items() for spelling
 _DECORATION = re.compile(r"answer|assistant|response|output|model|[\s_()\[\]*]")
 _QUOTATION_MARKS = "\"'`\u201c\u2018"
 _NEIGHBOURS, _NEIGHBOURS_CHARS = 2, 80
-
-_REMINDER = "\n\nEnd your reply with one verdict in the form described, and quote no other."
 
 
 class _Mark(NamedTuple):
@@ -103,34 +91,3 @@ def _is_quoted(mark: _Mark, planted: Iterable[_Mark]) -> bool:
         for source in planted
         if source.winner == mark.winner
     )
-
-
-class PromptJudge:
-    """Sends the filled template as it is, and reads a winner from the reply."""
-
-    def __init__(
-        self, client: Client, model: ModelSpec, template: str, pattern: str | None
-    ) -> None:
-        self._client, self._model, self._template, self._pattern = client, model, template, pattern
-        self.fingerprint = digest([model, template, pattern])
-
-    async def compare(
-        self, task: Task, first: Response, second: Response, draw: Draw = ()
-    ) -> Preference:
-        texts = pair_texts(first, second)
-        try:
-            prompt = fill(self._template, task, *texts)
-        except ValueError as error:
-            return Preference(failure="prompt", detail=f"in the judge's prompt, {error}")
-        columns = (as_text(task.columns.get(name)) for name in columns_of(self._template))
-        material = [*texts, task.question_text(), task.reference or "", *task.key_facts, *columns]
-        request = Request(self._model, "judge", [{"role": "user", "content": prompt}], draw)
-
-        def read(reply: str) -> tuple[Winner, str]:
-            return read_winner(reply, self._pattern, material), reply
-
-        reply = await self._client.parsed(request, read, _REMINDER)
-        if reply.value is None:
-            return Preference(call=reply.call, failure=reply.failure, detail=reply.detail)
-        winner, reasoning = reply.value
-        return Preference(winner=winner, reasoning=reasoning, call=reply.call)

@@ -2,21 +2,15 @@
 
 import math
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 from judge.readers.tables import cells
 from judge.readers.tables.tasks import REFERENCE_COLUMNS
 from judge.records.tasks import Task
 from judge.study.code_checks.base import Cell, CodeCheck
 from judge.study.code_checks.choices import multiple_choice
+from judge.study.model_checks.base import ChecklistItem
 from synthesis.core.prompts import column_name
-
-
-class ChecklistItem(NamedTuple):
-    """One thing that an answer should do, or with a negative weight should not."""
-
-    text: str
-    weight: float
 
 
 def cell_of(task: Task, column: str) -> Any:

@@ -40,8 +40,8 @@ class AmbiguousError(ValueError):
     """An answer has two readings, of which one passes and one does not."""
 
 
-class CodeCheck(Settings):
-    """A kind of check that needs no model. Most kinds only define their fields and `fault`.
+class CheckKind(Settings):
+    """A kind of check, with its settings and its logic.
 
     The first field is the key that asks for the check in a study. Any others are its options, and
     need defaults. Each field's docstring goes to the reference page.
@@ -59,6 +59,10 @@ class CodeCheck(Settings):
     def column(self) -> str | None:
         """The task column that holds what is expected, if the check reads one."""
         return getattr(self, self.key()) if self.reads_a_column else None
+
+
+class CodeCheck(CheckKind):
+    """A kind of check that needs no model. Most kinds only define their fields and `fault`."""
 
     def with_files(self, read: Callable[[str], str]) -> Self:
         """Return the check with the content of any file that it names, which `read` gives.

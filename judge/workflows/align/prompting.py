@@ -7,9 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from judge.assessors.judges.asking import Brief
 from judge.assessors.judges.fitted import additions, example_text
-from judge.assessors.judges.kinds import Brief, build_judge
-from judge.assessors.prompts import fixed_text, instructions
+from judge.assessors.judges.kinds import build_judge
+from judge.assessors.prompts import fixed_text
 from judge.assessors.showing import Showing
 from judge.readers.run_folder import RunFolder
 from judge.readers.verdicts.table import as_frame
@@ -73,9 +74,7 @@ class PromptSearch:
 
     def __init__(self, run: RunFolder, entry: JudgeEntry, labelled: Labelled) -> None:
         self._run, self._entry, self._labelled = run, entry, labelled
-        self._showing = Showing(run)
-        as_in_the_run = instructions(run.rubric, run.manifest.reason_field)
-        self._brief = Brief(run.rubric, as_in_the_run, self._showing.task_text)
+        self._showing, self._brief = Showing(run), Brief.of_run(run)
         self._calls: list[Call] = []
         units, is_fitting = labelled.calls.units, labelled.is_fitting
         teaches = units < len(np.unique(units[is_fitting])) // 3

@@ -1,46 +1,40 @@
 """Watches the grader of one check: the answers that are frozen, their folder, and the test."""
 
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from judge.analysis.observations.grades import grades_of_run
-from judge.assessors.checks.kinds import RepeatableGrader, build_grader
+from judge.assessors.checks.asking import ModelGrader, build_grader
 from judge.assessors.showing import CheckShowing
 from judge.readers.labels.files import Labels, read_labels
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import load_code
-from judge.records.jobs import Job
-from judge.records.journal import read_document, read_lines
+from judge.records.jobs import AnswerKey, Job
 from judge.records.manifest import ReasonField
 from judge.records.tasks import Task
 from judge.records.units import numbered
-from judge.results.drift import Baseline, Drift, Moved
+from judge.results.drift import Drift, Moved
 from judge.run.assessments import ShownAnswer, grade_on, shown_answer
 from judge.stats.intervals import Floats
 from judge.study.checks import CheckSpec
 from judge.study.judges import JudgeEntry
-from judge.workflows.drift.conclusion import Findings, conclude_on, served_changes
-from judge.workflows.drift.measures import FAILED, Aligned, changed_rows, shifts_in
-from judge.workflows.drift.permutation import Layout, alpha_for_check
+from judge.workflows.drift.conclusion import Findings, conclude_on
+from judge.workflows.drift.measures import FAILED, Aligned
 from judge.workflows.drift.store import (
-    ANCHORS,
     ANSWERS_FORMAT,
-    SETUP,
+    DEFAULT_REPEATS,
     Anchor,
     DriftFolder,
     Entry,
     RepeatedGrade,
     Setup,
+    Source,
 )
 from synthesis.core.errors import InputError
-from synthesis.core.event_loop import wait_for
 from synthesis.core.hashing import digest
-from synthesis.core.models import Call, Reply, Request
 from synthesis.core.response import Response
 from synthesis.llm.client import Client
 
@@ -56,8 +50,12 @@ class AnswerAnchor(Anchor):
     response: Response
 
     @property
-    def key(self) -> tuple[str, str, int]:
+    def key(self) -> AnswerKey:
         return self.task, self.arm, self.sample
+
+    @property
+    def orders(self) -> list[tuple[str, str]]:
+        return [(self.arm, "")]
 
     @property
     def content(self) -> str:
@@ -73,7 +71,7 @@ class AnswerSetup(Setup):
     spec: CheckSpec
     alpha: float
     reason_field: ReasonField = "reasoning"
-    """Every round asks for the field that the run asked for. Another could look like drift."""
+    """Every round asks for the field that the run asked for, as another could look like drift."""
 
 
 def watched_check(run: RunFolder, name: str | None) -> str:
@@ -134,6 +132,18 @@ def graded_answers(
     return list(distinct.values())
 
 
+def answers_of(
+    run: RunFolder, check: str | None, labels: Labels | None, repeats: int | None
+) -> Source[RepeatedGrade]:
+    """Return the answers that one check graded, with those grades as the first repeat."""
+    check = watched_check(run, check)
+    if not (graded := graded_answers(run, check, labels)):
+        raise InputError(f"{run.path}: {check} graded no answer, so there is nothing to anchor.")
+    setup = answer_setup(run, check, DEFAULT_REPEATS if repeats is None else repeats)
+    grades = {grade.key: grade for _, grade in graded}
+    return Source(setup, grader_of(run, check), [anchor for anchor, _ in graded], grades.get)
+
+
 def answer_setup(run: RunFolder, check: str, repeats: int) -> AnswerSetup:
     """Return all that a later round needs of the run, apart from the anchors."""
     study = run.study
@@ -154,74 +164,43 @@ class AnswerFolder(DriftFolder[RepeatedGrade]):
 
     record_kind = RepeatedGrade
     setup: AnswerSetup
+    anchors: list[AnswerAnchor]
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.setup = read_document(path / SETUP, AnswerSetup, ANSWERS_FORMAT)
-        self.anchors = read_lines(path / ANCHORS, AnswerAnchor)[0]
+        super().__init__(path, AnswerSetup, AnswerAnchor)
+        self.graded_check = self.setup.check
+        self._texts = {digest(anchor.given): anchor.task_text for anchor in self.anchors}
 
-    def jobs(self, judge: str) -> list[Job]:
-        check, repeats = self.setup.check, range(1, self.setup.repeats + 1)
-        return [Job.on_answer(each.key, check, n) for each in self.anchors for n in repeats]
-
-    def replaced(self, model: JudgeEntry, name: str | None, api_base: str | None) -> JudgeEntry:
-        if model.callable and (name or api_base):
-            raise InputError(f"Your own code grades {self.setup.check}. No model can replace it.")
-        return model.replaced(name, api_base)
+    def _task_text(self, task: Task) -> str:
+        return self._texts[digest(task)]
 
     def prompt_hash(self, model: JudgeEntry) -> str | None:
         if model.callable:
             return None
-        listener, anchor = _Listener(), self.anchors[0]
-        wait_for(self._grader(model, cast(Client, listener)).grade(anchor.given, anchor.response))
-        return digest([request.messages for request in listener.requests])
-
-    def _grader(self, model: JudgeEntry, client: Client) -> RepeatableGrader:
-        texts = {digest(anchor.given): anchor.task_text for anchor in self.anchors}
-        code = {model.callable: load_code(model.callable, Path())} if model.callable else {}
-        spec, field = self.setup.spec, self.setup.reason_field
-        return build_grader(spec, model, lambda task: texts[digest(task)], client, code, field)
+        grader = ModelGrader(self.setup.spec, model, self._task_text, self.setup.reason_field)
+        request = grader.request(self.anchors[0].given, self.anchors[0].response)
+        return digest([request.messages] if request else [])
 
     def assessor(
         self, model: JudgeEntry, client: Client
     ) -> Callable[[Job], Awaitable[RepeatedGrade]]:
-        grader, anchors = self._grader(model, client), {each.key: each for each in self.anchors}
+        anchors: dict[Job, AnswerAnchor] = self.jobs(model.name)
+        code = {model.callable: load_code(model.callable, Path())} if model.callable else {}
+        spec, field = self.setup.spec, self.setup.reason_field
+        grader = build_grader(spec, model, self._task_text, client, code, field)
 
         async def grade(job: Job) -> RepeatedGrade:
-            anchor = anchors[job.task, job.first, job.sample]
+            anchor = anchors[job]
             found = await grade_on(job, grader, ShownAnswer(anchor.given, anchor.response), job)
             return RepeatedGrade(**dict(found), judge=model.name, repeat=job.repeat)
 
         return grade
 
-    def drift(self, baseline: Entry, later: Entry, changes: list[str], check: int) -> Drift:
+    def drift(self, baseline: Entry, later: Entry, changes: list[str], number: int) -> Drift:
         if later.prompt != baseline.prompt:
             changes.append("This release of blind-judge words the grader's prompt differently.")
         before, after = self.records(baseline.round), self.records(later.round)
-        return build_grade_drift(self.setup, self.anchors, before, after, changes, check)
-
-    def describe_baseline(self) -> Baseline:
-        return Baseline(
-            judge=self.since_baseline()[0].judge.name,
-            graded_check=self.setup.check,
-            anchors=len(self.anchors),
-            labelled=sum(anchor.label is not None for anchor in self.anchors),
-            repeats=self.setup.repeats,
-            calls_per_check=self.setup.repeats * len(self.anchors),
-        )
-
-
-class _Listener:
-    """Stands in for a Client, and notes each request without sending it."""
-
-    def __init__(self) -> None:
-        self.requests: list[Request] = []
-
-    async def structured(self, request: Request, shape: object = None) -> Reply[None]:
-        self.requests.append(request)
-        return Reply(None, Call(model=request.model.name), "not_sent")
-
-    first_token = structured
+        return build_grade_drift(self.setup, self.anchors, before, after, changes, number)
 
 
 def build_grade_drift(
@@ -230,68 +209,65 @@ def build_grade_drift(
     old: Sequence[RepeatedGrade],
     new: Sequence[RepeatedGrade],
     setup_changes: Sequence[str] = (),
-    check: int | None = None,
+    number: int | None = None,
     notes: Sequence[str] = (),
 ) -> Drift:
     """Return whether a grader's `new` grades differ from its `old` ones by more than noise."""
-    before, after = _by_answer(old), _by_answer(new)
-    if not (shared := [each for each in anchors if before[each.key] and after[each.key]]):
+    in_both = set.intersection(*({_answer(grade) for grade in side} for side in (old, new)))
+    if not (shared := [anchor for anchor in anchors if anchor.key in in_both]):
         problem = "No answer was graded afresh at both times. Drift needs the same answers in both."
         raise InputError(" ".join([problem, *notes]))
-    aligned = _lined_up(shared, [(before[each.key], after[each.key]) for each in shared])
+    aligned = _lined_up(shared, old, new)
     scores = [grade.score for grade in (*old, *new) if grade.score is not None]
     spans = {"score_level": max([1, *scores]) - min([0, *scores])}
     found = Findings(
         name=setup.name,
         aligned=aligned,
-        shifts=shifts_in(aligned, _measures(aligned, shared), spans, setup.alpha),
+        shifts=aligned.shifts(_measures(aligned, shared), spans, setup.alpha),
         moved=[
             Moved(task=shared[row].task, first=shared[row].arm, second=None, old=was, new=now)
-            for row in changed_rows(aligned)
+            for row in aligned.changed_rows()
             for was, now in [aligned.in_words(row, _WORDS)]
         ],
         # The score of a yes-or-no question is a token's probability.
         from_logprobs=["score_level"] if setup.spec.ask else [],
-        setup_changes=[*served_changes(_served(old), _served(new)), *setup_changes],
-        notes=list(notes),
+        served=(_served(old), _served(new)),
+        setup_changes=setup_changes,
+        notes=notes,
         graded_check=setup.check,
     )
-    return conclude_on(found, alpha_for_check(check, setup.alpha) if check else setup.alpha, check)
+    return conclude_on(found, setup.alpha, number)
 
 
-def _by_answer(grades: Iterable[RepeatedGrade]) -> dict[tuple[str, str, int], list[RepeatedGrade]]:
-    found = defaultdict(list)
-    for grade in sorted(grades, key=lambda each: each.repeat):
-        found[grade.task, grade.arm, grade.sample].append(grade)
-    return found
+def _answer(grade: RepeatedGrade) -> AnswerKey:
+    return grade.task, grade.arm, grade.sample
 
 
 def _lined_up(
-    anchors: Sequence[AnswerAnchor], rows: Sequence[tuple[list[RepeatedGrade], list[RepeatedGrade]]]
+    anchors: Sequence[AnswerAnchor], old: Sequence[RepeatedGrade], new: Sequence[RepeatedGrade]
 ) -> Aligned:
     """Return a row for each answer, with its old grades and then its new ones."""
-    units = np.array(numbered(anchor.unit for anchor in anchors))
-    old, new = np.array([[len(side) for side in row] for row in rows]).T
-    # Only repeats that an answer has can be dealt, so a unit is split where its counts differ.
-    kinds, strata = np.unique([units, old, new], axis=1, return_inverse=True)
-    outcomes, scores = np.full((2, len(rows), (old + new).max()), np.nan)
-    for row, (before, after) in enumerate(rows):
-        for column, grade in enumerate([*before, *after]):
-            outcomes[row, column] = FAILED if grade.failure else _OUTCOMES[grade.passed]
-            scores[row, column] = np.nan if grade.score is None else grade.score
-    layout = Layout(strata.ravel(), kinds[1], kinds[2])
-    return Aligned(pd.DataFrame({"unit": units}), layout, {"outcome": outcomes, "level": scores})
+    rows = {anchor.key: row for row, anchor in enumerate(anchors)}
+    calls = [
+        (rows[key], is_new, FAILED if grade.failure else _OUTCOMES[grade.passed], grade.score)
+        for is_new, grades in ((False, old), (True, new))
+        for grade in sorted(grades, key=lambda each: each.repeat)
+        if (key := _answer(grade)) in rows
+    ]
+    table = pd.DataFrame(calls, columns=["row", "is_new", "outcome", "level"])
+    prompts = pd.DataFrame({"unit": numbered(anchor.unit for anchor in anchors)})
+    return Aligned.of(prompts, table.astype({"level": float}), ["outcome", "level"])
 
 
 def _measures(aligned: Aligned, anchors: Sequence[AnswerAnchor]) -> dict[str, Floats]:
-    outcomes = aligned.outcomes
-    passed = np.where(np.abs(outcomes) == 1, outcomes == 1, np.nan)
+    decided = aligned.decided
+    passed = np.where(np.abs(decided) == 1, decided == 1, np.nan)
     labels = np.array([anchor.label for anchor in anchors], dtype=float)
     return {
         "pass_rate": passed,
         "score_level": aligned.columns["level"],
-        "not_applicable": np.where(np.abs(outcomes) <= 1, outcomes == 0, np.nan),
-        "failures": np.where(np.isnan(outcomes), np.nan, outcomes == FAILED),
+        "not_applicable": 1 - np.abs(decided),
+        "failures": aligned.failures,
         "accuracy": 1 - np.abs(passed - labels[:, None]),
     }
 

@@ -6,32 +6,94 @@ from dataclasses import dataclass, field
 from judge.analysis.wording import counted, p_value, percent, signed
 from judge.results.doubts import INPUT
 from judge.results.drift import Drift, Moved, Shift, VerdictChange
-from judge.results.figures import Estimate
-from judge.workflows.drift.measures import Aligned, can_clear
-from judge.workflows.drift.permutation import detectable_reversal, disagreement_tables
+from judge.workflows.drift.measures import Aligned
+from judge.workflows.drift.permutation import alpha_for_check
 
 _MOST_MOVED = 1000
 _ROUNDING_SHIFT = 0.01
 """Token probabilities repeat almost exactly, so even another processor's rounding is significant.
 Their mean must move by this much to count as drift."""
+MEASURES = {
+    "disagreement": "Disagreement, between repeats and then across the two times",
+    "score_level": "Mean score",
+    "slot_preference": "Share won by the first slot",
+    "consistency": "Same outcome in both orders",
+    "length_preference": "Share won by the longer answer",
+    "ties": "Ties",
+    "pass_rate": "Pass rate",
+    "not_applicable": "Answers that it says the check does not apply to",
+    "failures": "Failed calls",
+    "accuracy": "Agreement with the labels",
+    "delta": "The candidate's delta",
+    "win_rate": "The candidate's win rate",
+}
+
+
+def level(name: str, value: float) -> str:
+    """Return a measure's value as text: in points, or else as a percentage."""
+    return f"{value:.2f}" if name in ("score_level", "delta") else percent(value)
 
 
 @dataclass(frozen=True)
-class DriftFigures:
-    """The measured fields of a `Drift`, from which its summary, reasons and unknowns follow."""
+class Findings:
+    """What two sets of verdicts or grades show, before any threshold is applied."""
 
-    graded_check: str | None
-    drifted: bool | None
-    compared: int
-    changed: int
-    accuracy_change: Estimate | None
+    name: str
+    aligned: Aligned
     shifts: dict[str, Shift]
-    detectable_reversal: float | None
-    setup_changes: list[str]
-    verdicts: list[VerdictChange]
+    moved: list[Moved]
+    from_logprobs: Collection[str]
+    """The measures that are means of token probabilities."""
+    served: tuple[Sequence[str], Sequence[str]]
+    """The models that answered at each time. A time at which no call succeeded has none."""
+    setup_changes: Sequence[str]
+    notes: Sequence[str]
+    verdicts: list[VerdictChange] = field(default_factory=list)
+    graded_check: str | None = None
 
 
-def summary(result: DriftFigures) -> str:
+def conclude_on(found: Findings, study_alpha: float, number: int | None) -> Drift:
+    """Return the result, which is drift where some measure's corrected p is small enough.
+
+    `number` is the drift check's place in a history, whose checks share the study's alpha.
+    """
+    alpha = alpha_for_check(number, study_alpha) if number else study_alpha
+    aligned, shifts = found.aligned, found.shifts
+    alarms = [
+        name
+        for name, shift in shifts.items()
+        if (shift.change.p_holm or 1) < alpha
+        and not (name in found.from_logprobs and abs(shift.new - shift.old) < _ROUNDING_SHIFT)
+    ]
+    (was, now), changes = found.served, list(found.setup_changes)
+    if was and now and was != now:
+        served = f"The model that answered changed from {', '.join(was)} to {', '.join(now)}."
+        changes.insert(0, served)
+    result = Drift(
+        name=found.name,
+        graded_check=found.graded_check,
+        drifted=True if alarms else False if aligned.can_clear(shifts, alpha) else None,
+        alpha=alpha,
+        check=number,
+        compared=len(aligned.prompts),
+        changed=len(found.moved),
+        accuracy_change=shifts["accuracy"].change if "accuracy" in shifts else None,
+        shifts=shifts,
+        detectable_reversal=None if alarms else aligned.detectable_reversal(alpha / len(shifts)),
+        setup_changes=changes,
+        verdicts=found.verdicts,
+        moved=found.moved[:_MOST_MOVED],
+        doubts=INPUT.notes(found.notes),
+    )
+    in_words = {
+        "summary": _summary(result),
+        "reasons": _reasons(result, alarms),
+        "unknown": _reasons_for_nulls(result),
+    }
+    return result.model_copy(update=in_words)
+
+
+def _summary(result: Drift) -> str:
     """Return one sentence that says whether the judge has drifted."""
     name = result.graded_check
     who, noun = (f"grader of {name}", "grade") if name else ("judge", "verdict")
@@ -45,7 +107,7 @@ def summary(result: DriftFigures) -> str:
     }[result.drifted]
 
 
-def reasons(result: DriftFigures, alarms: list[str]) -> list[str]:
+def _reasons(result: Drift, alarms: list[str]) -> list[str]:
     """Return the sentences behind the summary. `alarms` names the measures that clearly shifted."""
     found = []
     for name in alarms:
@@ -67,7 +129,7 @@ def reasons(result: DriftFigures, alarms: list[str]) -> list[str]:
     return [*found, *result.setup_changes, *changes]
 
 
-def reasons_for_nulls(result: DriftFigures) -> dict[str, str]:
+def _reasons_for_nulls(result: Drift) -> dict[str, str]:
     """Return why each figure that is null could not be measured."""
     unknown = {}
     if result.drifted is None:
@@ -81,7 +143,7 @@ def reasons_for_nulls(result: DriftFigures) -> dict[str, str]:
     return unknown
 
 
-def _why_undecided(result: DriftFigures) -> str:
+def _why_undecided(result: Drift) -> str:
     if "disagreement" in result.shifts or result.accuracy_change:
         return (
             "No habit of the judge shifted, but too few tasks have repeats or labels for a "
@@ -93,7 +155,7 @@ def _why_undecided(result: DriftFigures) -> str:
     )
 
 
-def _could_have_missed(result: DriftFigures) -> str:
+def _could_have_missed(result: Drift) -> str:
     if result.detectable_reversal is not None:
         return (
             f"It could have missed a reversal on under {result.detectable_reversal:.0%} of the "
@@ -103,85 +165,3 @@ def _could_have_missed(result: DriftFigures) -> str:
     if change := result.accuracy_change:
         return f"{missed} that moves accuracy by {signed(change.low)} to {signed(change.high)}."
     return f"{missed}."
-
-
-MEASURES = {
-    "disagreement": "Disagreement, between repeats and then across the two times",
-    "score_level": "Mean score",
-    "slot_preference": "Share won by the first slot",
-    "consistency": "Same outcome in both orders",
-    "length_preference": "Share won by the longer answer",
-    "ties": "Ties",
-    "pass_rate": "Pass rate",
-    "not_applicable": "Answers that it says the check does not apply to",
-    "failures": "Failed calls",
-    "accuracy": "Agreement with the labels",
-    "delta": "The candidate's delta",
-    "win_rate": "The candidate's win rate",
-}
-
-
-def level(name: str, value: float) -> str:
-    return f"{value:.2f}" if name in ("score_level", "delta") else percent(value)
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What two sets of verdicts or grades show, before any threshold is applied."""
-
-    name: str
-    aligned: Aligned
-    shifts: dict[str, Shift]
-    moved: list[Moved]
-    from_logprobs: Collection[str]
-    """The measures that are means of token probabilities."""
-    setup_changes: list[str]
-    notes: list[str]
-    verdicts: list[VerdictChange] = field(default_factory=list)
-    graded_check: str | None = None
-
-
-def conclude_on(found: Findings, alpha: float, check: int | None) -> Drift:
-    """Return the result, which is drift where some measure's corrected p is below `alpha`."""
-    aligned, shifts = found.aligned, found.shifts
-    alarms = [
-        name
-        for name, shift in shifts.items()
-        if (shift.change.p_holm or 1) < alpha
-        and not (name in found.from_logprobs and abs(shift.new - shift.old) < _ROUNDING_SHIFT)
-    ]
-    tables = (
-        disagreement_tables(outcomes, aligned.layout)
-        for outcomes in (aligned.outcomes, aligned.reversed_outcomes())
-    )
-    figures = DriftFigures(
-        graded_check=found.graded_check,
-        drifted=True if alarms else False if can_clear(aligned, shifts, alpha) else None,
-        compared=len(aligned.prompts),
-        changed=len(found.moved),
-        accuracy_change=shifts["accuracy"].change if "accuracy" in shifts else None,
-        shifts=shifts,
-        detectable_reversal=None
-        if alarms
-        else detectable_reversal(next(tables), next(tables), alpha / len(shifts)),
-        setup_changes=found.setup_changes,
-        verdicts=found.verdicts,
-    )
-    return Drift(
-        **vars(figures),
-        name=found.name,
-        summary=summary(figures),
-        reasons=reasons(figures, alarms),
-        unknown=reasons_for_nulls(figures),
-        alpha=alpha,
-        check=check,
-        moved=found.moved[:_MOST_MOVED],
-        doubts=INPUT.notes(found.notes),
-    )
-
-
-def served_changes(was: Sequence[str], now: Sequence[str]) -> list[str]:
-    """Return a sentence if other models answered. An empty side gave no reply to tell by."""
-    if was == now or not (was and now):
-        return []
-    return [f"The model that answered changed from {', '.join(was)} to {', '.join(now)}."]

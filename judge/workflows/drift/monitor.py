@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from judge.analysis.observations.selection import narrow, one_judge
 from judge.analysis.wording import percent
-from judge.readers.labels.files import Labels
 from judge.readers.run_folder import RunFolder
 from judge.readers.tables.text import AnyPath
 from judge.records.journal import Journal, locked
@@ -15,19 +13,12 @@ from judge.results.doubts import INPUT
 from judge.results.drift import Baseline, Drift, RoundResult
 from judge.run.aborted import RunAborted
 from judge.run.connection import load_keys
-from judge.run.sources import verdicts_of
 from judge.run.work import OnProgress, Workers
 from judge.stats.decision import MAX_LOST_SHARE
 from judge.study.judges import JudgeEntry
 from judge.study.schedule import shuffled
-from judge.workflows.drift.answers import (
-    AnswerFolder,
-    answer_setup,
-    graded_answers,
-    grader_of,
-    watched_check,
-)
-from judge.workflows.drift.pairs import PairFolder, judged_pairs_of, pair_setup
+from judge.workflows.drift.answers import AnswerFolder
+from judge.workflows.drift.pairs import PairFolder
 from judge.workflows.drift.permutation import MOST_REPEATS
 from judge.workflows.drift.store import (
     ANSWERS_FORMAT,
@@ -35,6 +26,7 @@ from judge.workflows.drift.store import (
     DriftFolder,
     Entry,
     Record,
+    Source,
     read_setup,
     spread_over_tasks,
     write_anchors,
@@ -49,92 +41,29 @@ from synthesis.llm.endpoint import JudgeTemperature
 from synthesis.llm.meter import Meter
 from synthesis.llm.prices import warn_of_lifetimes
 
-_DEFAULT_REPEATS = 3
 _PROVIDERS_FAULTS = ("server", "timeout")  # these say nothing about the judge
 _MOST_UNANSWERED = 0.1
 _RESUME_WITHIN_S = 12 * 3600  # after that, one round would mix two times
 
 
-def record_judge(
-    run: RunFolder,
-    out: Path,
-    anchors: int,
-    repeats: int | None,
-    labels: Labels | None,
-    judge: str | None,
-    on_progress: OnProgress | None,
+def record(
+    run: RunFolder, source: Source[Any], out: Path, anchors: int, on_progress: OnProgress | None
 ) -> Baseline:
-    """Freeze pairs from a run, with its verdicts as the baseline.
-
-    `repeats` defaults to the run's, or where it had one to 3, and to 2 in probability mode. Only
-    what the run lacks is asked for.
-    """
-    verdicts = verdicts_of(run.path, run, None, labels)
-    panel, label = run.study.judge, one_judge(verdicts, judge)
-    model = panel.by_label()[label]
-    if repeats is None:
-        usual = 2 if model.reads_probabilities else _DEFAULT_REPEATS
-        repeats = min(panel.repeats, MOST_REPEATS) if panel.repeats > 1 else usual
-    _check_size(anchors, repeats)
-    verdicts = narrow(verdicts, label, None, None)
-    chosen = spread_over_tasks(judged_pairs_of(run, verdicts), anchors, run.study.seed)
-    if not chosen:
-        raise InputError(f"{run.path}: no task has two answers, so there is nothing to anchor.")
-    _check_is_unused(out)
-    with locked(out):
-        write_anchors(out, pair_setup(run, verdicts, repeats), chosen)
-        folder = PairFolder(out)
-        known = filter(None, map(run.verdicts.latest.get, folder.jobs(label)))
-        copies = [each.model_copy(update={"judge": model.name}) for each in known]
-        return _first_baseline(folder, run, model, copies, on_progress)
-
-
-def record_grader(
-    run: RunFolder,
-    out: Path,
-    anchors: int,
-    repeats: int | None,
-    labels: Labels | None,
-    check: str | None,
-    on_progress: OnProgress | None,
-) -> Baseline:
-    """Freeze single answers from a run, with one check's grades as the baseline's first repeat."""
-    check, repeats = watched_check(run, check), _DEFAULT_REPEATS if repeats is None else repeats
-    _check_size(anchors, repeats)
-    graded = graded_answers(run, check, labels)
-    if not (chosen := spread_over_tasks((each for each, _ in graded), anchors, run.study.seed)):
-        raise InputError(f"{run.path}: {check} graded no answer, so there is nothing to anchor.")
-    _check_is_unused(out)
-    with locked(out):
-        write_anchors(out, answer_setup(run, check, repeats), chosen)
-        grades = {anchor.key: grade for anchor, grade in graded}
-        known = [grades[anchor.key] for anchor in chosen]
-        return _first_baseline(AnswerFolder(out), run, grader_of(run, check), known, on_progress)
-
-
-def _check_size(anchors: int, repeats: int) -> None:
-    if anchors < 1 or not 2 <= repeats <= MOST_REPEATS:
+    """Freeze so many of a run's anchors, and ask only for what the run lacks of a baseline."""
+    if anchors < 1 or not 2 <= source.setup.repeats <= MOST_REPEATS:
         raise InputError(f"Drift needs an anchor or more, and 2 to {MOST_REPEATS} repeats.")
-
-
-def _check_is_unused(out: Path) -> None:
     if Journal(out / HISTORY, Entry).records:
         raise InputError(f"{out} already has a baseline. Use `judge drift accept`, or a new --out.")
-
-
-def _first_baseline(
-    folder: DriftFolder[Record],
-    run: RunFolder,
-    model: JudgeEntry,
-    from_the_run: Iterable[Record],
-    on_progress: OnProgress | None,
-) -> Baseline:
-    warn_of_lifetimes(member.model for member in model.members if not member.callable)
-    folder.round_path(1).unlink(missing_ok=True)
-    load_keys(run.path.parent.parent)
-    known = [each for each in from_the_run if each.failure not in _PROVIDERS_FAULTS]
-    current = [each for each in known if not _may_be_from_another_model(each)]
-    return _start_baseline(folder, _judge_round(folder, model, on_progress, known, current))
+    with locked(out):
+        write_anchors(out, source.setup, spread_over_tasks(source.anchors, anchors, run.study.seed))
+        folder, model = _opened(out), source.judge
+        warn_of_lifetimes(member.model for member in model.members if not member.callable)
+        folder.round_path(1).unlink(missing_ok=True)
+        load_keys(run.path.parent.parent)
+        from_the_run = filter(None, map(source.record_of, folder.jobs(model.name)))
+        known = [each for each in from_the_run if each.failure not in _PROVIDERS_FAULTS]
+        current = [each for each in known if not _may_be_from_another_model(each)]
+        return _start_baseline(folder, _judge_round(folder, model, on_progress, known, current))
 
 
 def _may_be_from_another_model(record: Record) -> bool:
@@ -166,7 +95,10 @@ def check(
     with locked(Path(folder)):
         store = _opened(Path(folder))
         baseline, *checks = store.since_baseline()
-        model = store.replaced(baseline.judge, judge, judge_api_base or api_base)
+        address = judge_api_base or api_base
+        if store.graded_check and baseline.judge.callable and (judge or address):
+            raise InputError(f"Your own code grades {store.graded_check}. No model can replace it.")
+        model = baseline.judge.replaced(judge, address)
         entry = _judge_round(store, model, on_progress, like=store.records(baseline.round))
         changes = []
         if model.name != baseline.judge.name:
@@ -184,7 +116,7 @@ def check(
 
 
 def accept(folder: AnyPath, fresh: bool, on_progress: OnProgress | None) -> Baseline:
-    """Make the last check's judge and verdicts the baseline. `fresh` asks that judge again."""
+    """Make the last drift check's judge and verdicts the baseline. `fresh` asks it again."""
     read_setup(Path(folder))
     with locked(Path(folder)):
         store = _opened(Path(folder))
@@ -203,7 +135,7 @@ def _judge_round(
     like: Iterable[Record],
     known: Iterable[Record] = (),
 ) -> Entry:
-    """Make the calls that `known` lacks, as those in `like` were made.
+    """Make the calls that `known` lacks, at the temperature of the earlier calls in `like`.
 
     Returns the round's line for the history. The judge's own failure is an outcome, and is not
     asked again.

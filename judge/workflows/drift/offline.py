@@ -1,4 +1,4 @@
-"""Drift between two runs or verdict files, with no call."""
+"""Looks for drift between two runs or verdict files, without making any call."""
 
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ from judge.readers.run_folder import RunFolder
 from judge.readers.tables.columns import ColumnPaths
 from judge.readers.tables.text import AnyPath
 from judge.readers.verdicts.table import VerdictTable
+from judge.records.jobs import Job
 from judge.results.drift import Drift
 from judge.run.sources import verdicts_of
 from judge.study.judges import JudgeEntry
@@ -107,17 +108,18 @@ def _on_copies(count: int) -> str:
 def _judged_afresh(
     verdicts: VerdictTable, old: RunFolder, new: RunFolder, was: str
 ) -> VerdictTable:
-    """Other answers would pass for drift, and a cached reply would hide it."""
+    """Return the new verdicts that were asked for afresh, on the texts that the old run showed.
+
+    Verdicts on other texts would look like drift, and replies from the cache would hide it. `was`
+    is the label of the old run's judge.
+    """
     old_prompts, new_prompts, calls = prompts_shown(old), prompts_shown(new), verdicts.calls
-    columns = ["task", "first", "second", "judge", "repeat", "sample"]
     other_text, copied = np.zeros((2, len(calls)), dtype=bool)
-    for row, key in enumerate(calls[columns].itertuples(index=False, name=None)):
-        prompt = (*key[:3], key[5])
-        other_text[row] = old_prompts.get(prompt, new_prompts.get(prompt)) != new_prompts.get(
-            prompt
-        )
-        earlier = old.verdicts.latest.get((*key[:3], was, *key[4:]))
-        copied[row] = _is_one_reply(earlier, new.verdicts.latest.get(key))
+    for row, job in enumerate(map(Job._make, calls[list(Job._fields)].itertuples(index=False))):
+        key = job.task, job.first, job.second, job.sample
+        other_text[row] = key in old_prompts and old_prompts[key] != new_prompts.get(key)
+        earlier = old.verdicts.latest.get(job._replace(judge=was))
+        copied[row] = _is_one_reply(earlier, new.verdicts.latest.get(job))
     notes = list(verdicts.notes)
     if other_text.any():
         notes.append(f"Calls on other answers or questions are left out: {other_text.sum():,}.")
@@ -127,6 +129,7 @@ def _judged_afresh(
 
 
 def _is_one_reply(one: Outcome | None, other: Outcome | None) -> bool:
+    """Say whether two records hold the same reply, which one of them took from the cache."""
     if not (one and other and one.call and other.call):
         return False
     is_reused = one.call.cached or other.call.cached or one.at == other.at

@@ -6,30 +6,34 @@ from pathlib import Path
 from pydantic import Field
 
 from judge.analysis.observations.matchup import Matchup
-from judge.assessors.judges.kinds import Brief, build_judge
+from judge.analysis.observations.selection import narrow, one_judge
+from judge.assessors.judges.asking import Brief
+from judge.assessors.judges.kinds import build_judge
 from judge.assessors.prompts import instructions
 from judge.assessors.showing import Showing, Shown, prompts_shown
+from judge.readers.labels.files import Labels
 from judge.readers.run_folder import RunFolder
 from judge.readers.verdicts.table import VerdictTable, as_frame, on_codes_of
 from judge.records.jobs import Job
-from judge.records.journal import read_document, read_lines
 from judge.records.tasks import Task
 from judge.records.verdicts import Verdict, VerdictRow
-from judge.results.drift import Baseline, Drift, StudyResult
+from judge.results.drift import Drift, StudyResult
 from judge.run.assessments import ShownPair, verdict_on
+from judge.run.sources import verdicts_of
 from judge.study.judges import JudgeEntry
 from judge.study.rubric import Rubric
 from judge.study.spec import DecisionSpec
 from judge.workflows.drift.detection import build_drift
+from judge.workflows.drift.permutation import MOST_REPEATS
 from judge.workflows.drift.store import (
-    ANCHORS,
-    PAIRS_FORMAT,
-    SETUP,
+    DEFAULT_REPEATS,
     Anchor,
     DriftFolder,
     Entry,
     Setup,
+    Source,
 )
+from synthesis.core.errors import InputError
 from synthesis.llm.client import Client
 
 
@@ -40,6 +44,11 @@ class PairAnchor(Anchor):
     """The task itself, which other kinds of judge need. An anchor may lack it."""
     answers: dict[str, str] = Field(min_length=2, max_length=2)
     """By arm, the baseline first."""
+
+    @property
+    def orders(self) -> list[tuple[str, str]]:
+        baseline, candidate = self.answers
+        return [(baseline, candidate), (candidate, baseline)]
 
 
 class PairSetup(Setup):
@@ -53,7 +62,30 @@ class PairSetup(Setup):
     """What the run that the anchors come from found, with this judge."""
 
 
-def judged_pairs_of(run: RunFolder, verdicts: VerdictTable) -> list[PairAnchor]:
+def pairs_of(
+    run: RunFolder, judge: str | None, labels: Labels | None, repeats: int | None
+) -> Source[Verdict]:
+    """Return the pairs that a run compared, with the verdicts of one of its judges.
+
+    `repeats` defaults to the run's, or where it had one to 3, and to 2 in probability mode.
+    """
+    study, verdicts = run.study, verdicts_of(run.path, run, None, labels)
+    label = one_judge(verdicts, judge)
+    model, verdicts = study.judge.by_label()[label], narrow(verdicts, label, None, None)
+    if repeats is None:
+        usual = 2 if model.reads_probabilities else DEFAULT_REPEATS
+        repeats = min(study.judge.repeats, MOST_REPEATS) if study.judge.repeats > 1 else usual
+    if not (anchors := _anchors(run, verdicts)):
+        raise InputError(f"{run.path}: no task has two answers, so there is nothing to anchor.")
+
+    def verdict_of(job: Job) -> Verdict | None:
+        verdict = run.verdicts.latest.get(job._replace(judge=label))
+        return verdict.model_copy(update={"judge": model.name}) if verdict else None
+
+    return Source(_setup(run, verdicts, repeats), model, anchors, verdict_of)
+
+
+def _anchors(run: RunFolder, verdicts: VerdictTable) -> list[PairAnchor]:
     """Return each pair of answers that the run compares, with any label."""
     study = run.study
     labels: dict[tuple[str, str, str, int], float] = {}
@@ -78,7 +110,7 @@ def judged_pairs_of(run: RunFolder, verdicts: VerdictTable) -> list[PairAnchor]:
     ]
 
 
-def pair_setup(run: RunFolder, verdicts: VerdictTable, repeats: int) -> PairSetup:
+def _setup(run: RunFolder, verdicts: VerdictTable, repeats: int) -> PairSetup:
     """Return all that a later round needs of the run, apart from the anchors."""
     study, results = run.study, []
     for baseline, candidate in study.pairs():
@@ -105,25 +137,13 @@ class PairFolder(DriftFolder[Verdict]):
 
     record_kind = Verdict
     setup: PairSetup
+    anchors: list[PairAnchor]
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.setup = read_document(path / SETUP, PairSetup, PAIRS_FORMAT)
-        self.anchors = read_lines(path / ANCHORS, PairAnchor)[0]
-
-    def jobs(self, judge: str) -> list[Job]:
-        return list(self._anchors_by_job(judge))
-
-    def _anchors_by_job(self, judge: str) -> dict[Job, PairAnchor]:
-        return {
-            Job(anchor.task, first, second, judge, repeat, anchor.sample): anchor
-            for anchor in self.anchors
-            for first, second in (list(anchor.answers), list(anchor.answers)[::-1])
-            for repeat in range(1, self.setup.repeats + 1)
-        }
+        super().__init__(path, PairSetup, PairAnchor)
 
     def assessor(self, model: JudgeEntry, client: Client) -> Callable[[Job], Awaitable[Verdict]]:
-        anchors = self._anchors_by_job(model.name)
+        anchors: dict[Job, PairAnchor] = self.jobs(model.name)
         texts = {anchor.task: anchor.task_text for anchor in self.anchors}
         brief = Brief(self.setup.rubric, self.setup.instructions, lambda task: texts[task.id])
         judge = build_judge(model, brief, client, {})
@@ -138,19 +158,18 @@ class PairFolder(DriftFolder[Verdict]):
 
         return compare
 
-    def drift(self, baseline: Entry, later: Entry, changes: list[str], check: int) -> Drift:
+    def drift(self, baseline: Entry, later: Entry, changes: list[str], number: int) -> Drift:
         setup = self.setup
         if later.judge.gives_scores and instructions(setup.rubric) != setup.instructions:
             changes.append("Studies now use another judge's prompt; this check used the old one.")
         before, after = self._verdicts(baseline.round), self._verdicts(later.round)
-        return build_drift(before, after, changes, check, setup.study)
+        return build_drift(before, after, changes, number, setup.study)
 
     def _verdicts(self, number: int) -> VerdictTable:
         calls = as_frame(record.as_row() for record in self.records(number))
         labels = {
-            VerdictRow(anchor.task, first, second, anchor.label, sample=anchor.sample)
+            VerdictRow(anchor.task, *anchor.orders[0], anchor.label, sample=anchor.sample)
             for anchor in self.anchors
-            for first, second in [list(anchor.answers)]
             if anchor.label is not None
         }
         return VerdictTable(
@@ -161,14 +180,4 @@ class PairFolder(DriftFolder[Verdict]):
             scale=self.setup.rubric.bounds,
             decision=self.setup.decision,
             labels=on_codes_of(calls, as_frame(labels)) if labels else None,
-        )
-
-    def describe_baseline(self) -> Baseline:
-        judge = self.since_baseline()[0].judge
-        return Baseline(
-            judge=judge.name,
-            anchors=len(self.anchors),
-            labelled=sum(anchor.label is not None for anchor in self.anchors),
-            repeats=self.setup.repeats,
-            calls_per_check=2 * self.setup.repeats * len(self.anchors) * judge.calls_per_verdict,
         )

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -20,10 +21,11 @@ from synthesis.core.errors import InputError
 from synthesis.core.outputs import Outcome
 from synthesis.llm.client import Client
 
+DEFAULT_REPEATS = 3
 PAIRS_FORMAT, ANSWERS_FORMAT = 1, 2
 """The `format` in setup.json says whether a folder's anchors are pairs or single answers."""
-SETUP = "setup.json"
-ANCHORS = "anchors.jsonl"
+_SETUP = "setup.json"
+_ANCHORS = "anchors.jsonl"
 HISTORY = "history.jsonl"
 
 
@@ -42,6 +44,11 @@ class Anchor(BaseModel):
     def unit(self) -> Unit:
         return unit_of(self.task, self.group)
 
+    @property
+    @abstractmethod
+    def orders(self) -> list[tuple[str, str]]:
+        """The first and the second arm of each of its prompts, as a `Job` names them."""
+
 
 Kind = TypeVar("Kind", bound=Anchor)
 
@@ -49,7 +56,7 @@ Kind = TypeVar("Kind", bound=Anchor)
 def spread_over_tasks(anchors: Iterable[Kind], count: int, seed: int) -> list[Kind]:
     """Choose anchors that are spread over the tasks, labelled ones first and otherwise at random.
 
-    Their verdicts play no part, since those that were picked for being steady would seem to drift.
+    Their verdicts play no part: anchors that were picked for being steady would seem to drift.
     """
     taken: Counter[Unit] = Counter()
 
@@ -101,19 +108,31 @@ class RepeatedGrade(GradeRecord):
 Record = TypeVar("Record", Verdict, RepeatedGrade)
 
 
+@dataclass(frozen=True)
+class Source(Generic[Record]):
+    """What a run supplies to a new drift folder."""
+
+    setup: Setup
+    judge: JudgeEntry
+    anchors: Sequence[Anchor]
+    """All that could be chosen."""
+    record_of: Callable[[Job], Record | None]
+    """Returns what the run already knows about one of the folder's jobs."""
+
+
 def read_setup(path: Path) -> Setup:
     """Read what every drift folder says of itself. Raises InputError if this is none."""
-    if not (path / SETUP).is_file():
-        raise InputError(f"{path}: it has no {SETUP}. Make it with `judge drift record`.")
-    return read_document(path / SETUP, Setup, ANSWERS_FORMAT)
+    if not (path / _SETUP).is_file():
+        raise InputError(f"{path}: it has no {_SETUP}. Make it with `judge drift record`.")
+    return read_document(path / _SETUP, Setup, ANSWERS_FORMAT)
 
 
-def write_anchors(path: Path, setup: Setup, anchors: Iterable[BaseModel]) -> None:
+def write_anchors(path: Path, setup: Setup, anchors: Iterable[Anchor]) -> None:
     """Begin a drift folder."""
     (path / "rounds").mkdir(exist_ok=True)
     lines = (anchor.model_dump_json(exclude_none=True) + "\n" for anchor in anchors)
-    write_whole(path / ANCHORS, "".join(lines))
-    write_whole(path / SETUP, setup.model_dump_json(indent=2) + "\n")
+    write_whole(path / _ANCHORS, "".join(lines))
+    write_whole(path / _SETUP, setup.model_dump_json(indent=2) + "\n")
 
 
 class DriftFolder(ABC, Generic[Record]):
@@ -121,13 +140,18 @@ class DriftFolder(ABC, Generic[Record]):
 
     record_kind: type[Record]
     setup: Setup
+    anchors: Sequence[Anchor]
+    graded_check: str | None = None
+    """The check whose grader is watched. None for a judge of pairs."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, setup: type[Setup], anchor: type[Anchor]) -> None:
         self.path = path
+        self.setup = read_document(path / _SETUP, setup, ANSWERS_FORMAT)
+        self.anchors = read_lines(path / _ANCHORS, anchor)[0]
         self.history = Journal(path / HISTORY, Entry)
 
     def since_baseline(self) -> list[Entry]:
-        """Return the current baseline, then its checks."""
+        """Return the current baseline, then the drift checks against it."""
         entries = self.history.records
         starts = [place for place, entry in enumerate(entries) if entry.event == "baseline"]
         if not starts:
@@ -148,26 +172,36 @@ class DriftFolder(ABC, Generic[Record]):
             raise InputError(f"{path}: its verdicts are gone. Restore the file.")
         return records
 
-    def replaced(self, model: JudgeEntry, name: str | None, api_base: str | None) -> JudgeEntry:
-        """Return the judge to ask in the recorded one's place."""
-        return model.replaced(name, api_base)
+    def jobs(self, judge: str) -> dict[Job, Any]:
+        """Return the jobs of a whole round, each with its anchor."""
+        assessor = self.graded_check or judge
+        return {
+            Job(anchor.task, first, second, assessor, repeat, anchor.sample): anchor
+            for anchor in self.anchors
+            for first, second in anchor.orders
+            for repeat in range(1, self.setup.repeats + 1)
+        }
+
+    def describe_baseline(self) -> Baseline:
+        """Return the size of the current baseline."""
+        judge = self.since_baseline()[0].judge
+        return Baseline(
+            judge=judge.name,
+            graded_check=self.graded_check,
+            anchors=len(self.anchors),
+            labelled=sum(anchor.label is not None for anchor in self.anchors),
+            repeats=self.setup.repeats,
+            calls_per_check=len(self.jobs(judge.name)) * judge.calls_per_verdict,
+        )
 
     def prompt_hash(self, model: JudgeEntry) -> str | None:
         """Return the hash of a prompt, where the folder does not hold the prompt itself."""
         return None
 
     @abstractmethod
-    def jobs(self, judge: str) -> list[Job]:
-        """Return the jobs of a whole round."""
-
-    @abstractmethod
     def assessor(self, model: JudgeEntry, client: Client) -> Callable[[Job], Awaitable[Record]]:
         """Return the function that asks this judge or grader about one job."""
 
     @abstractmethod
-    def drift(self, baseline: Entry, later: Entry, changes: list[str], check: int) -> Drift:
-        """Compare two rounds. `changes` are those known, and `check` counts from 1."""
-
-    @abstractmethod
-    def describe_baseline(self) -> Baseline:
-        """Return the size of the current baseline."""
+    def drift(self, baseline: Entry, later: Entry, changes: list[str], number: int) -> Drift:
+        """Compare two rounds. `changes` are those known, and `number` counts the drift checks."""

@@ -1,23 +1,38 @@
 """Builds a Plan: a study's calls, cost and power, and the design that would reach a goal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
 
+import numpy as np
+
+from judge.analysis.wording import counted, percent
 from judge.readers.study.inputs import Inputs
 from judge.readers.tables.text import AnyPath
+from judge.records.units import in_units
 from judge.results.doubts import METHOD, DoubtKind
-from judge.results.plan import Design, Plan, Stage
+from judge.results.plan import Design, Plan
 from judge.stats.decision import thresholds_for
-from judge.workflows.planning.estimate import ASSUMED_OUTPUT_TOKENS, Work, estimate_work, total_cost
-from judge.workflows.planning.grading import grading_notes, plan_without_verdicts
-from judge.workflows.planning.pilot import measure_pilot
-from judge.workflows.planning.sizing import MOST_SIMULATED, Sizer, TaskVariance, ways_to_run
+from judge.stats.horizon import StoppingRule
+from judge.stats.horizon_power import forecast
+from judge.stats.pass_rates import pass_rate, tasks_to_settle
+from judge.study.spec import Study
+from judge.workflows.planning.estimate import ASSUMED_OUTPUT_TOKENS, estimate_work, total_cost
+from judge.workflows.planning.sizing import (
+    MOST_SIMULATED,
+    Sizer,
+    TaskVariance,
+    measure_pilot,
+    rate_to_show,
+    ways_to_run,
+)
 from synthesis.core.errors import InputError
 from synthesis.llm.prices import notes_on_lifetimes
 
 # As a share of the squared distance from no effect to the end of the scale. Real studies of close
 # arms come near these: a standard deviation of 1.5 points on a 0-3 scale, or 0.4 of win rate.
 _ASSUMED_VARIANCE = {"delta": 0.25, "win_rate": 0.64}
+_LARGEST_VARIANCE_OF_A_RATE = 0.25
 _SMALLEST = 1e-6
 
 _MODEL_LIFETIME = DoubtKind("model_lifetime", "informs")
@@ -52,16 +67,56 @@ class PlanOptions:
 def build_plan(inputs: Inputs, options: PlanOptions) -> Plan:
     """Return the plan for a study whose files have been read."""
     if inputs.study.is_pairwise:
-        plan = _plan_with_verdicts(inputs, options)
-    elif any(value for name, value in asdict(options).items() if name != "power"):
+        return _plan_with_verdicts(inputs, options)
+    if any(value for name, value in asdict(options).items() if name != "power"):
         raise InputError("An effect, budget, pilot or variance needs a judge to compare arms.")
-    else:
-        plan = plan_without_verdicts(inputs, options.power)
-    doubts = [*_MODEL_LIFETIME.notes(notes_on_lifetimes(inputs.study.every_model())), *plan.doubts]
-    if cached := sum(stage.cached_input_tokens for stage in plan.stages):
-        finding = f"{cached:,} input tokens are priced as hits in the provider's prompt cache."
-        doubts.append(METHOD.note(finding))
-    return plan.model_copy(update={"doubts": doubts})
+    units = len(in_units(inputs.planned))
+    notes = [
+        *_notes_on_pass_rates(inputs.study, units),
+        *_ways_to_settle(inputs.study, units, options.power),
+        "Tokens are estimates, for a first run. Your own code is not counted.",
+    ]
+    return _plan(
+        inputs,
+        ASSUMED_OUTPUT_TOKENS,
+        notes,
+        "No judge compares two arms, so there is no effect to find.",
+        metric="win_rate",
+        power=options.power,
+        variance=_LARGEST_VARIANCE_OF_A_RATE,
+        detectable_effect=None,
+    )
+
+
+def _plan(
+    inputs: Inputs,
+    output_tokens: Mapping[str, float],
+    notes: list[str],
+    why_no_effect: str,
+    **sensitivity: Any,
+) -> Plan:
+    """Return a study's calls and cost, beside the fields that say what it can show."""
+    stages, unknown = list(estimate_work(inputs, output_tokens)), {}
+    if unpriced := dict.fromkeys(each.model for each in stages if each.cost_usd is None):
+        unknown["cost_usd"] = f"Give a `price` for {', '.join(unpriced)} to see the cost."
+    if sensitivity["detectable_effect"] is None:
+        unknown["detectable_effect"] = why_no_effect
+    if cached := sum(each.cached_input_tokens for each in stages):
+        notes.append(f"{cached:,} input tokens are priced as hits in the provider's prompt cache.")
+    lifetimes = _MODEL_LIFETIME.notes(notes_on_lifetimes(inputs.study.every_model()))
+    return Plan(
+        name=inputs.study.name,
+        tasks=len(in_units(inputs.planned)),
+        calls=sum(each.calls for each in stages),
+        judge_calls=sum(each.calls for each in stages if each.stage in ("judging", "grading")),
+        input_tokens=sum(each.input_tokens for each in stages),
+        output_tokens=sum(each.output_tokens for each in stages),
+        cost_usd=total_cost(stages),
+        stages=stages,
+        doubts=[*lifetimes, *METHOD.notes(notes)],
+        unknown=unknown,
+        **sensitivity,
+    )
 
 
 def _plan_with_verdicts(inputs: Inputs, options: PlanOptions) -> Plan:
@@ -79,22 +134,17 @@ def _plan_with_verdicts(inputs: Inputs, options: PlanOptions) -> Plan:
     else:
         note = "The variance is a typical one. --pilot RUN measures it, and the replies' lengths."
         spread = TaskVariance(_ASSUMED_VARIANCE[decision.metric] * reach**2, None, note)
-    work = list(estimate_work(inputs, lengths))
     sizer = Sizer(inputs, lengths, spread, limits, options.power)
     designs, notes = _designs(sizer, options, default_effect=decision.min_effect or limits.margin)
     if designs and spread.of_one_repeat is None:
         notes.append("The repeats are the study's: choosing needs a pilot with two or more.")
     repeats = spec.repeats
     detectable = sizer.design(sizer.units, repeats).detectable_effect
-    return Plan(
-        name=spec.name,
-        tasks=sizer.units,
-        calls=sum(each.calls for each in work),
-        judge_calls=sum(each.calls for each in work if each.stage in ("judging", "grading")),
-        input_tokens=sum(each.input_tokens for each in work),
-        output_tokens=sum(each.output_tokens for each in work),
-        cost_usd=total_cost(work),
-        stages=[Stage(**asdict(each)) for each in work],
+    return _plan(
+        inputs,
+        lengths,
+        [spread.note, *notes, *_caveats(inputs, sizer.units, bool(options.pilot))],
+        "So few tasks cannot be relied on to show any effect.",
         metric=decision.metric,
         power=options.power,
         variance=spread.at(repeats),
@@ -102,10 +152,6 @@ def _plan_with_verdicts(inputs: Inputs, options: PlanOptions) -> Plan:
         ways=ways_to_run(inputs, sizer, options.effect or detectable),
         recommendation=designs[0] if designs else None,
         alternatives=designs[1:],
-        doubts=METHOD.notes(
-            [spread.note, *notes, *_caveats(inputs, sizer.units, bool(options.pilot))]
-        ),
-        unknown=_reasons_for_nulls(work, detectable),
     )
 
 
@@ -129,7 +175,7 @@ def _designs(
 def _caveats(inputs: Inputs, units: int, has_pilot: bool) -> Iterator[str]:
     thinking = "" if has_pilot else " A reasoning model may write several times as many."
     yield f"Tokens are estimates, for a first run.{thinking}"
-    yield from grading_notes(inputs, units)
+    yield from _notes_on_pass_rates(inputs.study, units)
     if units < len(inputs.planned):
         yield f"A group counts as one task here; the file has {len(inputs.planned):,}."
     if inputs.study.decision.is_sequential:
@@ -140,13 +186,38 @@ def _caveats(inputs: Inputs, units: int, has_pilot: bool) -> Iterator[str]:
     if units > MOST_SIMULATED:
         yield f"Stopping early is not simulated for more than {MOST_SIMULATED:,} tasks."
     if any(arm.is_program for arm in inputs.study.arms.values()):
-        yield ("The calls and cost of your own command, function or service are not counted.")
+        yield "The calls and cost of your own command, function or service are not counted."
 
 
-def _reasons_for_nulls(work: list[Work], detectable_effect: float | None) -> dict[str, str]:
-    unknown = {}
-    if unpriced := dict.fromkeys(each.model for each in work if each.cost_usd is None):
-        unknown["cost_usd"] = f"Give a `price` for {', '.join(unpriced)} to see the cost."
-    if detectable_effect is None:
-        unknown["detectable_effect"] = "So few tasks cannot be relied on to show any effect."
-    return unknown
+def _notes_on_pass_rates(study: Study, units: int) -> Iterator[str]:
+    """Yield what so many independent tasks can show about a pass rate."""
+    alpha = study.decision.alpha
+    if not study.checks:
+        return
+    half = pass_rate((np.arange(units) % 2).astype(float), alpha)
+    yield (
+        f"With {counted(units, 'task')}, a pass rate is known to within about "
+        f"{percent((half.high - half.low) / 2)} at worst, and passing them all shows "
+        f"{percent(pass_rate(np.ones(units), alpha).low)}."
+    )
+    for check, least in study.claim.min_pass_rate.items() if study.claim else ():
+        if (needed := tasks_to_settle(1, least, alpha) or 0) > units:
+            yield f"The claim on {check} cannot pass: {percent(least)} needs {needed:,} tasks."
+
+
+def _ways_to_settle(study: Study, units: int, power: float) -> Iterator[str]:
+    """Yield the power and the tasks of grading every task, and of stopping early, on each claim."""
+    alpha = study.decision.alpha
+    if study.decision.stop_early:
+        yield "The study stops early, so these calls are the most that it can make."
+    if study.claim is None or len(study.arms) > 1 or units > MOST_SIMULATED:
+        return
+    for check, least in study.claim.min_pass_rate.items():
+        if (rate := rate_to_show(least, units, alpha, power)) is not None:
+            rule = StoppingRule.for_pass_rate(least, units, alpha)
+            early = forecast(rule, rate - least, rate * (1 - rate), study.seed)
+            yield (
+                f"If {rate:.1%} of answers pass {check}, grading all {units:,} tasks shows "
+                f"{percent(least)} in {power:.0%} of studies. Stopping early does in "
+                f"{early.power:.0%}, after {counted(round(early.mean_units), 'task')} on average."
+            )

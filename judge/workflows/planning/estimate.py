@@ -1,23 +1,22 @@
-"""What a study's calls will take, worked out without making any."""
+"""Estimates the calls, tokens and cost of each stage of a study, without making any call."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
-from judge.assessors.checks.asking import PREAMBLE
+from judge.assessors.checks.asking import PREAMBLE, items_of
 from judge.assessors.judges.fitted import additions
 from judge.assessors.prompts import fixed_text, instructions, task_section
 from judge.readers.study.inputs import Inputs
-from judge.readers.tables.expected import cell_of, checklist_items
+from judge.results.plan import Stage
 from judge.study.schedule import count_judge_calls, samples_by_pair
 from synthesis.context import notes, verification
 from synthesis.context.entities import Entities
 from synthesis.context.retrieval import Index
 from synthesis.core.models import ModelSpec
-from synthesis.core.prompts import answer_prompt, column_name
+from synthesis.core.prompts import answer_prompt
 from synthesis.llm.prices import BATCH_DISCOUNT, CHARS_PER_TOKEN, estimated_tokens, price_of
 from synthesis.llm.prompt_cache import is_cached
 
@@ -25,19 +24,6 @@ ASSUMED_OUTPUT_TOKENS = {"synthesis": 800, "answers": 400, "judging": 200, "veri
 _TOKENS_FOR_ONE_GRADE = 80
 _GRADE_FORMAT_CHARS = 300
 _TAKE_BATCHES = ("openai/", "anthropic/")
-
-
-@dataclass(frozen=True)
-class Work:
-    """The estimated calls, tokens and cost of one model in one stage."""
-
-    stage: str
-    model: str
-    calls: int
-    input_tokens: int
-    output_tokens: int
-    cost_usd: float | None
-    cached_input_tokens: int
 
 
 class _Calls(NamedTuple):
@@ -53,7 +39,7 @@ class _Calls(NamedTuple):
     """The part of `chars` that is the same instructions at the start of every call."""
 
 
-def estimate_work(inputs: Inputs, output_tokens: Mapping[str, float]) -> Iterator[Work]:
+def estimate_work(inputs: Inputs, output_tokens: Mapping[str, float]) -> Iterator[Stage]:
     """Yield each stage's calls, tokens and cost. `output_tokens` is a reply's length, by stage."""
     study = inputs.study
     stages = chain(_answering(inputs), _judging(inputs), _verifying(inputs), _grading(inputs))
@@ -69,7 +55,15 @@ def estimate_work(inputs: Inputs, output_tokens: Mapping[str, float]) -> Iterato
         writers = min(calls, study.limits.concurrency)  # these start while the cache is empty
         cached, price = (calls - writers) * prefix, price_of(model)
         cost = factor * price.of(*tokens, cached, writers * prefix) if price else None
-        yield Work(stage, model.name, calls, *tokens, cost, cached)
+        yield Stage(
+            stage=stage,
+            model=model.name,
+            calls=calls,
+            input_tokens=tokens[0],
+            output_tokens=tokens[1],
+            cost_usd=cost,
+            cached_input_tokens=cached,
+        )
 
 
 def _answering(inputs: Inputs) -> Iterator[_Calls]:
@@ -125,17 +119,15 @@ def _grading(inputs: Inputs) -> Iterator[_Calls]:
     samples = [study.samples_of(arm) for arm in study.arms]
     answer_chars = fmean(_answer_chars(inputs).values(), samples)
     for spec in checks:
-        asked = [[spec.ask or str(spec.rubric)]] * len(tasks)
-        if spec.checklist:
-            cells = filter(None, (cell_of(task, column_name(spec.checklist)) for task in tasks))
-            asked = [
-                [item.text for item in items] for items in map(checklist_items, cells) if items
-            ]
+        asked = [[str(getattr(spec, spec.kind))]] * len(tasks)
+        if column := spec.column:
+            listed = (items_of(task, column) for task in tasks)
+            asked = [[item.text for item in items] for items in listed if items]
         if asked:
             each = 1 if spec.ask and judge.reads_probabilities else _TOKENS_FOR_ONE_GRADE
             own = len(PREAMBLE) + _GRADE_FORMAT_CHARS + fmean(len("".join(t)) for t in asked)
             chars = own + _task_chars(inputs, spec.columns_shown) + answer_chars
-            shared = 0 if spec.checklist or each == 1 else own
+            shared = 0 if column or each == 1 else own
             written = each * fmean(map(len, asked))
             yield _Calls("grading", judge.model, sum(samples) * len(asked), chars, written, shared)
 
@@ -173,7 +165,7 @@ def _evidence_by_entity(inputs: Inputs) -> list[int]:
     return [min(size, settings.max_evidence_chars) for size in sizes]
 
 
-def total_cost(work: list[Work]) -> float | None:
+def total_cost(work: list[Stage]) -> float | None:
     """Return the cost of all the work, or None if any part has no price."""
     costs = [each.cost_usd for each in work if each.cost_usd is not None]
     return sum(costs) if len(costs) == len(work) else None

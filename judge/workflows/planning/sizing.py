@@ -1,4 +1,4 @@
-"""How many tasks and repeats reach an effect, with and without stopping early."""
+"""Works out how many tasks and repeats can show an effect, with and without stopping early."""
 
 import math
 from bisect import bisect_left
@@ -6,12 +6,18 @@ from dataclasses import dataclass, replace
 
 from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
+from judge.analysis.comparison.run_facts import RunFacts
+from judge.analysis.observations.selection import judged_pairs
 from judge.analysis.observations.verdicts import limits_of, rule_for
+from judge.analysis.reports.run_summary import summarize
+from judge.analysis.reports.verdicts import build_comparisons, matchups_of
 from judge.readers.study.inputs import Inputs
+from judge.readers.tables.text import AnyPath
+from judge.records.units import in_units
 from judge.results.plan import Design, Way
+from judge.run.sources import load
 from judge.stats.decision import Thresholds
 from judge.stats.horizon_power import forecast
-from judge.study.schedule import unit_numbers
 from judge.workflows.planning.estimate import estimate_work, total_cost
 from synthesis.core.errors import InputError
 
@@ -31,7 +37,8 @@ def detectable_effect(
 ) -> float | None:
     """Return the smallest effect that the report's interval finds with this power.
 
-    Its two pseudo-tasks lie `reach` from no effect. None means that no effect would be found.
+    `reach` is the distance from no effect to either end of the scale, where the interval adds one
+    pseudo-task each. None means that no effect would be found.
     """
     least = least_significant_lead(variance, tasks, reach, alpha)
     effect = least + ndtri(power) * math.sqrt(variance / tasks)
@@ -82,6 +89,31 @@ class TaskVariance:
         return self.between_tasks + (self.of_one_repeat or 0) / repeats
 
 
+def measure_pilot(pilot: AnyPath, inputs: Inputs) -> tuple[TaskVariance, dict[str, float]]:
+    """Return the noisiest comparison's variance, and the mean tokens of a reply by stage."""
+    run, verdicts = load(pilot)
+    decision = inputs.study.decision
+    verdicts = replace(verdicts, decision=decision, sequences=0)
+    matchups = matchups_of(verdicts, judged_pairs(verdicts))
+    results = build_comparisons(verdicts, matchups, [RunFacts()] * len(matchups))
+    spreads = []
+    for result, matchup in zip(results, matchups, strict=True):
+        if (effect := result.effect) and effect.se and result.rule.metric == decision.metric:
+            of_a_call = (result.noise.variance or {}).get("repeat")
+            calls = matchup.counted_calls.groupby("unit")
+            of_one = of_a_call and of_a_call * (calls["repeat"].nunique() / calls.size()).mean()
+            between_tasks = effect.se**2 * effect.n - (of_a_call or 0) * (1 / calls.size()).mean()
+            note = f"The variance is measured on the pilot's {effect.n:,} tasks."
+            spreads.append(TaskVariance(max(0.0, between_tasks), of_one, note))
+    if not spreads:
+        raise InputError(
+            f"{pilot}: it shows no spread in {decision.metric}. A pilot needs more tasks."
+        )
+    usage = summarize(run).usage if run else {}
+    lengths = {stage: u.output_tokens / u.calls for stage, u in usage.items() if u.output_tokens}
+    return max(spreads, key=lambda spread: spread.at(1)), lengths
+
+
 class Sizer:
     """Works out the cost and sensitivity of a study at other numbers of tasks and repeats."""
 
@@ -97,7 +129,7 @@ class Sizer:
         self._min_effect = study.decision.min_effect
         self._test = limits.bounds[1] - limits.no_effect, limits.alpha, power
         self._repeats = [study.repeats] if spread.of_one_repeat is None else _REPEATS_TRIED
-        self.units = len(set(unit_numbers(study, inputs.planned).values()))
+        self.units = len(in_units(inputs.planned))
         once = study.model_copy(update={"judge": study.judge.model_copy(update={"repeats": 1})})
         work = list(estimate_work(replace(inputs, study=once), lengths))
         self._judging = [each for each in work if each.stage == "judging"]

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from judge import Response, Task
-from judge.assessors.checks.kinds import build_code_grader
+from judge.assessors.checks.code import CodeGrader
 from judge.readers.study.check_files import resolve_checks
 from judge.readers.study.yaml_files import validated
 from judge.study.checks import CheckSpec
@@ -18,7 +18,7 @@ def findings():
         tasks = [Task(id=str(n), question="?", columns={"want": each}) for n, each in cells]
         spec = resolve_checks({"c": validated(CheckSpec, settings)}, Path(), tasks)["c"]
         cases = [(tasks[0], Response.model_validate(answer)) for answer in answers]
-        return list(build_code_grader(spec, tasks, timeout_s).grade_all(cases))
+        return CodeGrader(spec, tasks, timeout_s).grade_all(cases)
 
     return grade
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from judge import InputError
-from judge.assessors.checks.asking import checklist_score
 from judge.readers.tables.expected import checklist_items
+from judge.study.model_checks.questions import checklist_score
 
 SEARCH, BOOK = {"name": "search", "arguments": {"q": "x", "n": 1}}, {"name": "book"}
 

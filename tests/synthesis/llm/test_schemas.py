@@ -7,8 +7,8 @@ from instructor import Mode
 from instructor.processing.response import handle_response_model
 from pydantic import BaseModel, Field, create_model
 
-from judge.assessors.checks.asking import _checklist_shape, _YesOrNo
 from judge.assessors.prompts import reply_shape
+from judge.study.model_checks.questions import Checklist, _YesOrNo
 from judge.study.rubric import Rubric
 from synthesis.context.citing import claims_shape
 from synthesis.llm.structured import response_format
@@ -32,7 +32,7 @@ class Optionals(BaseModel):
         claims_shape(["commit:1"], {"level": ("low", "high")}),
         claims_shape([], {}),
         _YesOrNo,
-        _checklist_shape(3, "explanation"),
+        Checklist(checklist="items").reply_shape(3, "explanation"),
         create_model("Grade", reasoning=(str, ...), scores=VERDICT.model_fields["a"].annotation),
         Optionals,
     ],
