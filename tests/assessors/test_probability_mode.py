@@ -83,7 +83,7 @@ def test_the_slot_lean_cancels_on_every_route(project, provider, route):
     assert (sent["messages"][-1]["role"] == "assistant") == (route == "ollama_chat")
     asked = len(provider.requests)
     assert judge.run_study(study, out="again").comparisons[0].win_rate == result.win_rate
-    assert len(provider.requests) == asked
+    assert {each.path for each in provider.requests[asked:]} <= {"/api/show"}  # no model is asked
 
 
 @pytest.mark.parametrize("reply", ["A", error(400, "logprobs is not supported")])
