@@ -22,7 +22,7 @@ from synthesis.llm.batches.queue import Batches, batch_calls
 from synthesis.llm.cache import ReplyCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Caps, Meter
-from synthesis.llm.transports.fleet import Fleet
+from synthesis.llm.transports.ray_pool import RayPool
 
 
 def load_keys(folder: Path) -> None:
@@ -53,13 +53,13 @@ async def connected(
     (run.path / DIAGNOSTIC).unlink(missing_ok=True)
     try:
         cache = ReplyCache(run.manifest.salt)
-        fleet = (
-            Fleet(executor.address, executor.workers, inputs.folder)
+        ray_pool = (
+            RayPool(executor.address, executor.workers, inputs.folder)
             if executor.kind == "ray"
             else None
         )
         async with Client(
-            cache, meter, redactor, limits.timeout_s, inputs.folder, batches, fleet
+            cache, meter, redactor, limits.timeout_s, inputs.folder, batches, ray_pool
         ) as client:
             client.expect_logprobs(inputs.study.probability_judges)
             if batches:

@@ -34,7 +34,7 @@ from synthesis.llm.prompt_cache import marked_messages
 from synthesis.llm.reply_text import UnusableReply, cached_text, text_of
 from synthesis.llm.structured import Shape
 from synthesis.llm.transport import AttemptError
-from synthesis.llm.transports.fleet import Fleet, RayTransport
+from synthesis.llm.transports.ray_pool import RayPool, RayTransport
 from synthesis.llm.transports.routing import transport_for
 
 _ASKS_FOR_A_READABLE_REPLY = 3
@@ -56,7 +56,7 @@ class Client:
         timeout_s: float | None,
         base: Path,
         batches: Batches | None = None,
-        fleet: Fleet | None = None,
+        ray_pool: RayPool | None = None,
         *,
         judge_temperature: JudgeTemperature = "advised",
     ) -> None:
@@ -72,7 +72,7 @@ class Client:
         self.timeout_s = timeout_s or SHORTEST_TIMEOUT_S
         """The seconds that the user's own commands, functions and services may take."""
         self._model_timeout_s, self._judge_temperature = timeout_s, judge_temperature
-        self._base, self._batches, self._fleet = base, batches, fleet
+        self._base, self._batches, self._ray_pool = base, batches, ray_pool
         self._endpoints: dict[tuple[object, ...], Endpoint] = {}
         self._to_probe: list[tuple[ModelSpec, Role]] = []
         self._must_give_logprobs: set[ModelSpec] = set()
@@ -80,8 +80,8 @@ class Client:
         self.to_close = AsyncExitStack()
         """What is released when the client is closed, such as a service's connections."""
         self.to_close.callback(cache.close)
-        if fleet:
-            self.to_close.callback(fleet.close)
+        if ray_pool:
+            self.to_close.callback(ray_pool.close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -95,8 +95,8 @@ class Client:
         address = (model.name, model.api_base, model.api_key_env, embeds)
         if address not in self._endpoints:
             transport = (
-                RayTransport(self._fleet, model)
-                if self._fleet and not embeds
+                RayTransport(self._ray_pool, model)
+                if self._ray_pool and not embeds
                 else transport_for(model, self._base, embeds, model in self._must_give_logprobs)
             )
             self.to_close.push_async_callback(transport.close)

@@ -18,7 +18,7 @@ from synthesis.llm.batches.queue import Batches, Deferred
 from synthesis.llm.cache import ReplyCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Caps, Meter
-from synthesis.llm.transports.fleet import Fleet
+from synthesis.llm.transports.ray_pool import RayPool
 
 SECRET = "t3nant-pw"
 HEADERS = {"extra_headers": {"X-Tenant-Key": "{{ env.TENANT }}"}}
@@ -34,13 +34,15 @@ def environment(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-real-key")
 
 
-def responses(*requests, events=None, fleet=None):
+def responses(*requests, events=None, ray_pool=None):
     """Ask one after another. With a list of `events`, ask in batches and record them there."""
 
     async def ask_all():
         meter, replies = Meter(), []
         batches = None if events is None else Batches([], events.append, meter, Redactor(), 1, 1)
-        async with Client(ReplyCache(), meter, Redactor(), None, Path(), batches, fleet) as client:
+        async with Client(
+            ReplyCache(), meter, Redactor(), None, Path(), batches, ray_pool
+        ) as client:
             for request in requests:
                 if batches:
                     with suppress(Deferred):
@@ -90,9 +92,9 @@ def test_params_and_tools_are_sent_and_the_calls_come_back(provider, tmp_path, n
     request, events = Request(model, "answer", HI, tools=[ANTHROPIC_TOOL]), []
     if executor == "ray":
         pytest.importorskip("ray")
-    fleet = Fleet(None, 1, Path()) if executor == "ray" else None
+    ray_pool = RayPool(None, 1, Path()) if executor == "ray" else None
     first, again = responses(
-        request, request, events=events if executor == "batch" else None, fleet=fleet
+        request, request, events=events if executor == "batch" else None, ray_pool=ray_pool
     )
     (call,) = first.value.tool_calls
     assert (call.name, MARK.sub("#", call.arguments["city"])) == ("weather", "Oslo #")

@@ -8,17 +8,17 @@ import pytest
 
 from every_transport import KEY
 from synthesis.llm.transports import routing
-from synthesis.llm.transports.fleet import Fleet, RayTransport
 from synthesis.llm.transports.hosted import HostedTransport
+from synthesis.llm.transports.ray_pool import RayPool, RayTransport
 
 
 @pytest.fixture(scope="package")
-def fleet():
+def ray_pool():
     """One Ray worker, with keys in its own environment."""
     pytest.importorskip("ray")
     with pytest.MonkeyPatch.context() as while_starting:
         while_starting.setenv("MINE", KEY)
-        started = Fleet(None, 1, Path())
+        started = RayPool(None, 1, Path())
     with closing(started):
         yield started
 
@@ -35,5 +35,5 @@ def transport(request, monkeypatch):
     if request.param == "litellm":
         monkeypatch.setattr(routing, "DirectTransport", HostedTransport)
     if request.param == "ray":
-        through_ray = partial(RayTransport, request.getfixturevalue("fleet"))
+        through_ray = partial(RayTransport, request.getfixturevalue("ray_pool"))
         monkeypatch.setattr(routing, "DirectTransport", through_ray)

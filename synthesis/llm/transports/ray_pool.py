@@ -48,7 +48,7 @@ class _Worker:
             return AttemptError(error.kind, keys.error(str(error)), error.retry_after_s, used)
 
 
-class Fleet:
+class RayPool:
     """A pool of Ray workers, on the cluster at `address` or on a new one on loopback."""
 
     def __init__(self, address: str | None, workers: int | None, base: Path) -> None:
@@ -94,12 +94,12 @@ class Fleet:
 class RayTransport(Transport):
     """Makes a model's attempts on Ray workers."""
 
-    def __init__(self, fleet: Fleet, spec: ModelSpec) -> None:
-        self._fleet, self._spec, self._capacity = fleet, spec, Capacity()
+    def __init__(self, pool: RayPool, spec: ModelSpec) -> None:
+        self._pool, self._spec, self._capacity = pool, spec, Capacity()
 
     async def prepare(self) -> None:
         try:
-            self._capacity = await asyncio.wait_for(self._fleet.call(self._spec), _START_WITHIN_S)
+            self._capacity = await asyncio.wait_for(self._pool.call(self._spec), _START_WITHIN_S)
         except TimeoutError:
             raise AttemptError("server", "no Ray worker started") from None
 
@@ -109,7 +109,7 @@ class RayTransport(Transport):
     async def send(
         self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
     ) -> Completion:
-        completion: Completion = await self._fleet.call(self._spec, messages, settings, timeout_s)
+        completion: Completion = await self._pool.call(self._spec, messages, settings, timeout_s)
         return completion
 
 
