@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
+from judge.study.code_checks.patterns import valid_pattern
 from judge.study.fitted import Fitted
 from synthesis.arms.specs import Target, Texts, Version, as_list
 from synthesis.core.models import ModelSpec
@@ -13,10 +14,7 @@ from synthesis.core.settings import Settings
 
 
 def _captures_a_verdict(pattern: str) -> str:
-    try:
-        compiled = re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"is no regular expression: {error}") from None
+    compiled = re.compile(valid_pattern(pattern))
     names = {name.casefold() for name in compiled.groupindex}
     if compiled.groups != 1 and not {"a", "b"} <= names:
         raise ValueError(

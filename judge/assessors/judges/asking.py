@@ -7,6 +7,7 @@ from typing import Self
 
 from judge.assessors.base import Draw, Preference, failed
 from judge.assessors.first_token import ask_for_share, share_of_a
+from judge.assessors.judges.fitted import additions
 from judge.assessors.judges.own_prompt import Winner, read_winner
 from judge.assessors.prompts import (
     JudgeReply,
@@ -25,7 +26,7 @@ from judge.study.judge_template import columns_of, fill
 from judge.study.judges import JudgeEntry
 from judge.study.rubric import Rubric
 from synthesis.core.logprobs import continues_replies
-from synthesis.core.models import Request
+from synthesis.core.models import PromptMessage, Request
 from synthesis.core.response import Response
 from synthesis.core.templates import as_text
 from synthesis.llm.client import Client
@@ -56,10 +57,17 @@ class Brief:
 
 
 class ModelJudge:
-    """One model as a judge. Each of its methods is a `RepeatableJudge`."""
+    """One model as a judge. Each `by_` method is a `RepeatableJudge`."""
 
     def __init__(self, client: Client, entry: JudgeEntry, brief: Brief) -> None:
         self._client, self._entry, self._model, self._brief = client, entry, entry.model, brief
+        self._preface = additions(entry.fitted)
+
+    def _request(self, messages: list[PromptMessage], draw: Draw, is_shared: bool) -> Request:
+        """Return the request for a prompt, with any fitted guidance and examples before it."""
+        first, *rest = messages
+        opening = PromptMessage(role=first["role"], content=self._preface + first["content"])
+        return Request(self._model, "judge", [opening, *rest], draw, shares_instructions=is_shared)
 
     async def by_rubric(
         self, task: Task, first: Response, second: Response, draw: Draw
@@ -67,7 +75,7 @@ class ModelJudge:
         """Ask for both answers' scores and a winner, as JSON. This is the default."""
         brief, texts = self._brief, pair_texts(first, second)
         messages = judge_prompt(brief.instructions, brief.task_text(task), *texts)
-        request = Request(self._model, "judge", messages, draw, shares_instructions=True)
+        request = self._request(messages, draw, is_shared=True)
         reply = await self._client.structured(request, brief.reply_shape)
         if reply.value is None:
             return failed(Preference, reply)
@@ -94,7 +102,7 @@ class ModelJudge:
             )
         except ValueError as error:
             return _unfilled(error)
-        request = Request(self._model, "judge", messages, draw, shares_instructions=not template)
+        request = self._request(messages, draw, is_shared=not template)
         reply = await ask_for_share(self._client, request, share_of_a)
         if reply.value is None:
             return failed(Preference, reply)
@@ -111,7 +119,7 @@ class ModelJudge:
             return _unfilled(error)
         columns = (as_text(task.columns.get(name)) for name in columns_of(template))
         material = [*texts, task.question_text(), task.reference or "", *task.key_facts, *columns]
-        request = Request(self._model, "judge", [{"role": "user", "content": prompt}], draw)
+        request = self._request([{"role": "user", "content": prompt}], draw, is_shared=False)
 
         def read(reply: str) -> tuple[Winner, str]:
             return read_winner(reply, self._entry.pattern, material), reply

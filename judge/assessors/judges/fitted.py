@@ -1,8 +1,6 @@
 """Applies what `judge align` fitted: additions to a judge's prompt, and a calibration."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 from scipy.special import expit, logit
@@ -15,10 +13,9 @@ from judge.stats.intervals import Floats
 from judge.stats.length import log_ratio
 from judge.study.fitted import Calibration, Example, Fitted, Weights
 from judge.study.rubric import Rubric
-from synthesis.core.models import PromptMessage, Request, combined
+from synthesis.core.models import combined
 from synthesis.core.quoting import enclose
 from synthesis.core.response import Response
-from synthesis.llm.client import Client
 
 _OUTCOMES = {"A": "preferred answer A", "B": "preferred answer B", "tie": "called it a tie"}
 _LEADS = {"A": 1.0, "B": -1.0, "tie": 0.0}
@@ -49,32 +46,6 @@ def additions(fitted: Fitted | None) -> str:
         parts.append("People judged these other pairs. Apply their standards.")
         parts += [*map(example_text, fitted.examples), "That was the last example."]
     return "".join(f"{part}\n\n" for part in parts)
-
-
-class _PrefacedClient:
-    """Stands in for a Client, and begins the prompt of each request with a text."""
-
-    def __init__(self, client: Client, preface: str) -> None:
-        self._client, self._preface = client, preface
-
-    def __getattr__(self, name: str) -> Any:
-        member = getattr(self._client, name)
-        if not callable(member):
-            return member
-        return lambda *given, **named: member(*map(self._prefaced, given), **named)
-
-    def _prefaced(self, argument: object) -> object:
-        if not isinstance(argument, Request):
-            return argument
-        first, *rest = argument.messages
-        opening = PromptMessage(role=first["role"], content=self._preface + first["content"])
-        return replace(argument, messages=[opening, *rest])
-
-
-def with_additions(client: Client, fitted: Fitted | None) -> Client:
-    """Return a client that adds the fitted guidance and examples, whichever judge asks it."""
-    preface = additions(fitted)
-    return cast(Client, _PrefacedClient(client, preface)) if preface else client
 
 
 class CalibratedJudge:

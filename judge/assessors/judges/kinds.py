@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judge.assessors.base import RepeatableJudge
 from judge.assessors.judges.asking import Brief, ModelJudge
-from judge.assessors.judges.fitted import CalibratedJudge, with_additions
+from judge.assessors.judges.fitted import CalibratedJudge
 from judge.assessors.user_code import compare_by_user
 from judge.readers.study.inputs import load_code
 from judge.study.judges import JudgeEntry
@@ -21,7 +21,6 @@ def build_judge(
 
     `code` holds the user's own judges, by their `callable`. Others load from the working folder.
     """
-    client = with_additions(client, entry.fitted)
     members = [_build_member(member, brief, client, code) for member in entry.members]
     if entry.fitted and entry.fitted.calibration:
         return CalibratedJudge(members, entry.fitted.calibration, brief.rubric).compare

@@ -19,7 +19,8 @@ _TIMEOUTS_BEFORE_GIVING_UP = 3
 _WORKER = Path(__file__).with_name("matching_process.py")
 
 
-def _compiles(pattern: str) -> str:
+def valid_pattern(pattern: str) -> str:
+    """Return a regular expression. Raises ValueError if it does not compile."""
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
@@ -37,7 +38,7 @@ def _is_not_yaml(schema: Any) -> Any:
 class MatchesPattern(CodeCheck):
     """Passes an answer in which a pattern is found."""
 
-    regex: Annotated[Text, AfterValidator(_compiles)]
+    regex: Annotated[Text, AfterValidator(valid_pattern)]
     """A regular expression that must be found in the answer."""
 
     def findings(

@@ -4,16 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import nnls
 
+from judge.analysis.observations.table import Mask
 from judge.results.alignment import Trial
 from judge.stats.intervals import Floats
 from judge.stats.position import Codes
 from judge.study.fitted import Calibration, Weights
 from judge.workflows.align.gain import Gain, gain_of
-
-Mask = NDArray[np.bool_]
 
 TIES, SLOT, LENGTH, CRITERIA, PANEL = CHANGES = (
     "ties",
@@ -81,7 +79,7 @@ class LabelledCalls:
 
 @dataclass(frozen=True)
 class Choice:
-    """The calibration that did best on the tasks that choose."""
+    """The calibration that did best on the fitting tasks."""
 
     calibration: Calibration | None
     """None where no change was worth keeping."""

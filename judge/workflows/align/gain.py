@@ -29,8 +29,8 @@ class Gain:
     changed: float
     plain: Interval
     beyond_chance: Interval
-    """A judge that stops calling ties agrees more often even with coin flips. This does not.
-    Only its lower end is tested, so that end takes all of alpha."""
+    """The gain less the part that chance explains: a judge that flipped a coin in place of each tie
+    would agree more often too. Only its lower end is tested, so that end takes all of alpha."""
 
     @property
     def is_shown(self) -> bool:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from judge.analysis.observations.pairs import facing, settled
+from judge.analysis.observations.table import Mask
 from judge.assessors.judges.fitted import length_lead
 from judge.readers.verdicts.table import VerdictTable
 from judge.records.units import unit_of
 from judge.results.alignment import Disagreement
 from judge.stats.intervals import Bounds, Floats
 from judge.stats.position import Codes
-from judge.workflows.align.calibrating import LabelledCalls, Mask
+from judge.workflows.align.calibrating import LabelledCalls
 from synthesis.core.errors import InputError
 from synthesis.core.hashing import digest
 
@@ -34,7 +35,7 @@ class Labelled:
 
     @property
     def is_fitting(self) -> Mask:
-        """Whether each prompt is in the part that chooses. The other part is held out."""
+        """Whether each prompt is in the part on which changes are fitted. The rest is held out."""
         return fitting_part(self.calls)
 
     @property

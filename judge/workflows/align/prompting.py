@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from judge.analysis.observations.table import Mask
 from judge.assessors.judges.asking import Brief
 from judge.assessors.judges.fitted import additions, example_text
 from judge.assessors.judges.kinds import build_judge
@@ -24,13 +25,7 @@ from judge.stats.decision import MAX_LOST_SHARE
 from judge.stats.intervals import Floats
 from judge.study.fitted import Example, Fitted
 from judge.study.judges import JudgeEntry
-from judge.workflows.align.calibrating import (
-    FOLDS,
-    LabelledCalls,
-    Mask,
-    choose_calibration,
-    trial_of,
-)
+from judge.workflows.align.calibrating import FOLDS, LabelledCalls, choose_calibration, trial_of
 from judge.workflows.align.gain import gain_of
 from judge.workflows.align.labelled import PAIR, Labelled, with_replies
 from synthesis.core.models import LOCAL_PREFIX, Call, PromptMessage, Request
@@ -68,8 +63,8 @@ class Candidate:
 class PromptSearch:
     """Asks one model judge again under changed prompts.
 
-    A third of the tasks that choose supplies the examples and the mistakes that guidance is
-    written from. The other two thirds score them, so no prompt is scored on a task that it holds.
+    A third of the fitting tasks supplies the examples, and the mistakes that guidance is written
+    from. The other two thirds score them, so no prompt is scored on a task that it holds.
     """
 
     def __init__(self, run: RunFolder, entry: JudgeEntry, labelled: Labelled) -> None:

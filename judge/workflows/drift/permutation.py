@@ -12,7 +12,7 @@ from judge.stats.intervals import Floats
 from judge.stats.position import Codes
 
 MOST_REPEATS = 6
-"""On each side. Every split of them between the two sides is listed: 924 at most."""
+"""The most repeats at each time. Every split of them between the two times is listed: 924."""
 _GRID = 60
 _SMALLEST_P = 1e-12  # the rounding error of the transforms is far below this
 _POWER = 0.8
@@ -33,7 +33,7 @@ class Layout:
     new: Codes
 
     def blocks(self) -> Iterator[tuple[int, int, Codes]]:
-        """Each pair of repeat counts, and the units that have it."""
+        """Yield each pair of repeat counts, and the units that have it."""
         for old, new in np.unique([self.old, self.new], axis=1).T:
             yield int(old), int(new), np.flatnonzero((self.old == old) & (self.new == new))
 
@@ -86,7 +86,7 @@ def disagreement_tables(outcomes: Floats, layout: Layout) -> Tables:
 
 
 def permutation_p(tables: Tables, two_sided: bool) -> float:
-    """The chance of so large a sum, if each unit's repeats were assigned to a side at random.
+    """Return the chance of so large a sum, if each unit's repeats were given a time at random.
 
     Sampling cannot resolve the tiny thresholds of a long history, so the units' distributions
     are convolved. They are first rounded to a grid; the test is exact for the rounded statistic.
@@ -116,7 +116,7 @@ def smallest_p(layout: Layout, units: int) -> float:
 
 
 def detectable_reversal(as_seen: Tables, reversed_: Tables, alpha: float) -> float | None:
-    """The share of units that would have to be reversed to be caught four times in five.
+    """Return the share of units that would have to be reversed to be caught four times in five.
 
     It uses Chernoff's bound on p, so it errs on the large side. None if even all would not be.
     """
@@ -143,7 +143,7 @@ def detectable_reversal(as_seen: Tables, reversed_: Tables, alpha: float) -> flo
 
 @cache
 def _permutations(old: int, new: int) -> Floats:
-    """A row for each way of choosing the old repeats; 1 marks the new ones."""
+    """Return a row for each way of choosing the old repeats; 1 marks the new ones."""
     chosen = np.array(list(combinations(range(old + new), old)))
     splits = np.ones((len(chosen), old + new))
     np.put_along_axis(splits, chosen, 0, axis=1)
@@ -157,7 +157,7 @@ def _histograms(table: Codes, width: int) -> Floats:
 
 
 def _convolve(rows: Floats) -> Floats:
-    """The distribution of the sum of independent variables, taken two at a time."""
+    """Return the distribution of the sum of independent variables, taken two at a time."""
     while len(rows) > 1:
         if len(rows) % 2:
             rows = np.vstack([rows, np.eye(1, rows.shape[1])])

@@ -46,13 +46,13 @@ class Item:
 
     @property
     def id(self) -> str:
-        """What a browser keeps its label under. It is the same for either order."""
+        """The key under which a browser keeps its label. It is the same for either order."""
         answers = sorted(zip(self.arms, self.hashes, strict=True))
         return digest([self.task, self.sample, self.check, answers])[:16]
 
 
 def run_key(folder: RunFolder) -> str:
-    """Return what a browser tells this run's labels apart by. Resuming or moving it keeps that."""
+    """Return the key of this run's labels in a browser. Resuming or moving the run keeps it."""
     started = next((event.at for event in folder.events.records), None)
     return digest([folder.manifest.short_hash, folder.manifest.salt, started])[:16]
 
@@ -162,7 +162,7 @@ def _guidance(spec: CheckSpec, task: Task) -> Iterator[str]:
     cell = cell_of(task, column_name(spec.column)) if spec.column else None
     if isinstance(spec.rubric, Rubric):
         yield from (criterion.description for criterion in spec.rubric.criteria.values())
-        yield from (f"{score}: {meaning}" for score, meaning in sorted(spec.rubric.scale.items()))
+        yield from spec.rubric.scale_lines
     elif spec.checklist and cell is not None:
         yield from (f"{item.weight:+g}: {item.text}" for item in checklist_items(cell))
     elif cell is not None and cell != task.reference:
