@@ -19,7 +19,7 @@ from urllib.request import urlopen
 
 from judge.assessors.prompts import probability_prompt
 from judge.records.tasks import Task
-from synthesis.core.logprobs import LogprobSettings
+from synthesis.core.logprobs import TOP_TOKENS
 from synthesis.core.models import ModelSpec
 from synthesis.llm.transports.local import LocalTransport
 
@@ -44,7 +44,7 @@ def embedded(model):
     """Return a function that asks the embedded engine, and its clock of processor time."""
     transport = LocalTransport(ModelSpec(name=model), Path(), reads_probabilities=True)
     asyncio.run(transport.prepare())
-    settings = LogprobSettings().current()
+    settings = {"logprobs": True, "top_logprobs": TOP_TOKENS, "max_tokens": 1}
 
     def ask(messages):
         return asyncio.run(transport.send(messages, settings, 0)).top_logprobs
@@ -56,8 +56,7 @@ def ollama(model, pid, threads):
     """Return a function that asks Ollama, and its clock of processor time."""
     address = os.environ.get("OLLAMA_API_BASE", "http://127.0.0.1:11434")
     options = {"num_predict": 1, "temperature": 1} | ({"num_thread": threads} if threads else {})
-    listed = LogprobSettings().current()["top_logprobs"]
-    body = {"model": model, "stream": False, "logprobs": True, "top_logprobs": listed}
+    body = {"model": model, "stream": False, "logprobs": True, "top_logprobs": TOP_TOKENS}
 
     def ask(messages):
         request = body | {"messages": messages, "options": options}

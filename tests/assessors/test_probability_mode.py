@@ -94,6 +94,7 @@ def test_a_server_without_probabilities_stops_the_run(project, provider, reply):
     assert len(provider.calls_to()) == 1
 
 
+@pytest.mark.slow
 def test_drift_ignores_rounding_and_sees_shares_that_are_squeezed(project, provider):
     provider.models["judge"] = leaning_judge()
     project.plant(old=[1] * 12, new=[2] * 12)
@@ -135,6 +136,7 @@ def test_such_a_server_is_found_before_any_answer_is_paid_for(project, provider,
     assert (provider.calls_to("writer"), sent["max_tokens"], sent["logprobs"]) == ([], 1, True)
 
 
+@pytest.mark.slow
 def test_no_batch_is_sent_to_such_a_server(project, provider):
     provider.answers_probes, provider.models["judge"] = False, lambda asked: "OK"
     server = BatchServer(provider)
@@ -146,6 +148,7 @@ def test_no_batch_is_sent_to_such_a_server(project, provider):
 CALIBRATED = {**MODE, "fitted": {"calibration": {"weights": [{"verdict": 1}]}}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "calls", "win_rate"), [(MODE, 16, 1 / (1 + math.exp(-1))), (CALIBRATED, 32, 1)]
 )
@@ -163,6 +166,7 @@ def test_batches_carry_probabilities_and_make_the_planned_calls(
     assert plan.judge_calls == plan.output_tokens == sum(map(len, server.batches)) == calls
 
 
+@pytest.mark.slow
 def test_drift_asks_a_fitted_judge_as_its_study_did(project, provider):
     provider.models["judge"] = leaning_judge()
     project.plant(old=[1] * 12, new=[2] * 12)

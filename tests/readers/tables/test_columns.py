@@ -159,7 +159,7 @@ def verdicts_in(path):
 VERDICT = {"task": 1, "first": "a", "second": "b", "winner": "a"}
 
 
-@pytest.mark.parametrize("depth", [300, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("depth", [300, 5000])
 @pytest.mark.parametrize(
     ("read", "row", "column"),
     [
@@ -181,7 +181,7 @@ def test_deep_json_is_refused_with_its_line(saved, read, row, column, depth):
             read(path)
 
 
-@pytest.mark.parametrize("depth", [300, 5000])
+@pytest.mark.parametrize("depth", [300, pytest.param(5000, marks=pytest.mark.slow)])
 def test_a_deep_study_file_is_refused_with_its_line(saved, depth):
     path = saved("name: x", "tasks: " + "[" * depth + "]" * depth, name="study.yaml")
     with pytest.raises(judge.InputError, match=r"study\.yaml, line 2: .* nested too deeply"):

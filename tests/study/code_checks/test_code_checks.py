@@ -102,6 +102,7 @@ def test_a_check_does_not_apply_where_its_cell_is_empty(findings):
     assert findings({"equals": "want"}, "", "x", beside=["x"]) == [(None, "", None)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{"regex": '^"(a+)+"$'}, {"json_schema": json.dumps({"pattern": "^(a+)+$"})}]
 )
