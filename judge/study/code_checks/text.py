@@ -22,6 +22,7 @@ Normalize = Annotated[
     ),
 ]
 _CLOSE_TO_A_COLUMN = 0.8
+_FIELDS = ("reference", "key_facts")
 
 
 class Equals(CodeCheck):
@@ -63,14 +64,12 @@ class Contains(CodeCheck):
             return self
         name = column_name(self.contains)
         if near := get_close_matches(name, columns, n=1, cutoff=_CLOSE_TO_A_COLUMN):
-            cause = (
-                f"no task fills the column '{name}'"
-                if name in columns
-                else f"{quoted(self.contains)} is no column, but is close to '{near[0]}'"
-            )
-            raise ValueError(
-                f"{cause}. Correct the name, or add `literal: true` to look for that very text"
-            )
+            literal = "or add `literal: true` to look for that very text"
+            if name not in columns:
+                cause = f"{quoted(self.contains)} is no column, but is close to '{near[0]}'"
+                raise ValueError(f"{cause}. Correct the name, {literal}")
+            advice = f"Say where it is with --column {name}=PATH" if name in _FIELDS else "Fill it"
+            raise ValueError(f"no task fills the column '{name}'. {advice}, {literal}")
         return self.model_copy(update={"literal": True})
 
     def fault(self, response: Response, expected: Cell | None) -> str | None:
@@ -285,7 +284,7 @@ def _contains(answer: str, reference: str) -> bool:
             continue
         words = _words(searched, reading)
         if bare != plain and plain.startswith("A "):  # "A major" is not found in "C major"
-            words = regex.sub(r"(?<= [b-z]) (?=.)", "", words)
+            words = regex.sub(rf"(?<= [b-z]) (?={regex.escape(wanted)} )", "", words)
         if _has_whole_words(words, wanted):
             return True
     return False

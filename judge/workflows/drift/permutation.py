@@ -6,7 +6,6 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
 
 from judge.stats.intervals import Floats
 from judge.stats.position import Codes
@@ -158,6 +157,8 @@ def _histograms(table: Codes, width: int) -> Floats:
 
 def _convolve(rows: Floats) -> Floats:
     """Return the distribution of the sum of independent variables, taken two at a time."""
+    from scipy.fft import irfft, next_fast_len, rfft  # every command's views load this module
+
     while len(rows) > 1:
         if len(rows) % 2:
             rows = np.vstack([rows, np.eye(1, rows.shape[1])])

@@ -75,6 +75,7 @@ CONTAINS = [
     ("D", ["D."], ["I'd say B.", "Washington D.C.", "d'abord B", "the D-pad"]),
     ("hepatitis A", ["Hepatitis A spreads."], ["Hepatitis B", "Is hepatitis a virus?"]),
     ("A major", ["in A major"], ["in C major"]),
+    ("A vitamin C", ["take vitamin C daily", "It is vitamin C"], ["vitamin D", "plan B"]),
     ("a dog", ["It is the dog."], ["a hotdog"]),
     ("C", ["in C, mostly"], ["C++", "C#", "C'est B"]),
     ("C++", ["C++17", "(c++)"], ["C", "C#"]),
