@@ -1,4 +1,4 @@
-"""How figures are written. ASCII alone, so that any console can show it."""
+"""Writes figures and names as text, in ASCII alone so that any console can show them."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -60,7 +60,10 @@ def duration(seconds: float) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    """Return a text as one short line. Secrets go first, since half of one is not recognised."""
+    """Return a text as one short line.
+
+    Secrets are replaced before it is cut, since half of a secret would not be recognised.
+    """
     line = " ".join(redacted(text).split())
     return line if len(line) <= most else line[: most - 3] + "..."
 

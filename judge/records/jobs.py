@@ -36,4 +36,4 @@ class Job(NamedTuple):
 
 
 Slot = Job
-"""The name that the Python reference also gives to a job on a pair."""
+"""A second public name for `Job`. Everywhere else, a slot is a position in the judge's prompt."""

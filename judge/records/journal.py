@@ -100,7 +100,7 @@ def write_whole(path: Path, text: str | Iterable[str]) -> None:
 
 
 def _without_secrets(text: str, suffix: str) -> str:
-    """Return a part of a file with marks for its secrets, and still valid in the file's format."""
+    """Return a part of a file with its secrets replaced by marks, and still valid in its format."""
     # A page's data is compressed, so its template replaces the secrets as it is filled.
     if suffix == ".html" or not may_need_redaction(text):
         return text

@@ -33,7 +33,7 @@ class Label(NamedTuple):
     weight: float = 1.0
     order_known: bool = True
     file: int = 0
-    """The place of its file among those that were given."""
+    """The number of the label's file among those that were given, from 0."""
     line: int = 0
 
     @property
@@ -54,7 +54,7 @@ class Label(NamedTuple):
 
     @property
     def voter(self) -> str | None:
-        """What tells this person from the others with the same subject. None where nothing does."""
+        """What tells this person from others who labelled the same subject, or None."""
         if self.labeller:
             return f"name {self.labeller}"
         return None if self.repeat is None else f"vote {self.repeat} with {self.arms[0]} first"

@@ -1,4 +1,4 @@
-"""What a run was: its study, and the hashes that tell it from any other."""
+"""A run's manifest: its study, and the hashes that tell that study apart from any other."""
 
 from typing import Any, Literal
 
@@ -10,7 +10,8 @@ from synthesis.context.evidence.record import Provenance
 from synthesis.core.hashing import digest
 
 RUN_FORMAT = 2
-# The short hash names run folders and labelling pages, so its layout is frozen without these parts.
+# The short hash names stored run folders and labelling pages, so it must not change. It leaves out
+# these parts.
 _NOT_IN_SHORT_HASH = ("cut", "answer_details")
 
 ReasonField = Literal["explanation", "reasoning"]
@@ -68,7 +69,8 @@ class Manifest(BaseModel):
 
     # These are never written. `migrate` sets them for a run that was made under other rules.
     has_retired_rules: bool = Field(False, exclude=True)
-    """Whether its answers and verdicts were made under rules by which no new call is made."""
+    """Whether the run was made under older rules of blinding, stopping or synthesis. No further
+    call is made in such a run's folder."""
     has_outdated_checks: bool = Field(False, exclude=True)
     """Whether one of its code checks would grade the same answers differently today."""
     scrub_names: Literal["self_reference", "everywhere"] = Field("self_reference", exclude=True)
@@ -78,7 +80,8 @@ class Manifest(BaseModel):
     possible_damage: list[DamageKind] = Field([], exclude=True)
     """The kinds of damage that the run did not prevent, so that its report must look for them."""
     unrecorded: list[str] = Field([], exclude=True)
-    """The parts of the study that it did not record, in which it differs from no other run."""
+    """The parts of the study that the run did not record. They are skipped when runs are
+    compared."""
 
     @property
     def short_hash(self) -> str:

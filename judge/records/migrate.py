@@ -6,8 +6,8 @@ how a run was made, that fact becomes a plain field of the loaded record.
 
 from typing import Any
 
-# A manifest of format 1 lists the rules of its run under `methods`. These are the values that the
-# second release wrote, which are today's rules too. The first release wrote none.
+# A manifest of format 1 may list the rules of its run under `methods`. These values are today's
+# rules. A run that lacks one of them was made under an older rule.
 _METHODS = {
     "scrub_names": "self_reference",
     "strips_thinking": True,

@@ -9,7 +9,8 @@ from judge.records.journal import read_document, write_whole
 from synthesis.core.errors import InputError
 
 FROZEN_FORMAT = 1
-# What is under test is no part of the protocol, and need not exist yet.
+# These parts of the hashes are not frozen. Most describe the answers, which are under test and need
+# not exist yet.
 _NOT_PROTOCOL = (
     "answers",
     "responses",

@@ -16,7 +16,7 @@ SMALLEST_SHARE = 1e-9
 
 
 class PairTexts(NamedTuple):
-    """What a verdict file says that the judge was shown. They are for reading, and in no figure."""
+    """The texts that a verdict file says the judge saw. They are shown, and are in no figure."""
 
     question: str | None = None
     first: str | None = None
@@ -82,11 +82,12 @@ class Verdict(Outcome):
     criteria_first: dict[str, float] | None = None
     criteria_second: dict[str, float] | None = None
     share_first: float | None = None
-    """For sources whose verdicts are probabilities."""
+    """The share of the win that goes to the first answer, where the judge gives a probability."""
     from_logprobs: bool | None = None
     """True where `share_first` comes from token probabilities."""
     same_text: bool | None = None
-    """True where such a judge saw one text in both slots. It has no token for a tie."""
+    """True where a judge that gives token probabilities saw the same text in both slots. Such a
+    judge has no token for a tie."""
     weight: float = 1.0
     order_known: bool = True
     reasoning: str | None = None

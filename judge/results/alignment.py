@@ -27,7 +27,7 @@ class Disagreement(Result):
 
 
 class Trial(Result):
-    """One kind of change, and how it did on the tasks that choose."""
+    """One kind of change to the judge, and how it did on the tasks that are used for fitting."""
 
     change: str
     kept: bool = False
@@ -39,7 +39,7 @@ class Trial(Result):
 
 
 class HeldOut(Result):
-    """The one measurement, on tasks that had no part in the choice."""
+    """The old and the fitted judge, measured once on tasks that had no part in the fitting."""
 
     tasks: int
     before: Number
@@ -49,8 +49,8 @@ class HeldOut(Result):
     gain: Estimate
     """`after` less `before`, with a paired interval that counts each task or group once."""
     gain_beyond_chance: Estimate
-    """The gain, less the part that calling ties or a slot more or less often gives by luck.
-    Only its lower end is tested, so its interval is at 1 - 2 alpha."""
+    """The gain, less what a judge would gain by luck from merely choosing ties or one slot more or
+    less often. Only its lower end is tested, so its interval is at 1 - 2 alpha."""
     changed: Number
     """The share of the calls whose verdict changed."""
 
@@ -98,7 +98,7 @@ class Alignment(ResultWithDoubts):
     trials: list[Trial]
     disagreements: list[Disagreement]
     cost: AlignmentCost | None
-    """None where the source allows no change that needs calls."""
+    """None where only changes that need no calls could be tried, as for a verdict file."""
     seed: int
     doubts: list[Doubt] = []
     judge_file: Path | None = Field(default=None, exclude=True)

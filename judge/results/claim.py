@@ -1,4 +1,4 @@
-"""How a run stands to the claim that its study declared."""
+"""Whether a run meets the claim that its study declared."""
 
 from typing import Literal
 

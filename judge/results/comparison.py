@@ -85,7 +85,8 @@ class Slice(Result):
     missing: Number = 0.0
     """For a tag, the share of its pairs that were lost or declined."""
     exploratory: bool = False
-    """The study stopped on the overall result, not on this one."""
+    """Whether the study could stop early on its overall result, so that this slice is only a
+    hint."""
 
 
 class Measure(Result):
@@ -96,7 +97,8 @@ class Measure(Result):
     difference: Estimate | None
     """Candidate minus baseline, on the tasks that both have."""
     agreement_with_judge: Estimate | None
-    """Of the tasks on which both see a gap, the share on which it points the same way."""
+    """Of the tasks on which both this measure and the judge tell the arms apart, the share on which
+    they favour the same arm."""
 
 
 class Scenario(PartResult):
@@ -262,14 +264,15 @@ class Comparison(ComparisonFigures, _Headline):
     """One candidate against one baseline: the decision, its reasons, the figures and the doubts."""
 
     checks: list[Doubt] = []
-    """Each way in which the verdict could mislead that was looked into, also where it is ok."""
+    """Every doubt that was looked for, including those that were not found, whose status is
+    `ok`."""
     unknown: dict[str, str] = {}
     """Why each figure that is null could not be measured, by its path."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def doubts(self) -> list[Doubt]:
-        """Those of `checks` that are not ok."""
+        """The doubts in `checks` whose status is not `ok`."""
         return [each for each in self.checks if each.status != "ok"]
 
     @field_serializer("checks")
@@ -282,9 +285,9 @@ class Comparison(ComparisonFigures, _Headline):
         if not isinstance(stored, dict):
             return stored
         checks = [
-            {"code" if key == "name" else key: value for key, value in check.items()}
-            if isinstance(check, dict)
-            else check
-            for check in stored.get("checks", ())
+            {"code" if key == "name" else key: value for key, value in doubt.items()}
+            if isinstance(doubt, dict)
+            else doubt
+            for doubt in stored.get("checks", ())
         ]
         return {key: value for key, value in stored.items() if key != "doubts"} | {"checks": checks}

@@ -79,7 +79,7 @@ class AnswerInFull:
     """An answer with what the judge saw of it, and its grades."""
 
     given: Answer
-    """Without text where a file of grades has none."""
+    """The answer as the arm gave it. It has no text where a file of grades has none."""
     pieces: Sequence[Piece] = ()
     """The answer's text in pieces. Empty unless the judge saw something else."""
     passages: Sequence[Sequence[Piece]] = ()
@@ -99,11 +99,11 @@ class Details(Protocol):
 
     @property
     def tasks(self) -> Mapping[str, Task]:
-        """The tasks by id. Of a verdict file, those whose question it holds."""
+        """The tasks by id. A verdict file gives only those whose question it holds."""
 
     @property
     def answers(self) -> Mapping[tuple[str, str, int], Answer]:
-        """The answers by task, arm and sample. Of a verdict file, those that it holds."""
+        """The answers by task, arm and sample. A verdict file gives only those that it holds."""
 
     @property
     def tables(self) -> "Sequence[pd.DataFrame]":

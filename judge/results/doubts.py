@@ -15,14 +15,14 @@ DoubtStatus = Literal["warning", "unknown", "note", "ok"]
 
 
 class Gravity(IntEnum):
-    """How soon a reader must hear of a doubt. A short summary gives the lowest first."""
+    """How grave a doubt is. A short summary gives the doubts with the lowest number first."""
 
     DECISIVE = 0
     GRAVE = 1
     USUAL = 2
     MILD = 3
     DETAIL = 4
-    """It stands in the full report only."""
+    """The doubt is shown in the full report only."""
 
 
 class Doubt(Result):
@@ -31,8 +31,8 @@ class Doubt(Result):
     code: str
     """The kind of doubt, such as `slot_bias`."""
     effect: Effect = "informs"
-    """What it does to the decision. With `marks_rows`, a good result must hold with the affected
-    answers counted against the candidate. With `blocks`, the candidate is not adopted."""
+    """How the decision treats what was found. With `marks_rows`, a good result must hold with the
+    affected answers counted against the candidate. With `blocks`, the candidate is not adopted."""
     status: DoubtStatus
     """`ok` where it was looked for and not found, and `unknown` where that could not be told."""
     gravity: Gravity = Gravity.USUAL
@@ -54,7 +54,10 @@ class Doubt(Result):
 
 @dataclass(frozen=True)
 class DoubtKind:
-    """Makes the doubts that share a code, and declares their effect."""
+    """Makes the doubts that share a code, an effect and a gravity.
+
+    The effect only tells a reader what `decide` does about such a finding. It does not cause that.
+    """
 
     code: str
     effect: Effect

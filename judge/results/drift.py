@@ -47,11 +47,12 @@ class VerdictChange(Result):
     new: PartResult
     study_verdict: Conclusion
     study_verdict_now: Conclusion
-    """Where the anchors are a sample of the study, its interval moved as their mean did."""
+    """The verdict that the whole study would have today. Where the anchors are only a sample of it,
+    the study's interval is shifted by as much as their mean has moved."""
 
 
 class RoundResult(Result):
-    """What a history keeps of one check."""
+    """What a history keeps of one drift check."""
 
     drifted: bool | None = None
     alpha: float
@@ -69,13 +70,14 @@ class Drift(ResultWithDoubts):
     graded_check: str | None = None
     """The check whose grader is watched. Null for a judge of pairs."""
     drifted: bool | None
-    """None where nothing shifted, but there were too few repeats or labels to show more."""
+    """None where no habit of the judge shifted, and there were too few repeats or labels to tell
+    changed verdicts from noise."""
     summary: str = ""
     reasons: list[str] = []
     alpha: float
-    """The significance level of this check. Later checks get smaller shares of the study's."""
+    """The significance level of this drift check. Later ones get smaller shares of the study's."""
     check: int | None = None
-    """Its number among this judge's checks against the baseline."""
+    """The number of this drift check, among the judge's drift checks against the baseline."""
     compared: int
     """Ordered pairs, or single answers, that were judged at both times."""
     changed: int
@@ -92,11 +94,11 @@ class Drift(ResultWithDoubts):
     doubts: list[Doubt] = []
     unknown: dict[str, str] = {}
     history: list[RoundResult] = Field(default=[], exclude=True)
-    """This judge's checks against the baseline, this one included."""
+    """This judge's drift checks against the baseline, this one included."""
 
 
 class Baseline(Result):
-    """The size of a recorded baseline, against which later checks measure drift."""
+    """The size of a recorded baseline, against which later drift checks are measured."""
 
     format: int = FORMAT
     judge: str

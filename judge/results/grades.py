@@ -15,7 +15,8 @@ class AnswerCounts(Result):
     """The answers that were graded, and did not pass."""
     not_applicable: int
     excused: int
-    """Of those, the ones for which the grader said so, and not an empty cell of the task."""
+    """Of the answers to which the check does not apply, those for which the grader said so. For the
+    rest, the task's cell is empty."""
     ungraded: dict[str, int]
     """By cause, the answers with no grade. They are in no pass rate."""
     doubtful: dict[str, int]
@@ -34,14 +35,15 @@ class FailingAnswer(Result):
 
 
 class GraderAccuracy(Result):
-    """How a check's grades stand to people's labels of the same answers."""
+    """How well a check's grades agree with people's labels of the same answers."""
 
     answers: int
     agreement: Estimate
     true_positive_rate: Estimate | None
-    """The share that it passes, of those that people passed. Null where they passed none."""
+    """Of the answers that people passed, the share that the check passes. Null if there are
+    none."""
     true_negative_rate: Estimate | None
-    """The share that it fails, of those that people failed. Null where they failed none."""
+    """Of the answers that people failed, the share that the check fails. Null if there are none."""
     pass_rate_by_labels: Estimate
     skipped: int = Field(default=0, exclude_if=lambda each: not each)
     """The graded answers that a labeller skipped on the page, and nobody labelled."""
@@ -59,7 +61,7 @@ class CheckResult(Result):
     worst_case: Estimate | None = None
     """The pass rate if no ungraded or doubtful answer passed. Null where there is none."""
     best_case: Estimate | None = None
-    """The pass rate if they all passed."""
+    """The pass rate if every ungraded or doubtful answer passed."""
     alpha: float
     """The intervals are at 1 - alpha."""
     answers: AnswerCounts

@@ -25,7 +25,7 @@ class ArmSummary(Result):
     reused_from: str | None = None
     """When the oldest of those was given. Null where there is none, or it was not recorded."""
     claims: int | None = None
-    """Of a synthesis arm's model: claims kept, and claims dropped for citing nothing."""
+    """The claims in a synthesis arm's notes that were kept. `dropped_claims` cited nothing."""
     dropped_claims: int | None = None
 
 

@@ -1,1 +1,1 @@
-"""Makes a study's calls: the schedulers, the gate and the one judging loop."""
+"""Runs a study: opens its folder, makes its calls, and gathers what its report needs."""

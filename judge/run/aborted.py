@@ -1,4 +1,4 @@
-"""The error for a run that was stopped on the way."""
+"""The error for a run that was halted before it finished."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The stages before judging: context, then each arm's answers, both behind the gate."""
+"""Gets each arm's answers, and any context that they need, and holds both to the gate."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -25,7 +25,8 @@ from synthesis.core.secrets import has_marks, redacted, redacted_reply
 from synthesis.llm.client import Client
 
 _COPIED_AT_ONCE_FROM = 1000
-"""From this many answers in files on, a job and a write for each would be most of a run's time."""
+"""Files with this many answers or more are copied in one write. A job and a write for each answer
+would take most of the run's time."""
 
 
 class Answering:
@@ -48,7 +49,7 @@ class Answering:
         }
 
     def focus(self, needed: Collection[tuple[str, str, int]] | None) -> None:
-        """Limit the work to these answers, by task, arm and sample."""
+        """Limit the work to these answers, by task, arm and sample. None means every answer."""
         self._wanted = [
             (task, arm, sample)
             for task in self._tasks
@@ -59,7 +60,11 @@ class Answering:
         self.pending = [job for job in self._wanted if self._is_pending(*job)]
 
     def _is_pending(self, task: Task, arm: str, sample: int) -> bool:
-        """Return whether an answer is to be asked for. A file's failure would only recur."""
+        """Return whether an answer is still to be asked for.
+
+        A failure is tried again on resuming, unless the arm declined the task or is a file, which
+        would only fail in the same way.
+        """
         record = self._run.answers.latest.get((task.id, arm, sample))
         if record and (record.failure == DECLINED or self._study.arms[arm].answers):
             return False
@@ -142,7 +147,8 @@ class Answering:
             gates[answer.arm].see(answer)
             return answer
 
-        # Files first: they are free, and may be what fails the gate.
+        # Answers in files come first. They cost nothing, and may fail the gate before any call is
+        # paid for.
         jobs = sorted(self.pending, key=lambda job: not self._study.arms[job[1]].answers)
         in_files = sum(bool(self._study.arms[job[1]].answers) for job in jobs)
         if in_files >= _COPIED_AT_ONCE_FROM:
@@ -176,9 +182,10 @@ class Answering:
         if not previous or not spec.model or spec.context or is_alias(spec.model.name):
             return None
         answer = previous.answers.succeeded(key)
-        is_checked = "dropped" not in previous.manifest.possible_damage
-        # The reply cache can put a secret back, or else has the model asked again.
-        return answer.as_reused() if answer and is_checked and not has_marks(answer) else None
+        saw_whole_prompts = "dropped" not in previous.manifest.possible_damage
+        # An answer whose secret was replaced is not copied. Asking again gets the whole text, from
+        # the reply cache or else from the model.
+        return answer.as_reused() if answer and saw_whole_prompts and not has_marks(answer) else None
 
 
 def _bare(phrase: str) -> str:
@@ -211,7 +218,7 @@ def build_arm(name: str, inputs: Inputs, context_for: Callable[[str], Context | 
 
 def _version(spec: ArmSpec, folder: Path, watched: dict[str, str]) -> list[object]:
     """Return all that is known to shape a system's answers, for their cache keys."""
-    # The key's layout is frozen: these settings count only where they are used.
+    # Stored cache keys must stay valid, so these settings join a key only where they are set.
     optional = spec.model_dump(
         include={"version", "output", "url", "method", "headers", "body", "reply"},
         exclude_defaults=True,

@@ -233,7 +233,7 @@ class StudyBuilder:
         return list(log.systems)
 
     def _prompt_arm(self, path: Path) -> dict[str, Any]:
-        """Return an arm whose file is its user message, or its system prompt if it is constant."""
+        """Return the arm for a prompt file, which is a system prompt if it has no variable."""
         if not self._model:
             raise InputError("Comparing prompts needs --model, to answer with, and --tasks.")
         arm = {"model": {"name": self._model, "max_tokens": self._max_tokens}}

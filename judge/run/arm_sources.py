@@ -1,4 +1,4 @@
-"""Tells what an argument that is given as an arm stands for, and names that arm."""
+"""Tells whether an arm that is given as an argument is a model or a service, and names it."""
 
 from collections.abc import Iterable, Sequence
 from os import PathLike

@@ -1,4 +1,4 @@
-"""Does a run's pending jobs, stores each record, and gives up on an assessor that only fails."""
+"""Does a run's pending jobs, stores their records, and halts if a judge or check only fails."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -61,7 +61,7 @@ class Assessing:
         ]
 
     async def check_before_spending(self, client: Client, tasks: Sequence[Task]) -> None:
-        """Halt if so many prompts cannot fit a judge of pairs that the run would be invalid."""
+        """Halt if so many pairs are too long for a judge's window that the run would be invalid."""
         if not self._study.is_pairwise:
             return
         most = self._study.blind.max_chars
@@ -139,9 +139,10 @@ class Assessing:
         return grade
 
     def _copies_last(self, jobs: Sequence[Job]) -> list[list[Job]]:
-        """Return the jobs in two waves. An answer that repeats another is in the second.
+        """Return the jobs in two waves, with each answer that repeats another in the second.
 
-        It then gets the other's grade from the cache, so a judge's noise cannot look like a loss.
+        A repeated answer then gets the first one's grade from the cache. Otherwise the grader's
+        noise could pass one and fail the other, which would look like a regression.
         """
         waves: list[list[Job]] = [[], []]
         seen = set()
@@ -166,7 +167,7 @@ class Assessing:
         return verify
 
     def _keep(self, record: Assessment) -> None:
-        """Store a record. An assessor that has never given a result is not paid to the end."""
+        """Store a record. Halt if a judge or check has failed many times and never succeeded."""
         job = record.key
         self._run.journal_of(job).append(record)
         if (assessor := (_stage(job), job.judge)) in self._has_answered or job.judge == VERIFIER:

@@ -1,4 +1,7 @@
-"""Makes the record of one job, for a study, a live audit, a fitted judge or a drift check alike."""
+"""Asks a judge or a grader about one job, and returns the record.
+
+Studies, live audits, the fitting of a judge and drift checks all go through these functions.
+"""
 
 from typing import NamedTuple, cast
 

@@ -75,7 +75,10 @@ async def connected(
 
 
 def _calls_so_far(run: RunFolder) -> list[Call]:
-    """Return what counts against the caps. A batch's calls count before any record holds them."""
+    """Return the earlier calls that count against the caps.
+
+    A batch's calls are taken from its own events, since they count before any record holds them.
+    """
     if not run.batches.records:
         return paid_calls(run)
     return [call for call in paid_calls(run) if call.was_live] + batch_calls(run.batches.records)

@@ -43,7 +43,7 @@ class Contexts:
     async def embed(self, client: Client, workers: Workers) -> None:
         if self._is_embedded or not (model := self._study.context.embedding_model):
             return
-        # Not the run's own cache: an independent rerun has no need of new vectors.
+        # This cache has no salt, so that even a --fresh run reuses the vectors.
         with closing(ReplyCache()) as cache:
             embeddings = Embeddings(client, model, cache)
 

@@ -1,4 +1,4 @@
-"""Describes a study as a manifest, with the hashes that tell it from any other."""
+"""Describes a study as a manifest, with the hashes that tell it apart from any other study."""
 
 import platform
 from collections.abc import Iterator
@@ -20,10 +20,12 @@ from synthesis.core.hashing import digest
 from synthesis.core.models import ModelSpec
 
 _PACKAGES = ("blind-judge", "litellm", "instructor", "mistralrs", "pydantic", "numpy", "scipy")
-# These change neither a reply nor the verdict, so a run can resume with other values.
-# Files count by the content that is read.
+# These settings are not hashed, so a run can resume with other values of them. The first two change
+# no reply.
+# The other two are paths, and their files are hashed by content instead.
 _OPERATIONAL = {"api_key_env", "price", "answers", "ledger"}
-# The layout of the hashes is frozen. In it, this one value of blind.max_chars is a part of its own.
+# Stored hashes must stay valid. They hold this one value of blind.max_chars as a part of its own,
+# `cut`, and any other value in the part `blind`.
 _CUT_HASHED_APART = 12_000
 
 
@@ -67,7 +69,8 @@ def _notes_on_files(inputs: Inputs) -> Iterator[str]:
 
 def hashes_of(inputs: Inputs) -> dict[str, str]:
     """Return a hash of each part of a study. Stored runs and frozen studies rely on them."""
-    # What answer files add to a study is no part of its protocol, and is hashed with them.
+    # The arms are hashed as the user declared them. What was learnt from their files is no part of
+    # the protocol, and is hashed with the answers.
     study = inputs.study
     arms = (inputs.declared or study).arms
     synthesizes = any(arm.context == "synthesis" for arm in arms.values())
@@ -78,7 +81,8 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         ],
         "slices": [(task.id, task.tags) for task in inputs.tasks if task.tags],
         "rubric": _chosen(inputs.rubric, "show"),
-        # The name of the reply's reason is no part of a study, so one name stands for both.
+        # A prompt may ask for `reasoning` or for an `explanation`, and the study is the same. So
+        # the hash always uses one of the two wordings.
         "judge_prompt": [instructions(inputs.rubric, "reasoning"), study.judge.show],
         "prompts": [
             notes.INSTRUCTIONS if synthesizes else None,
@@ -87,7 +91,7 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         "evidence": [_chosen(item) for item in inputs.corpus.records],
         "models": [_chosen(model) for model in study.every_model()],
         "arms": [
-            # The columns that are chosen from an arm's file count by their content too.
+            # An arm's `columns` are left out here, since the text that they select is hashed.
             [(n, _chosen(arm, "model", "system", "prompt", "columns")) for n, arm in arms.items()],
             [study.samples, study.skip_unanswered],
             [_chosen(study.context, "embedder"), _chosen(study.synthesis, "model")],
@@ -139,7 +143,10 @@ def _by_task(file: AnswerFile, field: str) -> list[tuple[str, Any]]:
 
 
 def _chosen(block: BaseModel, *elsewhere: str) -> dict[str, Any]:
-    """Return the settings that differ from the defaults, so that a new one changes no hash."""
+    """Return the settings that differ from their defaults, apart from those hashed `elsewhere`.
+
+    Defaults are left out so that adding a setting to blind-judge changes no stored hash.
+    """
     return {
         name: value if isinstance(value, str) else _plain(value)
         for name, default in _defaults(type(block), elsewhere)

@@ -1,4 +1,4 @@
-"""Stops a run that would spend money on, or report, a result that only looks real."""
+"""The gate, which halts a run whose evidence, prompts or answers are too broken to judge."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,8 @@ from synthesis.core.errors import Halt
 from synthesis.core.models import Capacity, ModelSpec
 from synthesis.core.outputs import DECLINED, Note, Outcome
 
-# Real text seldom has fewer tokens than this gives, so a prompt that fits is not refused.
+# This is more than real text has, so the count of tokens errs low and no prompt that fits is
+# refused.
 _CHARS_PER_TOKEN = 5
 _LONGEST_LABEL = 40
 _HARDLY_CHANCE = 0.001
@@ -90,7 +91,7 @@ class OutputGate:
     def __init__(
         self, arm: str, what: Literal["notes", "answers"], planned: int, total: int, gate: Gate
     ) -> None:
-        """`planned` outputs are asked for now, of a `total` that the whole study would have."""
+        """`planned` is the number of outputs wanted so far, and `total` that of the whole study."""
         self._subject = f"of {planned} {'synthesis ' * (what == 'notes')}{what} of the arm '{arm}'"
         self._model = "synthesis.model" if what == "notes" else f"arms.{arm}.model"
         self._sizes = planned, total

@@ -19,7 +19,8 @@ from judge.study.spec import Gate, Study
 from synthesis.core.models import ModelSpec, Role
 from synthesis.llm.client import Client
 
-# Shares mean nothing on one task, and its failures are what the user asked to see.
+# The gate for a trial of one task lets everything through. A share means nothing on one task, and
+# any failures are what the user asked to see.
 _OPEN_GATE = Gate(max_empty=1, max_cut_off=1, max_uncovered=1, max_uncited=1)
 _TASKS_TO_CALL_ALIKE = 100
 
@@ -38,7 +39,8 @@ async def execute(
     if only:
         scheduler = FixedSchedule([job for job in run.pair_jobs if job.task == only.id])
     stops_grading = study.stops_on_pass_rates and not only
-    # Beside verdicts, checks grade every answer: their intervals would not hold at a judge's stop.
+    # A study that stops early gets only the answers that its jobs need. But one with both a judge
+    # and checks gets them all, since a pass rate's interval does not allow for the judge's stop.
     answers_in_waves = stops_grading or (
         study.decision.is_sequential and not study.checks and not only
     )
@@ -47,7 +49,7 @@ async def execute(
         return {k for job in jobs for k in answer_keys(study, job)} if answers_in_waves else None
 
     def unscheduled() -> list[Job]:
-        """Return the jobs that each answer gets, whatever the scheduler wanted it for."""
+        """Return the jobs that no scheduler decides on: each answer's checks and verification."""
         names = [*([] if stops_grading else study.paid_checks), *[VERIFIER] * bool(study.verifier)]
         ids, given = {task.id for task in tasks}, run.answers.latest.values()
         return [Job.on_answer(a.key, name) for name in names for a in given if a.task in ids]
@@ -60,10 +62,12 @@ async def execute(
     if not has_work and (only or not run.stop):
         assessing.grade_by_code()
         if not run.stop and any(arm.is_program for arm in study.arms.values()):
-            run.events.append(Event(event="start"))  # so that the report counts them as reused
+            # The report counts a program's answers as reused if they are older than the last start.
+            run.events.append(Event(event="start"))
         return
     async with connected(inputs, run, on_progress) as (client, workers):
-        # The judge is first, as a local one is the largest model and needs most memory as it loads.
+        # The judge is prepared first. A local one is the largest model, and needs the most memory
+        # while it loads.
         await assessing.check_before_spending(client, tasks)
         await answering.check_before_spending(client)
         # The judges of a previous run have shown that they answer, and may not be needed again.
@@ -74,7 +78,8 @@ async def execute(
             try:
                 await answering.write(client, workers)
             except AllAlike:
-                # A first wave may be all refusals by chance, so more answers decide.
+                # The few answers of a first wave may all be the same refusal by chance. So more
+                # answers are fetched, and the run halts only if those are all alike too.
                 if (wanted := answers_for(jobs)) is None:
                     raise
                 wider = shuffled(run.tasks, study.seed)[:_TASKS_TO_CALL_ALIKE]
@@ -100,7 +105,10 @@ def _assessing_models(study: Study) -> list[tuple[ModelSpec, Role]]:
 
 
 def _expect_a_panel(client: Client, study: Study) -> None:
-    """Have several judges tried before any is paid. A lone judge's first call is its own trial."""
+    """Have each of several judges get a test call before any of them is paid for real work.
+
+    A lone judge needs none, since its first real call shows whether it answers.
+    """
     models = _assessing_models(study)
     client.expect(models if len(models) > 1 else [])
 

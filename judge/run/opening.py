@@ -118,12 +118,13 @@ def _was_refused(run: RunFolder) -> bool:
 
 
 def _can_be_improved(run: RunFolder, manifest: Manifest) -> bool:
-    """Return whether a run has calls left to make, or saw less of the answers than it could."""
+    """Return whether a run has calls left to make, or hid something that today's rules show."""
     asked = (each for each in run.answers.latest.values() if not run.study.arms[each.arm].answers)
     outcomes = [*asked, *run.verdicts.latest.values(), *run.verifications.latest.values()]
     if not _is_finished(run) or any(each.failure not in (None, DECLINED) for each in outcomes):
         return True
-    # Reading the answer files' other columns is free, unless today's rule would stop elsewhere.
+    # The run did not store its answer files' other columns. A new run gets them at no cost, unless
+    # it stops early: today's rule could then need other tasks, and so new calls.
     lacks_details = "answer_details" in manifest.hashes.keys() - run.manifest.hashes.keys()
     if lacks_details and not manifest.is_sequential:
         return True
@@ -171,7 +172,8 @@ def open_for_writing(
             _create(path, manifest, inputs, is_trial)
             run = RunFolder(path)
         if inputs.study.checks and has_marks([*run.tasks.values(), *run.answers.records]):
-            # Code grades what was really said, so this process must meet the files' secrets again.
+            # Code checks grade the real text, and the records hold marks in the place of secrets.
+            # Redacting the files again tells this process which secret each mark stands for.
             files = inputs.answer_files.values()
             redacted([inputs.planned, *([file.responses, file.samples] for file in files)])
         yield run
@@ -216,13 +218,14 @@ def _create(path: Path, manifest: Manifest, inputs: Inputs, is_trial: bool) -> N
 
 
 def _take_over(previous: RunFolder, path: Path, manifest: Manifest, is_trial: bool) -> Manifest:
-    """Pass on to a new folder what still holds of a closed one, and return the new manifest."""
+    """Carry over what is still valid from a run that cannot be resumed, and return the manifest."""
     why = _why_closed(previous, manifest, is_trial)
     if why == _REGRADED:
         for name in (*RECORDS, GRADES, BATCHES):
             with suppress(FileNotFoundError):
                 shutil.copyfile(previous.path / name, path / name)
-    # Under another wording of the judge's prompt, every verdict would be paid for again.
+    # The earlier wording of the judge's prompt is kept unless the judge refused it, since a new
+    # wording would have every verdict paid for again.
     wording = manifest.instructions if why == _REFUSED else previous.manifest.instructions
     note = f"This run follows the one in {manifest.follows}, {why}."
     return manifest.model_copy(update={"instructions": wording, "notes": [*manifest.notes, note]})
@@ -249,7 +252,8 @@ def _set_aside(path: Path) -> str:
 def first_look(path: Path, manifest: Manifest, inputs: Inputs) -> str | None:
     """Return the relative path of a stopped run of the same arms on a part of these tasks.
 
-    It is looked for beside the new run's folder `path`, and under the study's `runs/`.
+    The new run is then a second look at the same question, of which its report warns. The earlier
+    run is looked for beside the new run's folder `path`, and under the study's `runs/`.
     """
     if (path / MANIFEST).exists():
         return None

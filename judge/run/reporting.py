@@ -1,4 +1,4 @@
-"""Gathers what the report on a run needs: its counted jobs, its stops and its reruns."""
+"""Builds the report on a run: its verdicts and grades, where it stopped, and its claim."""
 
 from judge.analysis.claims.assessment import with_claim_assessed, with_claim_unassessed
 from judge.analysis.observations.grades import grades_of_run
@@ -31,7 +31,8 @@ def report_on_run(
 ) -> Report:
     """Return the report on a whole run, as `analyze` would give it for the folder.
 
-    `labels` are of single answers, for its checks. A `claim` takes the place of the study's own.
+    `labels` are people's labels of single answers, which correct the pass rates. A `claim` takes
+    the place of the study's own.
     """
     if not run.study.is_pairwise:
         report = report_without_verdicts(run, counted_jobs(run))
@@ -89,7 +90,7 @@ def _claimed(report: Report, run: RunFolder, claim: ClaimSpec | None, with_claim
 def reruns_of(run: RunFolder) -> list[Report]:
     """Return reports on the valid, independent runs of the same study beside this one.
 
-    Runs with one salt share their replies, so they count once.
+    Runs with the same salt share their cached replies, so they count as one run.
     """
     by_salt: dict[str, Report] = {}
     for path, manifest in runs_in(run.path.resolve().parent):

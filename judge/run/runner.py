@@ -1,4 +1,4 @@
-"""Reads a study's files, and opens the folder that will hold its records."""
+"""Gets a study ready to run: reads its files, and opens the folder for its records."""
 
 import os
 import secrets
@@ -40,9 +40,9 @@ class RunOptions:
     """Where `runs/` goes, if not beside the study."""
     audited_rubrics: list[Rubric] | None = None
     writes_study_file: bool = False
-    """The run folder gets a study.yaml, since the user has none."""
+    """Whether the run folder gets a study.yaml, since the user has none."""
     is_trial: bool = False
-    """One task is tried alone."""
+    """Whether one task is tried alone, as by `judge run --task`."""
 
 
 def prepare(

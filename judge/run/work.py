@@ -1,4 +1,4 @@
-"""Runs a stage's jobs a bounded number at a time, and says how far it is."""
+"""Runs a stage's jobs, a limited number at a time, and reports the progress."""
 
 import asyncio
 import time
@@ -50,7 +50,8 @@ class Workers:
         self._all_priced = True
         self._done, self._failed = Counter[str](), Counter[str]()
         self.at_most: dict[str, int] = {}
-        """The totals of stages that are run in waves."""
+        """By stage, the total that progress is shown against, where the jobs come in several
+        waves."""
 
     async def run(
         self,

@@ -23,9 +23,12 @@ TOLERANCE = 1e-9
 """Tests aim this far above their level, so that rounding cannot put a bound on the wrong side."""
 _MOST_AT_STAKE = 0.95
 _PRIOR_RARE_UNITS = 0.5
-_DOUBTING_UNITS = 3  # at least so many units with no gain temper the first bets
-_UNITS_PER_BET = 32  # a bet stands for 1/32 of the units seen or left, so long studies are quick
-_LUCK = 1.5  # in standard deviations
+# The first bets are made as if at least this many units had shown no gain.
+_DOUBTING_UNITS = 3
+# One bet is kept for 1/32 of the units seen or left, so that long studies compute quickly.
+_UNITS_PER_BET = 32
+# `units_to_pass` assumes values that are this many standard deviations better than expected.
+_LUCK = 1.5
 
 
 def running_total(values: Floats | Flags) -> Floats:
@@ -78,7 +81,7 @@ def _bet(shortfall: Floats, growth: Floats, haste: Floats, skew: Floats) -> Floa
 class BettingTest:
     """The test that the mean is above `level`, after each of 0, 1, ..., n units.
 
-    `betting_tests` makes them.
+    Make one with `betting_tests`, which chooses the bets.
     """
 
     def __init__(self, history: _History, bets: Floats, goal: float) -> None:
@@ -139,7 +142,7 @@ def betting_tests(
 
 
 def lower_bound(tests: Sequence[BettingTest]) -> float:
-    """Return a lower confidence bound that is above exactly the levels shown from the lowest up.
+    """Return a lower confidence bound that agrees with what these tests have shown.
 
     `tests` are of one study's values, at rising levels. Bets that aim at a horizon differ for each
     mean, so testing each mean with its own bets could contradict these tests. Instead each mean m

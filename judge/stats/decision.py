@@ -50,7 +50,7 @@ def conclude(
     is_real = effect.excludes(limits.no_effect) and p < limits.alpha
     if is_real and abs(size) >= limits.min_effect - 1e-12:
         return "better" if size > 0 else "worse"
-    # A coin flip also finds no difference, so the judge must first show that it can see one.
+    # A judge that only guesses also finds no difference, so it must first beat chance.
     if limits.within_margin(effect) and judge_beats_chance:
         return "equivalent"
     return "inconclusive"

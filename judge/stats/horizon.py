@@ -18,6 +18,8 @@ from judge.stats.decision import Thresholds
 from judge.stats.intervals import RATE, Bounds, Floats, Interval
 
 Settled = Literal["better", "worse", "equivalent", "claim_met", "claim_failed"]
+_Side = dict[float, BettingTest]
+"""The tests in one direction, by their rising distance from no effect in that direction."""
 
 
 @dataclass(frozen=True)
@@ -62,14 +64,14 @@ class StoppingRule:
 
 
 class Outlook(NamedTuple):
-    """What is shown after each of 0, 1, ..., n units, and how near the rest is.
+    """What the tests show after each of 0, 1, ..., n units, and how near they are to showing more.
 
     Each array has a row for each study.
     """
 
     shown: dict[Settled, Flags]
     chance: dict[Settled, Floats]
-    """The estimated chance that it is shown by the horizon."""
+    """By outcome, the estimated chance that it is shown by the last unit."""
     units_to_show: dict[Settled, Floats]
     """About how many more units that would take with good luck."""
     scored: Floats
@@ -111,7 +113,7 @@ def outlook_of(studies: Floats, rule: StoppingRule) -> Outlook:
 def all_claims(parts: Sequence[Outlook]) -> Outlook:
     """Return the outlook of a claim that is met when all its parts are, and fails when one does.
 
-    A false claim has a false part, which must pass too, so the parts need not share alpha.
+    A false claim passes only if its false part does, so each part may be tested at the whole alpha.
     """
 
     def joined(field: str, met: np.ufunc, failed: np.ufunc) -> dict[Settled, Any]:
@@ -151,10 +153,6 @@ def effect_at_stop(values: Floats, rule: StoppingRule) -> tuple[Interval, float]
     high = top - (top - bottom) * max(0.0, lower_bound(list(below.values())))
     p = min(1.0, 2 * _one_sided_p(above), 2 * _one_sided_p(below))
     return Interval(mean, min(low, mean), max(high, mean), len(scored)), p
-
-
-_Side = dict[float, BettingTest]
-"""The tests in one direction, by their rising distance from no effect in that direction."""
 
 
 def _tests(values: Floats, rule: StoppingRule) -> tuple[_Side, _Side]:

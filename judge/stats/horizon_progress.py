@@ -13,7 +13,7 @@ from judge.stats.intervals import Floats
 
 Reason = Literal["settled", "gave_up", "ran_out"]
 IsTooSoon = Callable[[int, Settled | None], bool]
-"""Says whether a stop after so many units, which show this, is to be put off."""
+"""Says whether to put off a stop, given its number of units and what they show."""
 
 _FEWEST_TO_GIVE_UP = 20
 _SMALLEST_WAVE = 4
@@ -97,7 +97,8 @@ def progress_of_each(
         shown = shown_after(seen)
         if seen < rule.horizon:
             return Standing(seen, None, shown, _wave_ends(next_end[row], seen + 1))
-        # A lead stands with its doubts, but equivalence or a claim does not.
+        # At the last unit, a doubt that would have put off a stop can never be removed. `better`
+        # and `worse` are then reported with it, but equivalence or a claim is not settled.
         if shown not in (None, "better", "worse") and is_too_soon and is_too_soon(seen, shown):
             shown = None
         reason = "settled" if shown else "ran_out"

@@ -1,4 +1,4 @@
-"""Estimates a judge's agreement with human labels, and a win rate corrected by them."""
+"""Estimates how well judges and people agree, and a win rate corrected by people's labels."""
 
 from dataclasses import dataclass
 
@@ -81,7 +81,7 @@ def corrected_win_rate(
     shift = tuning * float(judged_unlabelled.mean())
     rectified = labels - tuning * judged + shift
     padded = np.append(rectified, RATE)
-    # One degree of freedom pays for having fitted `tuning`.
+    # `ddof` is 2 and not 1, because `tuning` was fitted to the same labels.
     variance = padded.var(ddof=2) / len(padded) + tuning**2 * spread / unlabelled
     low, high = t_interval(float(padded.mean()), float(np.sqrt(variance)), n, RATE, alpha)
     estimate = float(np.clip(rectified.mean(), *RATE))

@@ -1,4 +1,4 @@
-"""Significance tests that need no assumption about the shape of the data."""
+"""A significance test that assumes no shape of the data, and a correction for many tests."""
 
 from collections.abc import Sequence
 
@@ -59,8 +59,8 @@ def _all_sums(sizes: Floats, counts: NDArray[np.intp]) -> tuple[Floats, Floats]:
 def holm(p_values: Sequence[float]) -> list[float]:
     """Return p-values adjusted for multiple comparisons by Holm's (1979) method.
 
-    Not statsmodels' multipletests, which runs the garbage collector on each call: 0.3 s once
-    litellm is loaded, and a report makes dozens.
+    statsmodels' multipletests is not used, because it runs the garbage collector on each call. That
+    takes 0.3 s once litellm is loaded, and a report makes dozens of calls.
     """
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))

@@ -17,7 +17,8 @@ class Level:
     codes: Codes
     """Which member of this level each call belongs to, within the level above."""
     is_sampled: bool
-    """True where members are draws from more like them. Both orders, or a chosen panel, are not."""
+    """True where the members are a random sample of many possible ones, as tasks are. The two
+    orders and the judges of a panel are not."""
 
 
 @dataclass(frozen=True)

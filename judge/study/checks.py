@@ -33,7 +33,8 @@ Kind = TypeVar("Kind", bound=CheckKind)
 def _showing_its_variables(given: Any) -> Any:
     """Turn each `{{ column }}` of a check's question into the name of a column that is shown.
 
-    Its text then stands among the material, where it cannot pass for an instruction.
+    The column's text is then shown to the grader apart from the question, where it cannot pass for
+    an instruction.
     """
     if not (isinstance(given, dict) and isinstance(ask := given.get("ask"), str)):
         return given
@@ -130,12 +131,12 @@ class CheckSpec(_KindSettings):
 
     @property
     def code_check(self) -> CodeCheck | None:
-        """The check with its logic, if blind-judge's own code grades it."""
+        """The object that grades by this check, or None unless it is a built-in code check."""
         return self._among(CODE_CHECKS)
 
     @property
     def model_check(self) -> ModelCheck | None:
-        """The check with its logic, if the judge grades it."""
+        """The object that grades by this check, or None unless a model grades it."""
         return self._among(MODEL_CHECKS)
 
     def _among(self, kinds: Mapping[str, type[Kind]]) -> Kind | None:
@@ -144,7 +145,7 @@ class CheckSpec(_KindSettings):
 
     @property
     def columns_shown(self) -> list[str]:
-        """The standard names of the columns that it, or its rubric, has the judge see."""
+        """The standard names of the columns that the check, or its rubric, shows to the judge."""
         of_rubric = self.rubric.show if isinstance(self.rubric, Rubric) else ()
         return list(dict.fromkeys(map(column_name, (*self.show, *of_rubric))))
 

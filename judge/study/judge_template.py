@@ -1,4 +1,4 @@
-"""Fills and checks a judge's prompt that the user wrote."""
+"""Fills in and validates a judge's prompt that the user wrote."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Lists the judge calls that a study makes, in their seeded order."""
+"""Lists a study's jobs in their seeded order, and the answers that each job needs."""
 
 import random
 from collections.abc import Collection, Iterable
@@ -14,9 +14,9 @@ Item = TypeVar("Item")
 
 
 def schedule(study: Study, tasks: Collection[Task]) -> list[Job]:
-    """Return every judge call that a study could make: both orders of every pair, shuffled.
+    """Return every job that a study's judges could have: both orders of every pair, shuffled.
 
-    The shuffle keeps a change over time from favouring an arm or a slot.
+    The shuffle keeps a change in the judge over time from favouring an arm or a slot.
     """
     orders = [
         (first, second, sample)

@@ -1,4 +1,4 @@
-"""The study file."""
+"""Defines `Study`, which is the content of a study file, and its smaller blocks of settings."""
 
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self
@@ -136,7 +136,7 @@ class Study(Settings):
     context: ContextSpec = ContextSpec()
     synthesis: SynthesisSpec = SynthesisSpec()
     verifier: VerifierSpec | None = None
-    """Checks each claim of each answer against the evidence."""
+    """Verifies each statement of each answer against the evidence."""
     blind: Blind = Blind()
     decision: DecisionSpec = DecisionSpec()
     gate: Gate = Gate()
@@ -211,7 +211,10 @@ class Study(Settings):
         return self
 
     def cannot_stop(self) -> str | None:
-        """Return why a study that is to stop early has nothing to stop on, given all its arms."""
+        """Return why `stop_early` or `goal: best` cannot work for this study, or None if it can.
+
+        This is no validator, because the arms are known only once their files have been read.
+        """
         if not self.decision.is_sequential or self.is_pairwise or not self.checks:
             return None
         if self.decision.goal == "best":

@@ -102,7 +102,7 @@ def _of_a_comparison(
 
 
 def _effects_despite_damage(claim: ClaimSpec, result: Comparison) -> list[tuple[str, Outcome]]:
-    """Return the claimed effects. None is settled if the damaged pairs could undo that."""
+    """Return the outcome of each claimed effect, left pending if damaged pairs could undo it."""
     found = list(_effects(claim, result))
     status = worst(status for _, (status, _) in found)
     if found and result.damage and status != "pending_evidence":
@@ -139,8 +139,8 @@ def _against_by_labels(claim: ClaimSpec, result: Comparison) -> str | None:
 def _lead(claim: ClaimSpec, result: Comparison) -> float | None:
     """Return the lead in win rate that a claim asks of the candidate, or None if it asks none.
 
-    Labels have no scores. So a gain in points asks only for a lead, and an allowed loss in points
-    asks for no more than the loss in win rate that counts as none by default.
+    Labels have no scores, so a claim in points must be translated. A gain in points becomes any
+    lead at all, and an allowed loss in points becomes the default margin of the win rate.
     """
     margin = result.rule.margin
     leads = claim.floors(margin) + [-margin] * (claim.verdict == "equivalent")
@@ -238,7 +238,7 @@ def _reaches(
         if won.low - centre < least:
             status: ClaimStatus = "failed" if won.high - centre < least else "pending_evidence"
             return status, f"{finding} But counted whole, it wins {rate_range(won)} of the pairs."
-    # A judge that cannot see finds no loss either.
+    # A judge that only guesses would find no loss either, so it must first beat chance.
     if least <= 0 and low <= 0 and not (result.position.beats_chance or needs_no_judge):
         return "pending_evidence", f"{finding} But the judge has not shown that it beats chance."
     return "passed", finding
@@ -299,7 +299,7 @@ def _measure_within(
     outcome = within(name, value, bound, is_floor, unanswered * (name not in AMOUNTS))
     is_partial = isinstance(value, Estimate) and value.n < result.tasks.independent
     if outcome.status == "passed" and is_partial and key in SYSTEM_MEASURES.values():
-        # The figures that a system leaves out may be just its largest.
+        # The figures that a system did not report may be its largest ones.
         return (
             "pending_evidence",
             f"{outcome.finding} But the system did not give it for each task.",

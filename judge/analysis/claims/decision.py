@@ -61,7 +61,8 @@ def _overriding(result: Comparison, claim: Claim | None) -> tuple[Action, str] |
         )
         return "keep" if human.high < 0.5 else "undecided", why
     damage, has_passed = result.damage, claim is not None and claim.status == "passed"
-    if damage and damage.could_change_verdict and not has_passed:  # a claim allows for damage
+    # A claim passes only if it holds however the damaged pairs would have gone.
+    if damage and damage.could_change_verdict and not has_passed:
         return _undecided(damage_warning(result).in_words)
     return None
 

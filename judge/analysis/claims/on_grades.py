@@ -115,7 +115,7 @@ def _reaches(result: CheckResult, least: float) -> Outcome:
 
 
 def is_often_excused(result: CheckResult, min_tasks: int | None) -> bool:
-    """Return whether the grader found the check to apply to too few answers for a claim to pass."""
+    """Return whether the grader said "does not apply" of too many answers for a claim to pass."""
     counts = result.answers
     if min_tasks and result.pass_rate:
         return counts.excused > 0 and result.pass_rate.n < min_tasks

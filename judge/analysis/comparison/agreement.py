@@ -1,4 +1,4 @@
-"""How often judges agree with each other and with people, and people with each other."""
+"""How often judges and people agree, and how far a verdict depends on one judge of several."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -92,7 +92,8 @@ def agreement_on_pairs(
         return None
     judged = faced.merge(pairs[[*LABELLED_PAIR, "item"]], on=LABELLED_PAIR)
     judged = judged.assign(judge=calls["judge"].cat.categories[judged["judge"]])
-    # A judge's kappa counts each pair both ways round. So does this, and no arm's name matters.
+    # Each pair is counted in both orders, as it is in a judge's kappa. The agreement expected by
+    # chance then does not depend on which arm's name comes first.
     turned = shared.assign(item=-1 - shared["item"], outcome=-shared["outcome"])
     return _agreement(shared, pd.concat([shared, turned], ignore_index=True), judged, alpha)
 
@@ -124,7 +125,10 @@ def _shared(votes: pd.DataFrame) -> pd.DataFrame:
 def _agreement(
     shared: pd.DataFrame, counted: pd.DataFrame, judged: pd.DataFrame, alpha: float
 ) -> LabellerAgreement:
-    """`counted` has the votes that alpha is computed from, and `judged` each judge's `win`."""
+    """Return the labellers' agreement with each other, and each judge's with them.
+
+    Krippendorff's alpha is computed from the votes in `counted`. `judged` has each judge's `win`.
+    """
     counts = counted.groupby(["unit", "item", "outcome"]).size().unstack(fill_value=0)
     units = counts.index.get_level_values("unit").to_numpy()
     found = krippendorffs_alpha(counts.to_numpy(), units, alpha)

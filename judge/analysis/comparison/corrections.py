@@ -47,9 +47,9 @@ def length_controlled(
 
 
 def _unfitted(matchup: Matchup) -> pd.DataFrame:
-    """Return the scored pairs of the tasks that fitted no judge.
+    """Return the scored pairs of the tasks whose labels were not used to fit a judge.
 
-    The judge errs less on the others, so their verdicts cannot stand in for unlabelled tasks.
+    A judge errs less on the tasks that it was fitted to, so those would flatter it.
     """
     calls, scored = matchup.calls, matchup.scored
     if FITTED not in calls:
@@ -65,7 +65,8 @@ def label_corrected(matchup: Matchup) -> tuple[Estimate | None, Labels | None, U
     labels = between(labels, matchup.baseline, matchup.candidate)
     given = facing(labels, matchup.candidate)[["task", "sample", "win"]]
     scored = _unfitted(matchup).merge(given.rename(columns={"win": "label"}), how="left")
-    # A labelled task stands for the judge with its verdicts on the labelled samples alone.
+    # On a labelled task, only the verdicts on the labelled samples are kept, so that the judge and
+    # the people are compared on the same answers.
     has_label = scored["label"].notna()
     judged = scored[has_label | ~scored["task"].isin(scored["task"][has_label])]
     labelled = scored.drop_duplicates(["task", "sample"]).assign(judge=0)

@@ -1,4 +1,4 @@
-"""How much the verdicts move with the order shown or with nothing, and what would steady them."""
+"""Measures a judge's noise and its lean to a slot, and what would narrow the interval."""
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,8 @@ def noise_of(matchup: Matchup, verdict: Conclusion, run: RunSummary | None) -> N
     per_repeat = matchup.observed("delta").by_task("repeat").groupby(level="task")
     spread = (per_repeat.max() - per_repeat.min())[per_repeat.size() > 1]
     pairs = matchup.pairs
-    if matchup.verdicts.sequences:  # so that each repeat is over the same tasks
+    # After an early stop, only the units that have every repeat are compared across repeats.
+    if matchup.verdicts.sequences:
         to_the_last = pairs.loc[pairs["repeat"] == pairs["repeat"].max(), "unit"]
         pairs = pairs[pairs["unit"].isin(to_the_last)]
     parts = _components(matchup) if matchup.scored["unit"].nunique() > 1 else {}

@@ -169,8 +169,8 @@ def differences(found: GradeTable, pairs: list[Pair]) -> dict[Pair, dict[str, Ch
 def gaps_of(found: GradeTable, pair: Pair, check: str, at_worst: bool = False) -> Observations:
     """Return each task's share of passes for the candidate minus that for the baseline.
 
-    `at_worst`, every ungraded or doubtful answer goes against the candidate. So does its answer to
-    which the check did not apply, where it did apply to the baseline's.
+    With `at_worst`, every ungraded or doubtful answer goes against the candidate. The candidate
+    also fails a task on which the check applied only to the baseline's answer.
     """
     baseline, candidate = (found.grades[arm][check].passes for arm in pair)
     if not at_worst:

@@ -77,7 +77,11 @@ def run_facts(
 
 
 def _identical_answers(run: RunFolder, matchup: Matchup) -> tuple[int, float | None]:
-    """Return how many tasks have identical answers, and the most that the others could lose."""
+    """Return how many tasks have identical answers, and the candidate's largest possible loss.
+
+    That loss, in the metric's units, assumes that it lost outright wherever the answers differ. It
+    is None if no task has identical answers.
+    """
     study, damage = run.study, DamageFinder(run)
 
     def is_different(task: str) -> bool:
@@ -135,7 +139,10 @@ def early_stop_of(
 
 
 def _is_unsettled(matchup: Matchup) -> bool:
-    """Return whether the rule has no answer on these calls, where they are all that it saw."""
+    """Return whether the stopping rule settled nothing on these calls.
+
+    That cannot be told, and is False, if the report leaves out some judges whom the rule saw.
+    """
     if matchup.rule is None or matchup.verdicts.other_judges is not None:
         return False
     values = matchup.observed(matchup.column).in_order()

@@ -16,7 +16,8 @@ from judge.stats.intervals import mean_interval
 from judge.stats.self_preference import self_preference
 from judge.study.lineage import Risk, self_judging_risk, worst
 
-LARGE_BIAS = 0.15  # a measurement that cannot rule this out is no measurement
+# A judge is cleared of self-preference only if a bias this large, in win rate, is ruled out.
+LARGE_BIAS = 0.15
 _RELATED = ("same_model", "same_family")
 _CANCELS_OUT = "Its family wrote both arms, so a preference for its own writing cancels out."
 _ONLY_RAW = (
@@ -37,7 +38,8 @@ def served_models(calls: pd.DataFrame) -> dict[str, list[str]]:
 class SelfPreferenceFinder:
     """Measures how much judges favour arms that their own model or family wrote.
 
-    It holds all arms and judges, because the others calibrate it and serve as the reference.
+    It holds the calls on all arms by all judges. The other arms show how noisy a judge is, and the
+    other judges are the reference where there are no labels.
     """
 
     def __init__(self, verdicts: VerdictTable) -> None:
@@ -73,7 +75,11 @@ class SelfPreferenceFinder:
         return self._measured[judge, *own]
 
     def _best_measured(self, judge: str, own: list[str], risk: Risk) -> SelfPreference:
-        """Return the bias. Too few labels do not clear a judge that other judges accuse."""
+        """Return the bias against the labels, or against other judges where there are none.
+
+        If the labels are too few to show or rule out a bias, one that other judges show is
+        returned.
+        """
         found = self._bias_toward(judge, own, risk)
         is_cleared = found.bias is not None and found.bias.high <= LARGE_BIAS
         if self._verdicts.labels is None or found.accused or is_cleared:
@@ -88,7 +94,7 @@ class SelfPreferenceFinder:
     def _bias_toward(self, judge: str, own: list[str], risk: Risk) -> SelfPreference:
         rows, reference = self._against_reference(judge)
         own_codes = [self._arm_codes[arm] for arm in own]
-        # Against every opponent, not this comparison's alone: on a single pair of arms, judges
+        # The bias is measured against every opponent. On a single pair of arms, judges
         # often differ from the reference for reasons that have nothing to do with authorship.
         closer = _RELATED[: _RELATED.index(risk) + 1]
         others = [
@@ -147,7 +153,8 @@ class SelfPreferenceFinder:
     def _outside_judges(self, judge: str) -> tuple[pd.DataFrame, str]:
         """Return the wins and names of other families' judges, to serve as the reference.
 
-        Judges that wrote no arm are preferred. Otherwise each is used away from its own arms.
+        Judges that wrote no arm are preferred. If there are none, each judge is used only on the
+        pairs that have no arm of its own.
         """
         names, wins = self._calls["judge"].cat.categories, self._wins
         outside = {

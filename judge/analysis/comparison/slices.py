@@ -35,7 +35,8 @@ def by_tag(
 
     def on_each_tag(column: str) -> dict[str, Observations]:
         whole = matchup.observed(column)
-        if matchup.has_whole_tags:  # no stop could have left a task out
+        # Every task was judged, so the tags' intervals need not allow for stopping.
+        if matchup.has_whole_tags:
             whole = replace(whole, sampling=replace(whole.sampling, sequences=0))
         return whole.by_tag({tag: sorted(tagged[tag]) for tag in in_order})
 

@@ -20,5 +20,5 @@ class Case:
     authors: Mapping[str, list[str]]
     """By arm, the models that wrote it."""
     run: RunFolder | None
-    """None for a file of verdicts, like `summary`."""
+    """None for a file of verdicts, and so is `summary`."""
     summary: RunSummary | None

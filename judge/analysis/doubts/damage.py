@@ -1,4 +1,7 @@
-"""Doubts about pairs that were lost, declined or not seen whole, and how far they could matter."""
+"""Doubts about pairs that were lost, declined or damaged, and how far they could matter.
+
+A pair is damaged if the judge did not see its answers as they really are.
+"""
 
 from collections import Counter
 

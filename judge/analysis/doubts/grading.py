@@ -28,7 +28,8 @@ def doubts_about_grades(
         yield from _on_repeated_questions(run, found)
     yield from INPUT.notes([*found.notes, *_unused_labels(found)])
     for arm, by_check in results.items():
-        checks_with: dict[Doubt, list[str]] = {}  # one that several checks share stands once
+        # A doubt that several checks share is given once, with all their names.
+        checks_with: dict[Doubt, list[str]] = {}
         for check, result in by_check.items():
             for doubt in _on_one_check(arm, result):
                 checks_with.setdefault(doubt, []).append(check)

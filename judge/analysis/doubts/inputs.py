@@ -66,7 +66,7 @@ def _on_arms(run: RunFolder, summary: RunSummary, arms: Sequence[str]) -> Iterat
 
 
 def _unfinished_answers(run: RunFolder, summaries: Mapping[str, ArmSummary]) -> Iterator[Doubt]:
-    # One that was cut off before any text is a failure, and is not judged.
+    # An answer that was cut off before any text is a failure, and is not judged.
     cut = Counter(a.arm for a in run.answers.latest.values() if a.cut_off and not a.failure)
     if shares := [
         f"{cut[arm]:,} of {counted(each.answers, 'answer')} of {arm}"
@@ -116,7 +116,10 @@ def unsent_to_models(run: RunFolder, arms: Sequence[str]) -> Iterator[Doubt]:
 
 
 def _unsent(model: ModelSpec, calls: Iterable[Call | None]) -> dict[str, object]:
-    """Return each setting that some call did not send as given: its value there, or None."""
+    """Return each setting that some call did not send as given, with the value that it sent.
+
+    The value is None where the setting was left out.
+    """
     given = model.model_dump(include={"temperature", "reasoning_effort"}, exclude_none=True)
     changes: dict[str, object] = {}
     if not (given or model.params):
@@ -150,7 +153,7 @@ def _on_context(run: RunFolder, arms: Sequence[str]) -> Doubt:
 
 
 def unused_columns(run: RunFolder, arms: Sequence[str]) -> dict[str, list[str]]:
-    """Return, by where they stand, the filled columns that no judge saw and no check read."""
+    """Return, by table, the filled columns that no judge saw and no check read."""
     checked = {column_name(spec.column) for spec in run.study.checks.values() if spec.column}
     unused = {"the tasks": _unused_task_columns(run)}
     unused |= {f"the answers of {arm}": _unused_answer_columns(run, arm) for arm in arms}

@@ -63,16 +63,17 @@ def labels_disagree(result: ComparisonFigures) -> bool:
 
 
 def labels_fall_short(result: ComparisonFigures, lead: float = 0.0) -> bool:
-    """Return whether labels show that the judge overrates the candidate, and do not show a lead.
+    """Return whether the labels show that the judge overrates the candidate, and show no lead.
 
-    `lead` is in win rate above 0.5. A few labels that fit the judge's win rate take nothing away.
+    `lead` is the win rate above 0.5 that the labels must show. Labels whose interval holds the
+    judge's own win rate never count against it, however few they are.
     """
     judged, human = result.pairs_won or result.win_rate, result.corrected_win_rate
     return bool(judged and human and human.high < judged.estimate and human.low <= 0.5 + lead)
 
 
 def labels(case: Case) -> Doubt | None:
-    """Say how the win rate by people's labels stands to the judge's."""
+    """Say whether the win rate by people's labels differs from the judge's."""
     result = case.figures
     raw, corrected, labels = result.win_rate, result.corrected_win_rate, result.labels
     if raw is None or corrected is None or labels is None:

@@ -1,4 +1,4 @@
-"""Finds the pairs whose verdicts do not cover what the arms really gave."""
+"""Finds damaged verdicts: those for which the judge did not see what the arms really gave."""
 
 from collections.abc import Iterator
 
@@ -71,7 +71,10 @@ class DamageFinder:
         )
 
     def was_dropped(self, verdict: Verdict) -> bool:
-        """Return whether a run that did not check for it had a prompt shortened by the server."""
+        """Return whether the judge's server dropped a part of the prompt without saying so.
+
+        Only a stored run can hold such a verdict, since a new run records it as a failure.
+        """
         if "dropped" not in self._possible or not verdict.call:
             return False
         if not (texts := self.showing.prompt(verdict.key)):

@@ -66,7 +66,10 @@ class Grades:
         return bisect_left(self.samples, sample, rows.start, rows.stop)
 
     def record(self, rows: int | list[int], passed: bool | None, is_excused: bool = False) -> None:
-        """Give these rows a grade. None means that the check does not apply."""
+        """Give these rows a grade. None means that the check does not apply.
+
+        `is_excused` means that a grader said so, as opposed to the task lacking what is checked.
+        """
         no_value = Status.EXCUSED if is_excused else Status.NOT_APPLICABLE
         self.passes.values[rows] = np.nan if passed is None else passed
         self.passes.status[rows] = no_value if passed is None else Status.OBSERVED

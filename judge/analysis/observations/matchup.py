@@ -1,4 +1,4 @@
-"""Two arms' calls, and the verdict that any subset of their pairs gives."""
+"""`Matchup`: the judge calls between two arms, and the estimates and verdict that they give."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -28,7 +28,8 @@ from judge.stats.significance import holm
 from judge.study.spec import Metric
 
 _FEW_UNSCORED = 0.05
-"""Up to this share, calls that lack a score are lost. Past it, the win rate decides."""
+"""Up to this share of the calls may lack scores, and those count as lost. If more do, the win rate
+decides in place of the delta."""
 
 
 class Matchup:
@@ -54,24 +55,27 @@ class Matchup:
         is_unscored = faced["win"].notna() & faced["delta"].isna()
         wants_scores = verdicts.scale is not None and verdicts.decision.metric == "delta"
         self.unscored_calls = int(is_unscored.sum()) if wants_scores else 0
-        # A sequence cannot change its metric on the way.
+        # A study that stops early must keep the metric that it began with, however many lack
+        # scores.
         if wants_scores and (verdicts.sequences or is_unscored.mean() <= _FEW_UNSCORED):
             faced.loc[is_unscored, "win"] = np.nan
         self.pairs, self.counted_calls = pair_up(faced)
         sequential = verdicts if isinstance(verdicts, SequentialVerdicts) else None
         self._is_race = sequential is not None and sequential.is_race
-        if self._is_race:  # a timid judge's shares would leave every arm standing
+        # A race counts whole wins, since probabilities that stay near 50% would never drop an arm.
+        if self._is_race:
             self.pairs["win"] = self.pairs["won"]
         arms = frozenset((baseline, candidate))
         self.has_whole_tags = sequential is not None and arms in sequential.with_whole_tags
         self.scored = self.pairs[~self.pairs["lost"]]
         self._rival_p = tuple(rival_p)
         rules = sequential.rules if sequential else {}
-        # A rule's bets hold only for the study's own tasks, in the study's order.
+        # A stopping rule's interval holds only for all of the study's tasks in the study's order,
+        # and so not for one tag.
         rules = rules if verdicts.sequences and verdicts.tag is None else {}
         self._is_reversed = (candidate, baseline) in rules
         self.rule = rules.get((baseline, candidate)) or rules.get((candidate, baseline))
-        """The rule that stopped on these calls, whose own bets then give the interval."""
+        """The stopping rule that watched these calls, if one did. It also gives the interval."""
 
     def with_rivals(self, rival_p: Sequence[float]) -> Self:
         """Return the same matchup with other `rival_p`, without pairing its calls again."""
@@ -156,13 +160,14 @@ class Matchup:
             return "invalid", effect
         interval = Interval(effect.estimate, effect.low, effect.high, effect.n)
         consistency = consistency_of(pairs, self.alpha)
-        shows_a_gap = consistency is not None and consistency.beats_chance
-        if won := self.pairs_won(pairs):  # timid shares would hide one
+        may_be_equivalent = consistency is not None and consistency.beats_chance
+        # Probabilities that stay near 50% can hide a real gap, so whole wins must be close too.
+        if won := self.pairs_won(pairs):
             counted = Interval(won.estimate, won.low, won.high, won.n)
-            shows_a_gap = shows_a_gap and self.thresholds.within_margin(counted)
+            may_be_equivalent = may_be_equivalent and self.thresholds.within_margin(counted)
         if self.verdicts.sequences:
-            return conclude_sequence(interval, self.thresholds, shows_a_gap), effect
-        return conclude(interval, self.corrected_p(effect.p), self.thresholds, shows_a_gap), effect
+            return conclude_sequence(interval, self.thresholds, may_be_equivalent), effect
+        return conclude(interval, self.corrected_p(effect.p), self.thresholds, may_be_equivalent), effect
 
     def pairs_won(self, pairs: pd.DataFrame) -> Estimate | None:
         """Return the win rate over whole wins, or None unless a judge gives token probabilities."""
@@ -199,7 +204,8 @@ class Matchup:
         if self.verdicts.sequences and not self.rule:
             return None
         stands = all(self.decide(pairs)[0] == verdict for pairs in self.with_lost_pairs_filled())
-        # A study that stops early would have gone on had the lost pairs been against it.
+        # A study that stops early would have gone on had the lost pairs been against it, so whether
+        # the verdict would then have changed is not known.
         return None if self.rule and not stands else stands
 
     def with_lost_pairs_filled(self) -> list[pd.DataFrame]:

@@ -17,6 +17,7 @@ from judge.study.claim import SYSTEM_MEASURES
 from synthesis.context.evidence.record import gold_name, names_of
 
 ByTask = Mapping[str, float]
+Tasks = Mapping[str, Task]
 AMOUNTS = (
     *SYSTEM_MEASURES,
     *SYSTEM_MEASURES.values(),
@@ -24,10 +25,8 @@ AMOUNTS = (
     "ledger_tokens",
     "ledger_cost_usd",
 )
-"""The measures that are no share. Their range is taken to end at the largest value seen."""
-
-
-Tasks = Mapping[str, Task]
+"""The measures that are amounts, and not shares from 0 to 1. Their range is taken to end at the
+largest value seen."""
 
 
 def mean_of(name: str, values: ByTask, tasks: Tasks, sampling: Sampling) -> Estimate | None:

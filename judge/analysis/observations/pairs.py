@@ -1,4 +1,4 @@
-"""Averages judge calls into pairs, pairs into tasks, and tasks into independent units."""
+"""Averages the two orders of judge calls into pairs, and measures how often they agree."""
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,10 @@ def between(calls: pd.DataFrame, one: str, other: str) -> pd.DataFrame:
 
 
 def facing(calls: pd.DataFrame, candidate: str | None = None) -> pd.DataFrame:
-    """Return the calls from one arm's side: `candidate`'s, else the later in the alphabet.
+    """Return the calls as seen from one arm's side, whichever slot that arm had.
 
-    `win` and `delta` are that arm's. Tasks, arms and judges become the codes of their categories.
+    The arm is `candidate`, or else whichever of a call's two arms is later in the alphabet. `win`
+    and `delta` are that arm's. Tasks, arms and judges become the codes of their categories.
     """
     first, second = (calls[slot].cat.codes.to_numpy("int64") for slot in ("first", "second"))
     is_first = first > second if candidate is None else (calls["first"] == candidate).to_numpy()

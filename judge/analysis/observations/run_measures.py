@@ -46,7 +46,8 @@ def measures_of(run: RunFolder, arm: str) -> dict[str, dict[str, float]]:
 def _system_figures(run: RunFolder, arm: str) -> Iterator[tuple[str, list[tuple[str, float]]]]:
     """Yield the cost, latency and tokens of an arm's answers, as its system reports them.
 
-    Where a claim needs one that the arm never reports, the run's own record of its calls stands in.
+    If a claim needs one of these and the arm never reports it, it is taken from the run's own
+    record of the arm's calls.
     """
     answers = [a for a in run.answers.latest.values() if a.arm == arm and not a.failure]
     claim = run.study.claim
@@ -72,7 +73,8 @@ def _recorded(call: Call, field: str) -> float | None:
 def ranked_lists(run: RunFolder, arm: str) -> dict[str, RankedList]:
     """Return, by task, the sources that an arm's context cites, with estimated tokens."""
     given = [a for a in run.answers.latest.values() if a.arm == arm and not a.failure]
-    if any(answer.passages for answer in given):  # an answer without any then found nothing
+    # If an arm gives passages at all, an answer with none is a search that found nothing.
+    if any(answer.passages for answer in given):
         return {
             a.task: RankedList(ranked=ranked_names(a.passages or [], run.tasks[a.task].relevant))
             for a in sorted(given, key=lambda answer: -answer.sample)  # so the first sample counts
@@ -94,15 +96,15 @@ def _of_answer(run: RunFolder, answer: Answer) -> Iterator[tuple[str, float]]:
         yield "answered", answer.failure is None
     if answer.answer and (task := run.tasks[answer.task]).key_facts:
         yield "key_fact_coverage", key_fact_coverage(answer.answer, task.key_facts)
-    checked = run.verifications.succeeded(Job.on_answer(answer.key, VERIFIER))
-    if checked and checked.claims:
-        counts = Counter(claim.status for claim in checked.claims)
+    verification = run.verifications.succeeded(Job.on_answer(answer.key, VERIFIER))
+    if verification and verification.claims:
+        counts = Counter(claim.status for claim in verification.claims)
         for status in ("accepted", "rejected", "uncertain"):
-            yield f"claims_{status}", counts[status] / len(checked.claims)
+            yield f"claims_{status}", counts[status] / len(verification.claims)
 
 
 def ranked_names(passages: Sequence[str], relevant: Sequence[str]) -> list[str]:
-    """Return for each passage the relevant item that it is, or else a name that is no item's."""
+    """Return for each passage the relevant item that it matches, or else a placeholder."""
     names: list[str] = []
     for rank, passage in enumerate(passages, start=1):
         matching = [item for item in relevant if _is_item(passage.strip(), item)]

@@ -1,7 +1,8 @@
 """`Observations`: the one form in which values are averaged to units and become estimates.
 
 A verdict on a pair, the grade of an answer, a measure and a person's label are each a value for a
-task. So they share the rule that a unit counts once, the choice of interval, and the worst case.
+task. So they share the rule that a unit counts once, the choice of interval, and the worst case, in
+which every value that is missing goes against the result.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -35,7 +36,7 @@ class Status(IntEnum):
 
     OBSERVED = 0
     LOST = 1
-    """It failed, or was never made. Its value could have been anything."""
+    """The job failed, or was never done. Its value could have been anything."""
     NOT_APPLICABLE = 2
     """The task lacks what the check needs."""
     EXCUSED = 3
@@ -49,10 +50,11 @@ class Sampling:
     alpha: float = 0.05
     seed: int = 0
     sequences: int = 0
-    """Where the study could stop early, the number of estimates that share alpha. The units are
-    then numbered in the order in which they were taken."""
+    """0 for a study of fixed size. Where the study could stop early, the number of estimates that
+    share alpha. The units are then numbered in the order in which they were taken."""
     rule: StoppingRule | None = None
-    """The rule that stopped on these very values, whose own bets then give the interval."""
+    """The stopping rule that watched these very values, if one did. The interval then comes from
+    that rule's own test, so that the two agree."""
     is_reversed: bool = False
     """Whether the rule saw the values from the other arm's side."""
 
@@ -70,7 +72,7 @@ class Correction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """One quantity, with a row for each job that should have given a value of it."""
+    """One quantity, with a row for each job or pair of jobs that should have given a value."""
 
     jobs: Mapping[str, Codes]
     """Each row's `unit` and `task` as numbers, and any other parts of its job, such as `judge`."""
@@ -107,7 +109,7 @@ class Observations:
         return cls(jobs, found, np.zeros(len(found), np.int8), bounds=bounds, sampling=sampling)
 
     def with_values(self, values: Floats) -> Self:
-        """Return another quantity on the same rows. No rule stopped on that one."""
+        """Return another quantity on the same rows, without the stopping rule of this one."""
         return replace(self, values=values, sampling=replace(self.sampling, rule=None))
 
     def where(self, is_kept: Mask) -> Self:
@@ -120,7 +122,7 @@ class Observations:
         return not self.doubts and not (self.status == Status.LOST).any()
 
     def unsure_as(self, value: float) -> Self:
-        """Return the case in which every row that is lost or in doubt had this value."""
+        """Return the observations as if every row that is lost or in doubt had this value."""
         values = np.where(self.status == Status.LOST, value, self.values)
         values[list(self.doubts)] = value
         return replace(self, values=values)

@@ -1,4 +1,4 @@
-"""Turns a run's records into the table of verdicts, with the rules by which the run stops."""
+"""Builds a run's table of verdicts, with the rules by which it stops and any people's labels."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -30,7 +30,8 @@ class SequentialVerdicts(VerdictTable):
     """By baseline and candidate, the rule that the comparison was run under."""
     is_race: bool = False
     with_whole_tags: frozenset[frozenset[str]] = frozenset()
-    """The two arms of each comparison that judged every task under a claim on tags."""
+    """The comparisons, each as its two arms, that have a claim on tags and judged every task. No
+    stop cut their tags short, so those get the narrower interval of a fixed study."""
 
 
 class StoppingRules:
@@ -74,7 +75,7 @@ def limits_of(study: Study, scale: Bounds) -> Thresholds:
 
 
 def rule_for(study: Study, limits: Thresholds, horizon: int, pair: Pair) -> StoppingRule:
-    """Return one comparison's rule. It aims at the claim, where one bears on the comparison."""
+    """Return one comparison's stopping rule, which tests the claim if one applies to it."""
     if study.decision.goal == "best":
         return pair_rule(len(study.arms), limits, horizon)
     limits = replace(limits, alpha=limits.alpha / len(study.pairs()))
@@ -103,7 +104,7 @@ def _with_fixed_metric(study: Study) -> DecisionSpec:
 
 
 def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
-    """Return a row for each `counted` call, so that one that was never made counts as lost."""
+    """Return a row for each `counted` job, so that one that was never done counts as lost."""
     study, damage = run.study, DamageFinder(run)
 
     def row(job: Job) -> VerdictRow:
@@ -114,7 +115,7 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
     kept = set(run.undeclined(jobs))
     judged = {(job.first, job.second) for job in kept}
     # A comparison whose every task was declined keeps its rows, so that it is reported as invalid.
-    rows = (row(s) for s in jobs if s in kept or (s.first, s.second) not in judged)
+    rows = (row(job) for job in jobs if job in kept or (job.first, job.second) not in judged)
     authors = {arm: run.served_authors(arm) for arm in study.arms}
     questions = {key: task.for_arms().text for key, task in run.tasks.items()}
     if study.decision.is_sequential and run.manifest.stopping == "horizon":
@@ -137,7 +138,7 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
 
 
 def _with_whole_tags(run: RunFolder, counted: Sequence[Job]) -> frozenset[frozenset[str]]:
-    """Return the arms of the comparisons whose tags are to show a loss as a fixed study would."""
+    """Return the two arms of each comparison that has a claim on tags and judged every task."""
     claims = {frozenset(pair): claim_on(run.study, pair) for pair in run.study.pairs()}
     watched = [
         a for a, c in claims.items() if c and (c.max_regression is not None or c.min_effect_by_tag)

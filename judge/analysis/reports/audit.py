@@ -130,9 +130,10 @@ def _one_order_notes(judges: Mapping[str, JudgeAudit]) -> list[str]:
 
 
 def _shared_calls(verdicts: VerdictTable) -> pd.DataFrame | None:
-    """Return the calls on prompts that every judge answered, or None if they need no own figure.
+    """Return the calls on the prompts that every judge answered.
 
-    A judge must not look the most accurate by failing on the hard pairs.
+    Judges are compared on these, so that none looks accurate by failing on the hard pairs. The
+    result is None if there are no labels, or if all the judges answered the same prompts.
     """
     if verdicts.labels is None:
         return None
@@ -202,9 +203,9 @@ def probe_audit(run: RunFolder) -> Audit:
     study = run.study
     rows = [
         verdict.as_row()
-        if (verdict := run.verdicts.latest.get(slot))
-        else VerdictRow(**slot._asdict(), called=False)
-        for slot, _ in probe_calls(run)
+        if (verdict := run.verdicts.latest.get(job))
+        else VerdictRow(**job._asdict(), called=False)
+        for job, _ in probe_calls(run)
     ]
     if not rows:
         return Audit(name=study.name, judges={}, valid=False, folder=run.path)

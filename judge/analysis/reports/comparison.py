@@ -39,9 +39,10 @@ def build_comparison(
     facts: RunFacts,
     self_judging: SelfPreferenceFinder,
 ) -> Comparison:
-    """Return one comparison. `delta` and `win_rate` are already corrected for its report's others.
+    """Return one comparison, with its figures, doubts, words and decision.
 
-    A new part of a comparison is a field of `ComparisonFigures`, which `_figures` fills in.
+    The p-values of `delta` and `win_rate` already allow for the report's other comparisons. A new
+    part of a comparison is a field of `ComparisonFigures`, which `_figures` fills in.
     """
     figures, unknown = _figures(matchup, delta, win_rate, facts, self_judging)
     served, authors = served_models(matchup.calls), matchup.verdicts.authors

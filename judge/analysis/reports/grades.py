@@ -155,6 +155,6 @@ def _verdict(
 
 
 def _survives_missing(by_check: Mapping[str, CheckDifference], alpha: float) -> bool:
-    """Tell whether some gain stands if every answer without a sure grade goes against it."""
+    """Return whether some gain stands if every answer without a sure grade goes against it."""
     cases = [each.worst_case for each in by_check.values() if each.shows(1, alpha)]
     return not cases or any(case is None or case.low > 0 for case in cases)

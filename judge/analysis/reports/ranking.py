@@ -1,4 +1,4 @@
-"""Three or more arms in order, and which neighbours cannot be told apart."""
+"""Ranks the arms, and says which neighbours in the ranking cannot be told apart."""
 
 from collections.abc import Iterator
 from itertools import chain, combinations, pairwise
@@ -69,9 +69,9 @@ def build_ranking(verdicts: VerdictTable) -> Ranking:
 
 
 def _too_often_lost(pairs: pd.DataFrame) -> dict[int, float]:
-    """Return the arms that lost too many pairs to be ranked, each with its share lost.
+    """Return the arms with too many unscored pairs to be ranked, each with its share of them.
 
-    The worst is removed first, because its lost pairs count against its opponents too.
+    The worst is removed first, because its unscored pairs count against its opponents too.
     """
     found: dict[int, float] = {}
     while pairs["lost"].any():

@@ -1,4 +1,4 @@
-"""Reads a run folder's records as verdicts and as a summary of failures, cost and time."""
+"""Summarizes a run's records: its failures, cost and time, and what each arm gave."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -122,7 +122,10 @@ def _arm_summary(run: RunFolder, arm: str) -> ArmSummary:
 
 
 def _times_of_reused(run: RunFolder, answers: Sequence[Answer]) -> list[float | None]:
-    """Return when each answer was given that the last start of the run did not ask for."""
+    """Return when each reused answer was first given.
+
+    An answer is reused if it came from the cache, or from before the run was last started.
+    """
     started, times = run.last_started, []
     for answer in answers:
         if answer.call and not answer.failure:

@@ -23,7 +23,7 @@ def summary(result: ComparisonFigures) -> str:
     is_delta = result.rule.metric == "delta"
 
     def show(end: float) -> str:
-        """An end that only just clears no difference must not be rounded onto it."""
+        """Write an end of the interval, with more digits if it would round to no difference."""
         short = signed(end) if is_delta else percent(end)
         if short not in ("+0.00", "50%") or result.verdict not in ("better", "worse"):
             return short

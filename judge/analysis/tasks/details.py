@@ -41,12 +41,13 @@ class PerTaskDetails:
     tasks: Mapping[str, Task] = field(default_factory=dict)
     answers: Mapping[tuple[str, str, int], Answer] = field(default_factory=dict)
     other_answers: Sequence[Answer] = ()
-    """Of a verdict file, those for whose task, arm and sample it gave another text first."""
+    """Further texts that a verdict file gives for a task, arm and sample in `answers`."""
     run: RunFolder | None = None
     grades: GradeTable | None = None
 
     def __eq__(self, other: object) -> bool:
-        return True  # two reports are equal by their figures
+        # Two reports are equal if their figures are, so their details never tell them apart.
+        return True
 
     @cached_property
     def tables(self) -> list[pd.DataFrame]:
@@ -124,7 +125,7 @@ class FileTexts(NamedTuple):
     tasks: dict[str, Task]
     answers: dict[tuple[str, str, int], Answer]
     other_answers: list[Answer]
-    """Those for whose task, arm and sample the file gave another text first."""
+    """Further texts that the file gives for a task, arm and sample in `answers`."""
 
 
 def texts_of(calls: pd.DataFrame) -> FileTexts:

@@ -117,7 +117,8 @@ def mark_verdicts(rows: Rows, matchup: Matchup, table: pd.DataFrame) -> None:
             row.mark("lost", f"{lost:,} of {counted(lost + ok, 'judge call')} gave no verdict.")
     damaged = matchup.calls[["task", "damage"]].dropna().drop_duplicates()
     for task, kind in damaged.itertuples(index=False):
-        if task in rows and kind != "cut":  # which has a mark of its own
+        # `mark_answers` gives a cut answer a mark of its own.
+        if task in rows and kind != "cut":
             rows[task].mark("doubtful", f"The verdict is in doubt: {damage_in_words(kind)}.")
 
 

@@ -23,5 +23,5 @@ def scheduler_for(run: RunFolder) -> Scheduler:
 
 
 def counted_jobs(run: RunFolder) -> list[Job]:
-    """Return the calls that a run's result rests on."""
+    """Return the jobs that a run's result rests on."""
     return scheduler_for(run).counted(run)

@@ -12,7 +12,10 @@ from judge.study.schedule import shuffled
 
 
 class HorizonStop:
-    """Judges tasks in a seeded order and in waves, betting with the number of tasks in mind."""
+    """Judges tasks in a seeded order, a wave at a time, until each comparison can stop.
+
+    The horizon is the number of units that the study has. `judge.stats.horizon` gives the rule.
+    """
 
     def __init__(
         self, rules: StoppingRules, jobs: Sequence[Job], caveats: Caveats | None = None
@@ -25,7 +28,8 @@ class HorizonStop:
         return shuffled(self.calls_up_to(asked), self._rules.study.seed)
 
     def counted(self, done: Records) -> list[Job]:
-        # Calls that overran the stop are left out, so the result does not depend on the waves.
+        # A wave may reach past the stop. Those jobs are left out, so that the result does not
+        # depend on the size of the waves.
         every, found = self._rules.horizon, self.progress(done)
         return self.calls_up_to({p: now.units if now.reason else every for p, now in found.items()})
 
@@ -34,7 +38,7 @@ class HorizonStop:
         return {pair: sequence.progress(done) for pair, sequence in self._sequences.items()}
 
     def calls_up_to(self, units: dict[Pair, int]) -> list[Job]:
-        """Return the calls of each comparison's first so many units."""
+        """Return the jobs on each comparison's first units, given the number of those units."""
         return [job for pair, end in units.items() for job in self._sequences[pair].first(end)]
 
 

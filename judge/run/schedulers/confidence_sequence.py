@@ -1,4 +1,4 @@
-"""Finds where a confidence sequence settled each comparison of a run that stopped by that rule."""
+"""Finds the jobs that count in a stored run which stopped early by a confidence sequence."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -13,7 +13,8 @@ from judge.stats.sequential import first_settled
 from judge.study.schedule import unit_numbers
 
 _UNITS_REPEATED = 20
-"""The rule judges later units only as often as the study's claim demands."""
+"""Such a run made every repeat on this many units, and on later units only the repeats that its
+claim demanded."""
 
 
 def jobs_until_settled(run: RunFolder) -> Iterator[Job]:
@@ -44,7 +45,7 @@ def _settling_unit(
     limits = replace(matchup.thresholds, alpha=matchup.alpha / sequences)
     if claim and claim.min_effect:
         limits = replace(limits, min_effect=max(limits.min_effect, claim.min_effect))
-    # A few tasks may lose many pairs by chance, and stopping there would be invalid.
+    # The first few tasks may lose many pairs by chance. A stop there would give an invalid report.
     lost = matchup.pairs.groupby("unit")["lost"].agg(["sum", "size"]).cumsum()
     is_valid = (lost["sum"] / lost["size"] <= MAX_LOST_SHARE)[values.index].to_numpy()
     count = first_settled(values.to_numpy(), limits, (claim and claim.min_tasks) or 1, is_valid)

@@ -1,6 +1,6 @@
 """Finds out whether a stop would leave a doubt in the report that more tasks could remove.
 
-A study stops where its answer only just holds, so one lost or damaged pair can undo it there.
+A study stops where its result only just holds, so one lost or damaged pair can undo it there.
 Putting a stop off adds no errors, since the interval is valid at any stop.
 """
 
@@ -15,7 +15,7 @@ from judge.study.claim import ClaimSpec
 def more_tasks_could_help(matchup: Matchup, claim: ClaimSpec | None, unanswered: float) -> bool:
     """Return whether the verdict, or the claim, is still open on these calls.
 
-    It is not open where the lost or damaged pairs are shown to be too many for any study.
+    If so many pairs are lost or damaged that no number of tasks would settle it, it is not open.
     `unanswered` is the share of the tasks that were declined or left out.
     """
     cases = [matchup]
@@ -23,7 +23,8 @@ def more_tasks_could_help(matchup: Matchup, claim: ClaimSpec | None, unanswered:
         cases += map(matchup.with_damaged_calls_won_by, (matchup.baseline, matchup.candidate))
     minds_losses = claim is not None and claim.max_failure_rate is None
     if matchup.rule and not matchup.rule.is_claim:
-        # Even as judged, equivalence may not stand: the judge may be blind, or only timid.
+        # The rule sees only the interval. The report also refuses equivalence if the judge does not
+        # beat chance, or if its whole wins show a gap that its probabilities hide.
         tables = [case.pairs for case in cases]
         if claim and minds_losses and claim.verdict in ("equivalent", "worse"):
             tables += matchup.with_lost_pairs_filled()
@@ -58,7 +59,11 @@ def _holds_overall(matchup: Matchup, claim: ClaimSpec) -> bool:
 
 
 def _is_open(floor: float, cases: Sequence[Matchup], lost: float) -> bool:
-    """Return whether in any case the lead may lie on either side of the floor."""
+    """Return whether, in any of the cases, the candidate's lead may lie on either side of `floor`.
+
+    The first case is the comparison as judged. `lost` is the share of the pairs that must also be
+    counted as outright losses.
+    """
     limits = cases[0].thresholds
     worst = limits.bounds[0] - limits.no_effect
     for case in cases:
@@ -72,7 +77,7 @@ def _is_open(floor: float, cases: Sequence[Matchup], lost: float) -> bool:
         won = case.pairs_won(case.pairs) if floor < 0 and floor <= low else None
         if won and won.low - limits.no_effect < floor <= won.high - limits.no_effect:
             return True
-        # A judge that cannot see finds no loss either.
+        # A judge that only guesses would find no loss either, so it must first beat chance.
         if case is cases[0] and floor <= low <= 0 and not _beats_chance(case):
             return True
     return False

@@ -1,7 +1,7 @@
-"""One comparison's calls in the order of judging, and where it stands after those made so far.
+"""Follows one comparison's jobs in the order of judging, to say whether it can stop.
 
-A report computes the same values for a whole table at once. This way a wave costs only as much as
-its new calls, and a test holds the two ways equal.
+A report computes the same values with pandas, for the whole table at once. Here they are computed
+unit by unit, so that each wave costs only as much as its new calls. A test keeps the two equal.
 """
 
 import math
@@ -31,11 +31,14 @@ from judge.study.schedule import answer_keys
 
 @dataclass(frozen=True)
 class Caveats:
-    """The defaults suit recorded verdicts, about which nothing else is known."""
+    """What a run knows beyond its verdicts that could put off a stop.
+
+    The defaults suit recorded verdicts, about which nothing else is known.
+    """
 
     damage: Callable[[Job], DamageKind | None] = lambda job: None
     is_identical: Callable[[Job], bool] = lambda job: False
-    """Says whether a call's two answers are the same."""
+    """Says whether a job's two answers are the same."""
     tags: Collection[str] = ()
     """The tags of all the study's tasks, judged or not."""
     left_out: Mapping[str, float] = field(default_factory=dict)
@@ -43,10 +46,11 @@ class Caveats:
 
 
 def caveats_of(run: RunFolder) -> Caveats:
-    """Return the caveats of a run. They follow its records as those grow."""
+    """Return the caveats of a run. Their functions read its records anew as those grow."""
     finder, lacking = DamageFinder(run), run.manifest.one_sided
 
-    @cache  # each look asks again, and a successful verdict is never replaced
+    # Every wave asks about the same jobs again, and a successful verdict is never replaced.
+    @cache
     def damage_of_success(job: Job) -> DamageKind | None:
         return finder.kind(run.verdicts.latest[job])
 
@@ -127,9 +131,9 @@ def _mean(values: Collection[float]) -> float:
 
 
 class PairSequence:
-    """The judge calls between two arms, unit by unit.
+    """The jobs that compare two arms, unit by unit.
 
-    It remembers what it has read from the records, so a look costs little more than its new calls.
+    It remembers what it has read from the records, so `progress` reads only the new verdicts.
     """
 
     def __init__(
@@ -153,7 +157,7 @@ class PairSequence:
         return np.array([each.value for each in self._values])
 
     def first(self, units: int) -> list[Job]:
-        """Return the calls of the first so many units."""
+        """Return the jobs of the first `units` units."""
         return [job for unit in range(units) for job in self._jobs[unit]]
 
     def progress(self, done: Records) -> Standing:
@@ -199,14 +203,16 @@ class PairSequence:
         cases = table[: 3 if self._rules.is_race and self._with_losses else 1]
         # A few tasks may lose many pairs by chance, and a report on those would be invalid.
         may_stop = lost / np.maximum(planned, 1) <= self._most_lost()
-        # A report takes arms that never differ to be the same, which only all the tasks can show.
+        # A report calls two arms the same if none of their answers differ. Only all the tasks can
+        # show that, so no stop comes before the first difference.
         may_stop &= np.array(self._differs, bool)
         outlook = outlook_of(cases, rule).in_every_row()
         return progress_of_each(outlook, rule, may_stop, partial(self._is_too_soon, done))[0]
 
     def _most_lost(self) -> float:
         allowed = self._claim.max_failure_rate if self._claim else None
-        # No number of further tasks makes up for a lost pair where none is allowed.
+        # A claim that allows no lost pair has failed for good at the first one, so its limit of 0
+        # does not put off the stop.
         return min(MAX_LOST_SHARE, allowed or MAX_LOST_SHARE)
 
     def _is_too_soon(self, done: Records, units: int, shown: Settled | None) -> bool:
@@ -215,7 +221,7 @@ class PairSequence:
         return self._is_too_soon_at[units]
 
     def _leaves_a_doubt(self, done: Records, units: int, shown: Settled | None) -> bool:
-        """Return whether the report on so many units would have a doubt that more could remove."""
+        """Return whether a report on these units would have a doubt that more could remove."""
         claim, caveats, jobs = self._claim, self._caveats, self.first(units)
         may_be_undone = shown == "equivalent" or (shown and any(map(caveats.damage, jobs)))
         if not (claim or may_be_undone):
@@ -235,7 +241,7 @@ class PairSequence:
 def sequences_of(
     rules: StoppingRules, jobs: Iterable[Job], caveats: Caveats
 ) -> dict[Pair, PairSequence]:
-    """Return each comparison's sequence, given all the calls that the study could make."""
+    """Return each comparison's sequence, given all the jobs that the study could have."""
     calls = {pair: defaultdict[int, list[Job]](list) for pair in rules.by_pair}
     by_order = calls | {(second, first): own for (first, second), own in calls.items()}
     for job in jobs:

@@ -39,7 +39,7 @@ class PassRateStop:
         }
 
     def first(self, units: int) -> list[str]:
-        """Return the tasks of the first so many groups, or lone tasks."""
+        """Return the ids of the tasks in the first `units` units of the order."""
         return [key for unit in self._units[:units] for key in unit]
 
     def next(self, done: Records) -> list[Job]:
@@ -61,7 +61,7 @@ class PassRateStop:
         return [Job.on_answer(answer, check) for check in checks for answer in answers]
 
     def grades(self, units: int) -> GradeTable:
-        """Return the grades of the first so many units, with the rules behind their intervals."""
+        """Return the grades of the first `units` units, with the rules behind their intervals."""
         return grades_on(self._run, self.first(units), self._rules)
 
     def progress(self) -> Standing:
@@ -69,18 +69,23 @@ class PassRateStop:
         found = self.grades(self._finished_units())
         grades, parts = found.grades[self._arm], []
         for check, rule in self._rules.items():
-            # As in the report, the answer must hold whatever the unsure grades really are.
+            # As in the report, the outcome must hold whether the answers that are ungraded or in
+            # doubt all failed or all passed.
             passes = grades[check].passes
             cases = [passes, *([] if passes.is_sure else map(passes.unsure_as, (0, 1)))]
             values = np.array([case.in_order() for case in cases])
             parts.append(outlook_of(values, rule).in_every_row())
         graded = [np.cumsum(~np.isnan(each.passes.in_order())) for each in grades.values()]
         may_stop = np.min(graded, axis=0) >= (self._fewest or 0)
-        any_rule = next(iter(self._rules.values()))  # they differ only in the rate
+        # The rules differ only in the claimed rate, which plays no part in this step.
+        any_rule = next(iter(self._rules.values()))
         return progress_of_each(all_claims(parts), any_rule, may_stop, self._is_too_soon)[0]
 
     def _is_too_soon(self, units: int, shown: Settled | None) -> bool:
-        """Return whether the grader has excused so many of these answers that no claim can pass."""
+        """Return whether the stop must wait because a grader said "does not apply" too often.
+
+        The report would not pass the claim on these units, although its pass rates are met.
+        """
         result_on = partial(check_result, self.grades(units), self._arm)
         results = map(result_on, self._rules if shown == "claim_met" else ())
         return any(is_often_excused(each, self._fewest) for each in results)

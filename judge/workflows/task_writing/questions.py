@@ -45,7 +45,7 @@ class _Fact:
 
 
 def generate_tasks(repository: Repository, evidence: Sequence[Evidence], most: int) -> list[Task]:
-    """Return `most` tasks at most, rounded up to even: each fact is asked in two wordings.
+    """Return up to `most` tasks, or one more if that is odd, as each fact has two wordings.
 
     Categories take turns, over subjects in a seeded random order.
     """
@@ -136,7 +136,8 @@ class _FactFinder:
             f"Which person has worked most often on {self._described[path]}?",
             f"{owner} has made the most commits to {path}.",
             [owner],
-            [],  # no one record settles it
+            # No single record shows who owns a file, so no item is relevant.
+            [],
             f"git shortlog -sn --no-merges {self._pin} -- {shlex.quote(path)}",
         )
 

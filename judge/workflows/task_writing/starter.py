@@ -1,4 +1,4 @@
-"""Writes a study of retrieval against synthesis for a repository, with its evidence."""
+"""Writes a starter study for a repository, and collects any study's evidence into a file."""
 
 import json
 import os
