@@ -50,9 +50,12 @@ async def execute(
 
     def unscheduled() -> list[Job]:
         """Return the jobs that no scheduler decides on: each answer's checks and verification."""
-        names = [*([] if stops_grading else study.paid_checks), *[VERIFIER] * bool(study.verifier)]
-        ids, given = {task.id for task in tasks}, run.answers.latest.values()
-        return [Job.on_answer(a.key, name) for name in names for a in given if a.task in ids]
+        ids, checks = {task.id for task in tasks}, [] if stops_grading else study.paid_checks
+        given = [answer for answer in run.answers.latest.values() if answer.task in ids]
+        # An answer that only calls tools has no statement to verify.
+        to_verify = [answer for answer in given if study.verifier and answer.answer]
+        grading = [Job.on_answer(answer.key, check) for check in checks for answer in given]
+        return grading + [Job.on_answer(answer.key, VERIFIER) for answer in to_verify]
 
     if stops_grading:
         assessing.grade_by_code()  # a killed run may have answers that lack only these grades
