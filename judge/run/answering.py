@@ -185,7 +185,9 @@ class Answering:
         saw_whole_prompts = "dropped" not in previous.manifest.possible_damage
         # An answer whose secret was replaced is not copied. Asking again gets the whole text, from
         # the reply cache or else from the model.
-        return answer.as_reused() if answer and saw_whole_prompts and not has_marks(answer) else None
+        return (
+            answer.as_reused() if answer and saw_whole_prompts and not has_marks(answer) else None
+        )
 
 
 def _bare(phrase: str) -> str:

@@ -21,8 +21,7 @@ from synthesis.core.models import ModelSpec
 
 _PACKAGES = ("blind-judge", "litellm", "instructor", "mistralrs", "pydantic", "numpy", "scipy")
 # These settings are not hashed, so a run can resume with other values of them. The first two change
-# no reply.
-# The other two are paths, and their files are hashed by content instead.
+# no reply. The other two are paths, and their files are hashed by content instead.
 _OPERATIONAL = {"api_key_env", "price", "answers", "ledger"}
 # Stored hashes must stay valid. They hold this one value of blind.max_chars as a part of its own,
 # `cut`, and any other value in the part `blind`.
