@@ -182,12 +182,10 @@ class Answering:
         if not previous or not spec.model or spec.context or is_alias(spec.model.name):
             return None
         answer = previous.answers.succeeded(key)
-        saw_whole_prompts = "dropped" not in previous.manifest.possible_damage
+        saw_it_all = "dropped" not in previous.manifest.possible_damage
         # An answer whose secret was replaced is not copied. Asking again gets the whole text, from
         # the reply cache or else from the model.
-        return (
-            answer.as_reused() if answer and saw_whole_prompts and not has_marks(answer) else None
-        )
+        return answer.as_reused() if answer and saw_it_all and not has_marks(answer) else None
 
 
 def _bare(phrase: str) -> str:

@@ -167,9 +167,8 @@ class Matchup:
             may_be_equivalent = may_be_equivalent and self.thresholds.within_margin(counted)
         if self.verdicts.sequences:
             return conclude_sequence(interval, self.thresholds, may_be_equivalent), effect
-        return conclude(
-            interval, self.corrected_p(effect.p), self.thresholds, may_be_equivalent
-        ), effect
+        p = self.corrected_p(effect.p)
+        return conclude(interval, p, self.thresholds, may_be_equivalent), effect
 
     def pairs_won(self, pairs: pd.DataFrame) -> Estimate | None:
         """Return the win rate over whole wins, or None unless a judge gives token probabilities."""
