@@ -30,6 +30,7 @@ from synthesis.context.entities import check_listed
 from synthesis.context.evidence.record import Corpus
 from synthesis.core.errors import InputError
 from synthesis.core.prompts import column_name
+from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor
 
 Row = TypeVar("Row")
@@ -78,13 +79,25 @@ class Inputs:
     def one_sided(self) -> dict[str, list[str]]:
         """By arm, the tasks that are skipped because its file lacks them."""
         files = self.file_answers
-        if not self.study.skip_unanswered:
-            return {}
-        wanted = [task.id for task in self.tasks]
-        if self.study.tasks_come_from_answers:
+        wanted = [task.id for task in self.tasks] if self.study.skip_unanswered else []
+        if wanted and self.study.tasks_come_from_answers:
             wanted = list(dict.fromkeys([*wanted, *(key for f in files.values() for key in f)]))
-        lacking = {arm: [key for key in wanted if key not in files[arm]] for arm in files}
+        lacking = {
+            arm: [key for key in wanted if key not in files[arm]] + self._lost_with_question(arm)
+            for arm in files
+        }
         return {arm: ids for arm, ids in lacking.items() if ids}
+
+    def _lost_with_question(self, arm: str) -> list[str]:
+        """Return the ids on which an arm failed so early that its log lacks the question too."""
+        if self.study.arms[arm].answers != self.study.tasks:
+            return []
+        known = {task.id for task in self.tasks}
+        return [
+            key
+            for key, samples in self.answer_files[arm].samples.items()
+            if key not in known and not any(isinstance(each, Response) for each in samples)
+        ]
 
     @cached_property
     def planned(self) -> list[Task]:

@@ -56,6 +56,13 @@ def test_a_crashed_trial_has_no_grade_and_no_answer(saved):
     assert any("no instruction" in note and "'2'" in note for note in log.notes())
 
 
+@pytest.mark.parametrize(("crashes", "status"), [(0, "passed"), (10, "pending_evidence")])
+def test_tasks_whose_every_trial_crashed_count_against_a_claim(saved, crashes, status):
+    path = saved(*(trial(n, 0) | (CRASHED if n >= 20 else {}) for n in range(20 + crashes)))
+    report = judge.grade(path, checks={"did": {"tool_calls": "actions"}}, require={"did": 0.8})
+    assert report.claim.status == status
+
+
 def test_a_trajectory_is_an_answer_with_its_tool_calls(saved):
     log = read_log(saved(trial(7, 1), trial(7, 0)))
     assert [task.question for task in log.tasks] == ["You want order 7 refunded."]
