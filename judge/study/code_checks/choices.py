@@ -9,11 +9,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 _CHOICE = re.compile(r"^([A-Z]|\d+)\) (.*)", re.M)
-_MARKUP = re.compile(r"[*_$`{}]|\\(?:boxed|textbf|text)")
+_MARKUP = re.compile(r'[*_$`{}"“”]|\\(?:boxed|textbf|text)|</?answer>|\[(?=[A-Z]\])|(?<=\[[A-Z])\]')
 # The surest first: the form that Inspect asks for, and then the one that lm-eval's tasks ask for.
 _MARKERS = [
-    re.compile(rf"\banswers?{mark}\s*(?=(.{{0,500}}))", re.I)
-    for mark in (" ?:", r" (?:is|are)\b:?")
+    re.compile(rf"\b{marker}\s*(?:(?:option|choice) )?(?=(.{{0,500}}))", re.I)
+    for marker in (
+        "answers? ?:",
+        r"(?:answers?|(?:correct|right) (?:option|choice)s?) (?:is|are)\b:?",
+    )
 ]
 # In "A town" and "I think", the capital is a word and no letter.
 _LETTER = r"(?![AI] (?!(?:and|or|is|as|because|since)\b)[a-z])\(?(?:[A-Z]+|\d+)\b(?!')\)?"

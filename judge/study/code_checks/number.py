@@ -22,14 +22,17 @@ _SETTLE_IT = "Add `decimal: point` or `decimal: comma` to the check"
 _PERCENT = Decimal("0.01")
 _SCALES = {
     **dict.fromkeys(["%", "percent", "per cent"], _PERCENT),
-    **dict.fromkeys(["thousand", "k", "千"], Decimal(10**3)),
+    "hundred": Decimal(100),
+    **dict.fromkeys(["thousand", "tausend", "тыс", "k", "千"], Decimal(10**3)),
     **dict.fromkeys(["万", "萬", "만"], Decimal(10**4)),
     **dict.fromkeys(["lakh", "lakhs"], Decimal(10**5)),
     **dict.fromkeys(["million", "millions", "millionen", "mio", "m"], Decimal(10**6)),
+    **dict.fromkeys(["millones", "milhões", "milioni", "miljoen", "mln", "млн"], Decimal(10**6)),
     **dict.fromkeys(["crore", "crores"], Decimal(10**7)),
     **dict.fromkeys(["亿", "億", "억"], Decimal(10**8)),
     **dict.fromkeys(["billion", "milliards", "mrd", "bn", "b"], Decimal(10**9)),
-    "trillion": Decimal(10**12),
+    **dict.fromkeys(["milliard", "milliarden", "miliardi", "miljard", "млрд"], Decimal(10**9)),
+    **dict.fromkeys(["trillion", "tn"], Decimal(10**12)),
 }
 _DIGITS = rf"""
     (?: {GROUPED_DIGITS} (?: \.\d+ | ,\d+(?![.,]?\d) )? (?!,\d)  # 1,200.5 and 1 200,5
@@ -59,12 +62,12 @@ _NUMBER = regex.compile(
 )
 _NOT_A_QUANTITY = regex.compile(
     r"""
-    (?=[-\d^*_/\[±+]|\ [±+])  # for speed, all that the rest can begin with
+    (?=[-\d^*_/\[【±+]|\ [±+])  # for speed, all that the rest can begin with
     (?: (?<=\pL)(?:\^[-+]?|(?<!\pL{3})\*\*|_\{?|/\ ?)\d+  # m^2, x_1 and L/100 km
     | (?<=\p{Lu}\p{Lu})-\d[\d.]*  # COVID-19
     | (?<=\p{Latin})(?<!USD|EUR|GBP|CHF|INR|JPY|Rs|\d[eEx])\d[\d.]*  # CO2 and v1.2
     | (?<![\d.,])(?:\d{4}-\d\d-\d\d|\d\d?([./])\d\d?\1(?:\d{4}|\d\d))(?!\d)  # a date
-    | (?<=\d[^\[]{0,300})(?:\[\d+\])+  # a citation
+    | (?<=\d[^\[]{0,300})(?:\[\^?\d+\])+ | 【[\d:]+†[^】]{0,200}】  # a citation
     | (?<=\d%?)\ ?(?:±|\+/-)\ ?[\d.,]*\d  # a margin of error
     )
     """,
@@ -74,7 +77,8 @@ _NOT_A_QUANTITY = regex.compile(
 _PART_OF_MORE = regex.compile(
     r"""
       (?<= [\d%)π]\ ?[-+*/^÷]\ ?[({]? | \d[:.x~万億亿] )  # 7-9, 2 + 9 and 3:09
-    | (?<= (?:√|\b(?:log|ln|sin|cos|tan))\ ?[({]? )
+    | (?<= (?:√(?:\[\d\])?|±|\\overline|\b(?:log|ln|sin|cos|tan))\ ?[({]? )
+    | (?<= \b[a-z]\ ?\+\ ? )  # x + 9
     | (?<= \d\ or\  | (?i:between)\ \S{1,20}\ and\  )
     | (?<= (?<!(?i:from|by)\ [^\s\d]{0,3}) (?<![\d.,])\d[\d.,]{0,20}%?\ to\  )  # not "from 7 to 9"
     """,
@@ -237,7 +241,7 @@ def _two_readings(number: regex.Match[str]) -> str:
 def _numbers_in(text: str) -> list[regex.Match[str]]:
     """Return the numbers in the part of a text that is marked as its answer, or else in all."""
     if marked := _MARKED.findall(text):
-        text = "".join(marked[-1])
+        text = regex.sub(r"^ *- +", "-", "".join(marked[-1]))  # here it is no list's bullet
     if not _DIGIT.search(plain := plain_text(text)):
         return []
     return list(_NUMBER.finditer(_NOT_A_QUANTITY.sub("…", plain)))

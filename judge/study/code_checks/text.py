@@ -160,7 +160,7 @@ _RESPELLINGS = [
         (r"(?<=\d) ?per ?cent\b", "%"),
         (r"&", " and "),
         (r"(?<![\p{Latin}\d])-(\p{Sc})(?=\d)", r"\1-"),
-        (r"(?<=[(\[{]-?[\d.]{1,20}),(?=-?\d)", ", "),  # (1,2) is a pair
+        (r",(?=-?\d)(?<=[(\[{][-\d., ]{0,500}\d,)", ", "),  # (1,2) and [1,2,3] are lists
     ]
 ]
 _INITIALS = regex.compile(r"\b\p{Latin}(?:(?:\.\p{Latin}\b)+|(?:\. \p{Latin}(?=\.))+)")
