@@ -24,6 +24,7 @@ from judge.records.tasks import Task
 from judge.records.verdicts import PairTexts
 from judge.stats.intervals import Bounds
 from synthesis.core.outputs import Answer
+from synthesis.core.secrets import redacted_reply
 
 _MT_BENCH = frozenset({"question_id", "model", "judgment", "score"})
 _MT_BENCH_SCALE = (1.0, 10.0)
@@ -104,8 +105,11 @@ def read_grades(
             drawn[task, *key] += 1
             sample = _sample(row, drawn[task, *key])
             reading.claim((task, sample, *key), "this answer is already graded")
-            graded[key].append(_grade(row, task, sample, threshold, is_mt_bench))
-            texts = _texts(row)
+            grade, texts = _grade(row, task, sample, threshold, is_mt_bench), _texts(row)
+            if any(texts):  # the answer or the reason may repeat a secret, with no name
+                reason, texts = redacted_reply((grade.reason, texts), texts)
+                grade = grade._replace(reason=reason)
+            graded[key].append(grade)
             if texts.question:
                 tasks[task] = Task(id=task, question=texts.question, reference=texts.reference)
             if texts.first:

@@ -41,10 +41,17 @@ _AS_LONG_AS_A_KEY = b"\1" * 20
 # A word that ends a secret's name, and what may stand between the name and its value.
 _WORDS = ("key", "token", "secret", "pass", "pwd", "auth", "cookie", "sig=")
 _WHOLE_WORDS = {"pass": "pass(?:word|wd|phrase)?", "auth": "auth(?:orization)?", "sig=": "sig"}
-_BEFORE_VALUE = r"""[\\"'`*\]]{0,5} {0,20}(?::=|=>|[:=])(?!=)| is:? | provided: """
+_QUALIFIER = r"(?:_?\d{1,2}|_(?:base|prod(?:uction)?|dev|staging|test|live|confirm(?:ation)?))?"
+"""What may follow that word in a name, as in `DB_PASSWORD_PROD` and `API_KEY_2`."""
+_BEFORE_VALUE = (
+    r""": ?str ?=|[\\"'`*\]]{0,5} {0,20}(?::=|=>|[:=])(?!=)| is:? | provided: """
+    r"""|(?:\\*["'],|\\n|\n)\s{0,40}[\\"']{0,4}value[\\"']{0,4}:"""  # after `name: DB_PASSWORD`
+)
 _AFTER_A_FLAG = r"""(?P<flag> |\\*["'],\s{0,40})"""
 _NAMES = {
-    word: re.compile(f"(?P<word>{_WHOLE_WORDS.get(word, word)})(?:{_BEFORE_VALUE}|{_AFTER_A_FLAG})")
+    word: re.compile(
+        f"(?P<word>{_WHOLE_WORDS.get(word, word)}){_QUALIFIER}(?:{_BEFORE_VALUE}|{_AFTER_A_FLAG})"
+    )
     for word in _WORDS
 }
 _VALUE = re.compile(
@@ -64,14 +71,20 @@ _PERHAPS_A_CREDENTIAL = re.compile(
 _NO_CREDENTIAL = re.compile(
     r"(?i)(?:page|next|continuation|idempotency|public|cache|sort|partition|primary|[be]os|pad)"
     r"[-_]?(?:key|token)$|^\[secret$"
+    r"|(?<![a-z])(?:first|second|overall|all|is|did|low|high|band|day)[-_]pass$"
 )
 # Each place has a text that must occur, which is far quicker to look for than the pattern.
 _PLACES = {
-    "://": r"""://(?:[^\s:/@"'\[]{0,100}+:(?!\d+[/?#,])|(?=\w{20,200}+@))"""
+    "://": r"""://(?:[^\s:/@"'\[]{0,100}+:(?!\d+[/?#,])|(?=\w{20,200}+@)"""
+    r"""|[\w.+-]{1,60}+@[\w.-]{1,60}+:(?=[^\s/@]{1,200}+@))"""  # a user such as app@server
     r"""(?P<value>[^\s"'\\]{1,200})@""",
     "curl": r"""\bcurl\b.{0,1000}?(?<![\w-])(?:-u|--user)[ =\\"',]{1,8}[^\s:"']{0,100}:"""
     r"""(?P<value>[^\s"'\\]+)""",
-    "mysql": r"""\bmysql(?:dump)?\b.{0,200}?[ "']-p["']?(?P<value>[^\s"'\\,]+)""",
+    "mysql": r"""\bmysql(?:dump)?(?: \w+)?(?=[\\"', ]{1,8}-)[^;|&\n]{0,200}?[ "']-p["']?"""
+    r"""(?!\d+:\d)(?P<value>[^\s"'\\,]+)""",
+    "password>": r"(?i)<[\w:]{0,30}password>(?P<value>[^\s<]{4,200})</",
+    "password '": r"(?i)\b(?:with|login|encrypted) password '(?P<value>[^\s']{4,200})'",
+    "identified by": r"(?i)\bidentified by '(?P<value>[^\s']{4,200})'",
     "bearer ": r"(?i)\bbearer (?=[\w.~+/-]{0,60}\d)(?P<value>[\w.~+/-]{12,}[\w=]=?)",
     "authorization": r"""(?i)authorization[\\"']{0,4} ?[:=,] ?[\\"']{0,4}(?:bearer|basic|token) """
     r"(?![a-z]+ )(?P<value>[\w.~+/-]{5,}[\w=]=?)",
@@ -211,7 +224,7 @@ def _named_values(text: str, folded: str) -> Iterator[Span]:
                 continue
             # In `password=password` the value may be a variable. In `PASSWORD=abc` it is not.
             is_a_setting = name.isupper() or name[0] in "-?&" or lead.endswith(";")
-            is_literal = is_a_setting and text[start - 1] == "=" == text[found.end("word")]
+            is_literal = is_a_setting and text[start - 1] == "=" and text[start - 2] != " "
             if _is_secret_value(name, value, given["quote"] not in (None, "`") or is_literal):
                 yield start, start + len(value)
 

@@ -263,7 +263,12 @@ def _rewritten(value: Value, rewrite: Callable[[str, str], str], context: str = 
             vars(value := copy(value)).update(changed)  # this also works for a frozen one
     elif isinstance(value, dict):
         names = [_rewritten(name, rewrite) for name in value]
-        parts = [_rewritten(inner, rewrite, f"{name}: ") for name, inner in value.items()]
+        # Lists of headers and of variables have the form {"name": ..., "value": ...}.
+        labels = (value.get("name", name) if name == "value" else name for name in value)
+        parts = [
+            _rewritten(inner, rewrite, f"{label}: ")
+            for label, inner in zip(labels, value.values(), strict=True)
+        ]
         if any(map(is_not, names, value)) or any(map(is_not, parts, value.values())):
             return cast(Value, dict(zip(names, parts, strict=True)))
     elif isinstance(value, list | tuple):

@@ -331,3 +331,18 @@ def test_an_answer_whose_secret_is_gone_neither_passes_nor_fails(project, ask):
         }
     failures = {each["task"]: each.get("failure") for each in project.records("run", "grades")}
     assert failures == {"t0": None, "t1": "redacted", "t2": None, "t3": "redacted"}
+
+
+@pytest.mark.parametrize("command", ["grade", "report"])
+def test_a_secret_that_a_recorded_row_repeats_with_no_name(project, cli, command):
+    secret = made_up("repeated")
+    row = {"question": f"Log in with password={secret}", "reasoning": f"It typed {secret}."}
+    if command == "grade":
+        row |= {"passed": False, "answer": f"I used {secret}."}
+    else:
+        row |= {"first": "old", "second": "new", "winner": "first"}
+    project.rows("recorded.jsonl", [row | {"task": n} for n in range(3)])
+    result = cli(command, "recorded.jsonl", "--out", "shown", "--verbose")
+    written = everything_in("shown")
+    assert re.search(f"It typed {MARK}", written)
+    assert secret not in written + result.output

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from judge.readers.verdicts.formats.common import (
 from judge.readers.verdicts.table import VerdictTable, as_frame
 from judge.records.verdicts import PairTexts, Verdict, VerdictRow
 from synthesis.core.errors import InputError
+from synthesis.core.secrets import may_need_redaction, redacted
 
 _COLUMNS = Columns(
     VERDICTS.fit,
@@ -41,6 +43,7 @@ class _Reader:
         self._groups: dict[str, str] = {}
         self._low, self._high = scale or (-np.inf, np.inf)
         self._texts: dict[str | None, str | None] = {}
+        self._may_hold_a_secret = cache(may_need_redaction)
         self.against_itself = 0
         self.rubrics: list[str] = []
         """For each call, the rubric that its row names, or an empty string."""
@@ -88,8 +91,12 @@ class _Reader:
                 if score is not None and not self._low <= score <= self._high:
                     raise ValueError(f"the score {score:g} is outside the scale that was given")
             if call.texts:  # one answer may stand in many rows, and is kept once
-                shared = (self._texts.setdefault(text, text) for text in call.texts)
-                call = call._replace(texts=PairTexts(*shared))
+                texts = PairTexts(*(self._texts.setdefault(text, text) for text in call.texts))
+                call = call._replace(texts=texts)
+                if any(map(self._may_hold_a_secret, filter(None, texts))):
+                    # An answer or the reason may repeat it, with no name.
+                    reasoning, texts = redacted((call.reasoning, texts))
+                    call = call._replace(reasoning=reasoning, texts=texts)
             task, first, second, share, judge, *rest = call
             names = sys.intern(task), self.arms[first], self.arms[second]
             yield VerdictRow._make((*names, share, self._judges[judge], *rest))
