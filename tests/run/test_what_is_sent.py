@@ -40,7 +40,7 @@ def sent(provider):
 def test_prompts_are_read_from_the_files_that_a_study_names(run, provider):
     Path("my system.txt").write_bytes(b'\xef\xbb\xbfReply as {{"a": 1}}.\r\nBe brief.\r\n')
     Path("user.j2").write_text("In a {{ tone }} tone: {{ question }}\n")
-    run({"system": "my system.txt", "prompt": "user.j2"})
+    run({"system": "my system.txt", "prompt": "user.j2\n"})  # as a block of YAML ends
     assert sent(provider) == [
         'Reply as {{"a": 1}}.\nBe brief.',
         "In a warm tone: When do you close?",

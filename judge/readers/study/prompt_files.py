@@ -31,6 +31,7 @@ def named_file(given: str, folder: Path, setting: str) -> Path | None:
 
     Raises InputError for what looks like the name of a file that does not exist.
     """
+    given = given.strip()  # a name in one of YAML's blocks ends in a line break
     if os.path.isfile(path := folder / given):  # noqa: PTH113 (Path raises for a long text)
         return path
     if looks_like_a_file(given):

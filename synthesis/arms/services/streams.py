@@ -22,9 +22,10 @@ _FAILURE = re.compile(
 )
 # Where an event names its kind or its outcome. The last is the end of a workflow in Dify.
 _OUTCOMES = jmespath.compile(
-    "[type, event, status, finishReason, choices[0].finish_reason,"
+    "[type, event, status, finishReason, finish_reason, choices[0].finish_reason,"
     " event == 'workflow_finished' && data.error && 'error']"
 )
+_ERROR_FIELDS = ("error", "errors", "error_message", "errorMessage")
 # An event that shows that a stream is in a known format, and the event that it must then have.
 _KNOWN_ENDINGS = (
     ("type == 'response.created'", "type == 'response.completed'"),  # OpenAI's Responses
@@ -55,7 +56,7 @@ class Stream:
             outcomes = [str(outcome) for outcome in _OUTCOMES.search(event)]
             if any(kind.startswith("tool") for kind in outcomes[:2]):
                 continue  # an agent may get over the failure of a tool
-            if event.get("error") or any(map(_FAILURE.fullmatch, outcomes)):
+            if any(map(event.get, _ERROR_FIELDS)) or any(map(_FAILURE.fullmatch, outcomes)):
                 raise _broke_off(f"with the event {json.dumps(event, ensure_ascii=False)}")
         if done:
             is_complete = self._has(done)

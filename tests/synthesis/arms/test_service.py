@@ -139,6 +139,9 @@ VERCEL_4 = {"Content-Type": "text/plain", "X-Vercel-AI-Data-Stream": "v1"}
     [
         events(HALF, {"event": "error", "message": "busy"}),
         events(HALF, {"status": "failed"}),
+        events(HALF, {"finish_reason": "error"}),
+        events(HALF, {"errors": [{"message": "busy"}]}),
+        events(HALF, {"error_message": "busy"}),
         events(HALF, "Error: busy"),
         events("We clo", "[ERROR] busy"),
         events(HALF, delta("error"), "[DONE]"),
