@@ -235,7 +235,10 @@ class StudyBuilder:
     def _prompt_arm(self, path: Path) -> dict[str, Any]:
         """Return the arm for a prompt file, which is a system prompt if it has no variable."""
         if not self._model:
-            raise InputError("Comparing prompts needs --model, to answer with, and --tasks.")
+            raise InputError(
+                f"{path} is not a file of answers, so it is taken for a prompt. "
+                "A prompt needs --model, to answer with, and --tasks."
+            )
         arm = {"model": {"name": self._model, "max_tokens": self._max_tokens}}
         text = read_template(path)
         return {**arm, "prompt" if variables(text) else "system": text}

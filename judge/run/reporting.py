@@ -21,6 +21,7 @@ from judge.run.schedulers.pass_rates import PassRateStop, counted_grades
 from judge.study.claim import ClaimSpec
 
 _SECOND_LOOK = DoubtKind("second_look", "informs")
+_OUTDATED_CHECKS = DoubtKind("outdated_checks", "informs")
 
 
 def report_on_run(
@@ -76,7 +77,15 @@ def _graded(
     grades = counted_grades(run) if run.study.stops_on_pass_rates else grades_of_run(run, tag)
     if labels is not None:
         grades.add_labels(labels)
-    return with_grades(report, grades, pairs)
+    report = with_grades(report, grades, pairs)
+    if not run.manifest.has_outdated_checks:
+        return report
+    finding = (
+        "These grades were stored under earlier rules of the checks by code, which passed some "
+        "wrong answers and failed some right ones. Run the study again to grade the same answers "
+        "by today's rules."
+    )
+    return report.with_doubts(_OUTDATED_CHECKS.note(finding))
 
 
 def _claimed(report: Report, run: RunFolder, claim: ClaimSpec | None, with_claim: bool) -> Report:

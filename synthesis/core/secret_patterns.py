@@ -82,6 +82,11 @@ _PLACES = {
     r"""(?P<value>[^\s"'\\]+)""",
     "mysql": r"""\bmysql(?:dump)?(?: \w+)?(?=[\\"', ]{1,8}-)[^;|&\n]{0,200}?[ "']-p["']?"""
     r"""(?!\d+:\d)(?P<value>[^\s"'\\,]+)""",
+    "sshpass": r"""\bsshpass[\\"', ]{1,8}-p[\\"', ]{0,8}(?P<value>[^\s"'\\,]+)""",
+    " login -": r"""\b(?:docker|podman|az) login(?= -)[^;|&\n]{0,200}? -p ["']?"""
+    r"""(?P<value>[^\s"'\\]+)""",
+    "redis-cli": r"""\bredis-cli(?= -)[^;|&\n]{0,200}? -a ["']?(?P<value>[^\s"'\\]+)""",
+    "auth=(": r"""\bauth=\([^,()\n]{1,100}, ?\\*["'](?P<value>[^\s"'\\]{4,200})""",
     "password>": r"(?i)<[\w:]{0,30}password>(?P<value>[^\s<]{4,200})</",
     "password '": r"(?i)\b(?:with|login|encrypted) password '(?P<value>[^\s']{4,200})'",
     "identified by": r"(?i)\bidentified by '(?P<value>[^\s']{4,200})'",

@@ -40,6 +40,12 @@ def test_a_stored_manifest_is_read_as_plain_facts(folder, facts):
     assert (*rules, read.scrub_names, read.possible_damage) == facts
 
 
+@pytest.mark.parametrize(("folder", "is_outdated"), [("graded", True), ("stopped", False)])
+def test_a_report_says_when_its_stored_grades_follow_earlier_rules(folder, is_outdated):
+    notes = judge.analyze(TESTS / "released_4467bac" / folder).notes
+    assert any("earlier rules of the checks" in note for note in notes) == is_outdated
+
+
 @pytest.mark.parametrize("damage", [{"methods": 3}, {"study": None}, {"study": {"checks": [1]}}])
 def test_a_damaged_manifest_of_format_1_is_named(damage):
     shutil.copytree(TESTS / "format1/run", "run")

@@ -22,6 +22,7 @@ _MARKERS = [
 _LETTER = r"(?![AI] (?!(?:and|or|is|as|because|since)\b)[a-z])\(?(?:[A-Z]+|\d+)\b(?!')\)?"
 _LETTERS = re.compile(rf"{_LETTER}(?:(?:[ ,/&]|\b(?:and|or|AND|OR)\b)*+{_LETTER})*+")
 _LABEL = re.compile(r"(?<![\w'])([A-Z])\)|^([A-Z])[.:] ", re.M)
+_DENIED_LABEL = re.compile(r"(?i:\bnot|n['\u2019]t)(?: be)?(?i: option| choice)? \(?[A-Z]\)")
 
 
 class MultipleChoice(NamedTuple):
@@ -48,13 +49,14 @@ class MultipleChoice(NamedTuple):
         if alone := set[str]().union(*map(self._alone, answer.splitlines())):
             return alone
         # In prose, an answer must label its choice, and may name no other.
+        answer = _DENIED_LABEL.sub("", answer)
         labels = {one or other for one, other in _LABEL.findall(answer)} & self.texts.keys()
         words = f" {_words(answer)} "
         return labels and labels | {k for k, t in self.texts.items() if f" {_words(t)} " in words}
 
     def _alone(self, line: str) -> set[str]:
         """Return the choices of a line that holds only their letters, or one choice's text."""
-        bare = line.strip().rstrip(".")
+        bare = re.sub(r"(?i)^(?:option|choice) (?=\(?\w\)?$)", "", line.strip().rstrip("."))
         named = {key for key, text in self.texts.items() if bare.lower() == text.lower() != ""}
         if named and not (bare.isalpha() and bare in self.texts):
             return named

@@ -41,7 +41,8 @@ _DIGITS = rf"""
       | \d+(?:\.\d+)? | (?<![\w.])\.\d+ )
 """
 _DIGIT = regex.compile(r"\d")
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|INR|JPY|Rs\.?)"
+_CURRENCY_CODES = "USD|EUR|GBP|CHF|INR|JPY|CNY|CAD|AUD|RMB|RM|Rp|Rs"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|Rs\.|{_CURRENCY_CODES})"
 _NUMBER = regex.compile(
     rf"""
     (?=[-.\dA-Zmn\p{{Sc}}负負零])  # for speed, all that the rest can begin with
@@ -55,7 +56,7 @@ _NUMBER = regex.compile(
           | \^(?P<power>-?\d+(?!\.?\d)) )?
     )
     (?: \ ?(?P<scale> % | [千万萬亿億만억](?![米克瓦卡큼]) | (?=\w\w)(?i:\L<scales>)\b )
-      | (?P<scale> k | (?(currency)[KMBm]|(?!)) )\b )?
+      | (?P<scale> [kM] | (?(currency)[KBm]|(?!)) )\b )?
     """,
     regex.VERBOSE,
     scales=[name for name in _SCALES if len(name) > 1],
@@ -65,20 +66,23 @@ _NOT_A_QUANTITY = regex.compile(
     (?=[-\d^*_/\[【±+]|\ [±+])  # for speed, all that the rest can begin with
     (?: (?<=\pL)(?:\^[-+]?|(?<!\pL{3})\*\*|_\{?|/\ ?)\d+  # m^2, x_1 and L/100 km
     | (?<=\p{Lu}\p{Lu})-\d[\d.]*  # COVID-19
-    | (?<=\p{Latin})(?<!USD|EUR|GBP|CHF|INR|JPY|Rs|\d[eEx])\d[\d.]*  # CO2 and v1.2
+    | (?<=\p{Latin})(?<!\L<currencies>|\d[eEx])\d[\d.]*  # CO2 and v1.2
     | (?<![\d.,])(?:\d{4}-\d\d-\d\d|\d\d?([./])\d\d?\1(?:\d{4}|\d\d))(?!\d)  # a date
     | (?<=\d[^\[]{0,300})(?:\[\^?\d+\])+ | 【[\d:]+†[^】]{0,200}】  # a citation
     | (?<=\d%?)\ ?(?:±|\+/-)\ ?[\d.,]*\d  # a margin of error
     )
     """,
     regex.VERBOSE,
+    currencies=_CURRENCY_CODES.split("|"),
 )
-# Each matches at the start of a number that is only the end of a range, a time, a sum or a root.
+# Each matches at the start of a number that is only the end of a range, a time, a sum or a bound.
 _PART_OF_MORE = regex.compile(
     r"""
       (?<= [\d%)π]\ ?[-+*/^÷]\ ?[({]? | \d[:.x~万億亿] )  # 7-9, 2 + 9 and 3:09
     | (?<= (?:√(?:\[\d\])?|±|\\overline|\b(?:log|ln|sin|cos|tan))\ ?[({]? )
+    | (?<= ^\(?(?:-?[\d.]{1,20},\ ){1,20} )  # an answer that is only a list, such as 3, 9
     | (?<= \b[a-z]\ ?\+\ ? )  # x + 9
+    | (?<= (?:^|[\s(])[<>]=? | (?:[<>]=|\ <|^<|\w\ >)\ ? )  # <9, but not <b>9 or -> 9
     | (?<= \d\ or\  | (?i:between)\ \S{1,20}\ and\  )
     | (?<= (?<!(?i:from|by)\ [^\s\d]{0,3}) (?<![\d.,])\d[\d.,]{0,20}%?\ to\  )  # not "from 7 to 9"
     """,

@@ -26,6 +26,7 @@ _OUTCOMES = jmespath.compile(
     " event == 'workflow_finished' && data.error && 'error']"
 )
 _ERROR_FIELDS = ("error", "errors", "error_message", "errorMessage")
+_STATUS_FIELDS = ("code", "status", "status_code", "statusCode")
 # An event that shows that a stream is in a known format, and the event that it must then have.
 _KNOWN_ENDINGS = (
     ("type == 'response.created'", "type == 'response.completed'"),  # OpenAI's Responses
@@ -56,7 +57,7 @@ class Stream:
             outcomes = [str(outcome) for outcome in _OUTCOMES.search(event)]
             if any(kind.startswith("tool") for kind in outcomes[:2]):
                 continue  # an agent may get over the failure of a tool
-            if any(map(event.get, _ERROR_FIELDS)) or any(map(_FAILURE.fullmatch, outcomes)):
+            if _holds_an_error(event) or any(map(_FAILURE.fullmatch, outcomes)):
                 raise _broke_off(f"with the event {json.dumps(event, ensure_ascii=False)}")
         if done:
             is_complete = self._has(done)
@@ -69,6 +70,16 @@ class Stream:
 
     def _has(self, path: str) -> bool:
         return any(map(jmespath.compile(path).search, self.events))
+
+
+def _holds_an_error(event: dict[str, Any]) -> bool:
+    """Say whether an event has an error's field, a failed HTTP status, or FastAPI's lone detail."""
+    return (
+        any(map(event.get, _ERROR_FIELDS))
+        or any(event.get(field) in range(400, 600) for field in _STATUS_FIELDS if field in event)
+        or any(event.get(field) is False for field in ("success", "ok"))
+        or list(event) == ["detail"]
+    )
 
 
 def is_cumulative(pieces: list[str], earlier: bool | None) -> bool | None:

@@ -213,6 +213,16 @@ def test_the_verifier_rules_on_each_claim_and_needs_a_source(project, provider, 
 
 
 @pytest.mark.slow
+def test_an_answer_with_no_text_is_not_sent_to_the_verifier(project, provider, context_study):
+    rows = [{"id": i, "answer": "", "tool_calls": [{"name": "search"}]} for i in range(3)]
+    project.rows("agent.jsonl", rows)
+    project.arms = {"retrieval": project.arms["retrieval"], "agent": {"answers": "agent.jsonl"}}
+    provider.models["verifier"] = lambda asked: json.dumps({"claims": []})
+    judge.run_study(context_study(verifier={"model": provider.model("verifier")}))
+    assert len(provider.calls_to("verifier")) == 3
+
+
+@pytest.mark.slow
 def test_a_runs_own_contexts_are_scored_and_can_be_claimed(project, context_study, ask, cli):
     row = {"id": "0", "question": "When do we deploy?", "relevant": ["docs/guide.md"]}
     project.rows("tasks.jsonl", [row])
