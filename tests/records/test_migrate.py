@@ -42,7 +42,7 @@ def test_a_stored_manifest_is_read_as_plain_facts(folder, facts):
 
 @pytest.mark.parametrize(("folder", "is_outdated"), [("graded", True), ("stopped", False)])
 def test_a_report_says_when_its_stored_grades_follow_earlier_rules(folder, is_outdated):
-    notes = judge.analyze(TESTS / "released_4467bac" / folder).notes
+    notes = judge.analyze(shutil.copytree(TESTS / "released_4467bac" / folder, "run")).notes
     assert any("earlier rules of the checks" in note for note in notes) == is_outdated
 
 
