@@ -56,10 +56,11 @@ class MultipleChoice(NamedTuple):
 
     def _alone(self, line: str) -> set[str]:
         """Return the choices of a line that holds only their letters, or one choice's text."""
-        bare = re.sub(r"(?i)^(?:option|choice) (?=\(?\w\)?$)", "", line.strip().rstrip("."))
+        bare = line.strip().rstrip(".")
         named = {key for key, text in self.texts.items() if bare.lower() == text.lower() != ""}
         if named and not (bare.isalpha() and bare in self.texts):
             return named
+        bare = re.sub(r"(?i)^(?:option|choice) (?=\(?\w\)?$)", "", bare)
         is_list = _LETTERS.fullmatch(bare) or re.fullmatch(r"\(?[a-z]\)?(?:, ?[a-z])*", bare)
         return self._leading(bare.upper()) if is_list else set()
 

@@ -56,6 +56,12 @@ def test_an_answer_passes_only_for_the_letters_that_it_chooses(answer, chosen):
         assert (asked.fault(answer) is None) == (right == chosen), right
 
 
+def test_a_choice_may_itself_be_called_an_option():
+    asked = multiple_choice("Which?\n\nA) Option 1\nB) Option 2", "B) Option 2")
+    assert asked.fault("Option 2") is None
+    assert asked.fault("Option 1") == "It chooses A, and B was expected."
+
+
 @pytest.mark.parametrize(
     ("question", "reference"),
     [
