@@ -213,6 +213,9 @@ class Provider:
     def model(self, name="judge", **settings):
         return {"name": f"openai/{name}", "api_base": f"{self.url}/v1", **settings}
 
+    def judge_flags(self):
+        return ["--judge", "openai/judge", "--api-base", f"{self.url}/v1"]
+
     def calls_to(self, name="judge"):
         return [r for r in self.requests if r.model == name and not r.is_probe]
 

@@ -133,15 +133,7 @@ def test_a_real_terminal_shows_twenty_lines_at_most(troubled):
 @pytest.mark.slow
 def test_many_arms_fit_and_pick_ends_with_one_line(project, provider, short):
     project.plant(**{f"prompt-number-{n}": [3 * (n < 4)] * 14 for n in range(8)})
-    model = provider.model()
-    arguments = [
-        "--tasks",
-        "tasks.jsonl",
-        "--judge",
-        model["name"],
-        "--api-base",
-        model["api_base"],
-    ]
+    arguments = ["--tasks", "tasks.jsonl", *provider.judge_flags()]
     files = [arm["answers"] for arm in project.arms.values()]
     last = short("pick", *files, *arguments, "--out", "run").splitlines()[-1]
     assert last.startswith("These 4 of 8 arms cannot be told apart: prompt-number-")

@@ -67,15 +67,7 @@ def test_no_arm_wins_on_damaged_or_missing_evidence(project, provider, flaw):
 @pytest.mark.slow
 def test_the_command_ends_with_the_best_arm_and_its_study_file_repeats_it(project, provider, cli):
     project.plant(a=[0] * 20, b=[3] * 20, c=[1] * 20)
-    model = provider.model()
-    arguments = [
-        "--tasks",
-        "tasks.jsonl",
-        "--judge",
-        model["name"],
-        "--api-base",
-        model["api_base"],
-    ]
+    arguments = ["--tasks", "tasks.jsonl", *provider.judge_flags()]
     output = cli("pick", "a.jsonl", "b.jsonl", "c.jsonl", *arguments, "--out", "run").stdout
     assert "The best of 3 arms is b (" in output
     assert re.search(r"b beat c on \d+ tasks, by \+2.00 \[\+", output)
