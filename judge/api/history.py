@@ -13,9 +13,10 @@ from judge.workflows.history import history_of
 
 @with_options
 def history(folder: AnyPath = ".", **options: Unpack[HistoryOptions]) -> History:
-    """List the runs under a folder, oldest first, with each one's verdict, effect and cost.
+    """List the runs under a folder, oldest first, with each one's result, cost and git commit.
 
-    Runs with another judge, rubric or set of tasks are marked as not comparable.
+    Comparisons, picks and gradings are all listed. Runs with another judge, rubric or set of tasks
+    are marked as not comparable.
 
     Args:
         folder: Where to look for run folders, at any depth.

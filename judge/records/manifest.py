@@ -34,6 +34,15 @@ class LedgerEntry(BaseModel):
     declined: bool = False
 
 
+class Checkout(BaseModel):
+    """The state of the git repository in which a run was begun."""
+
+    commit: str | None = None
+    has_changes: bool | None = None
+    """Whether a tracked file differed from that commit."""
+    why_unknown: str | None = None
+
+
 class Manifest(BaseModel):
     """The content of manifest.json."""
 
@@ -66,6 +75,8 @@ class Manifest(BaseModel):
     """By arm, then by task."""
     packages: dict[str, str]
     platform: str
+    checkout: Checkout = Checkout(why_unknown="The run did not record its commit.")
+    """It is in no hash, so the same study at a later commit resumes the same run."""
 
     # These are never written. `migrate` sets them for a run that was made under other rules.
     has_retired_rules: bool = Field(False, exclude=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,10 +13,12 @@ from pydantic import BaseModel
 from judge.assessors.prompts import fixed_text, instructions
 from judge.readers.study.inputs import Inputs
 from judge.readers.tables.answers import AnswerFile
-from judge.records.manifest import Manifest
+from judge.records.manifest import Checkout, Manifest
 from judge.records.registration import registration_of
 from judge.study.rubric import Rubric
 from synthesis.context import notes
+from synthesis.context.evidence.git import Repository
+from synthesis.core.errors import InputError
 from synthesis.core.hashing import digest
 from synthesis.core.models import ModelSpec
 
@@ -51,7 +54,16 @@ def describe(inputs: Inputs, salt: str, audited_rubrics: list[Rubric] | None) ->
         ledgers=inputs.ledgers,
         packages=_installed_versions(),
         platform=f"Python {platform.python_version()}, {platform.system()} {platform.machine()}",
+        checkout=_checkout_of(inputs.folder),
     )
+
+
+def _checkout_of(folder: Path) -> Checkout:
+    try:
+        repository = Repository(folder)
+        return Checkout(commit=repository.commit, has_changes=repository.has_changes)
+    except InputError:  # git's own message is not stored, since it holds this machine's paths
+        return Checkout(why_unknown="Git found no commit in the folder of the study.")
 
 
 def _notes_on_files(inputs: Inputs) -> Iterator[str]:

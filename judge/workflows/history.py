@@ -73,7 +73,15 @@ def _summarize(run: RunFolder) -> _Summary:
         "rubric": [hashes.get("rubric"), checks],
         "tasks": [(k, t.for_arms().text, t.reference) for k, t in sorted(run.tasks.items())],
     }
-    shared = {"cost_usd": report.run and report.run.spent_usd, "pass_rates": _pass_rates(report)}
+    checkout = run.manifest.checkout
+    shared = {
+        "commit": checkout.commit,
+        "has_changes": checkout.has_changes,
+        "unknown": {"commit": checkout.why_unknown} if checkout.why_unknown else {},
+        "claim": report.claim and report.claim.status,
+        "cost_usd": report.run and report.run.spent_usd,
+        "pass_rates": _pass_rates(report),
+    }
     return _Summary(
         began or (run.path / MANIFEST).stat().st_mtime,
         run.manifest.follows is not None,
@@ -86,9 +94,13 @@ def _summarize(run: RunFolder) -> _Summary:
 def _results(report: Report) -> list[dict[str, Any]]:
     if best := report.best:
         verdict = "better" if best.arm else "inconclusive" if best.is_valid else "invalid"
-        return [{"candidate": best.arm, "verdict": verdict, "contenders": best.contenders}]
+        found = {"candidate": best.arm, "verdict": verdict, "contenders": best.contenders}
+        return [{"kind": "pick"} | found]
+    if not report.comparisons:
+        return [{"kind": "grading", "verdict": None if report.is_valid else "invalid"}]
     names = ("baseline", "candidate", "verdict", "delta", "win_rate")
-    return [{name: getattr(each, name) for name in names} for each in report.comparisons] or [{}]
+    figures = ({name: getattr(each, name) for name in names} for each in report.comparisons)
+    return [{"kind": "comparison"} | each for each in figures]
 
 
 def _pass_rates(report: Report) -> dict[str, dict[str, Estimate]]:
@@ -100,9 +112,12 @@ def _pass_rates(report: Report) -> dict[str, dict[str, Estimate]]:
 
 def _in_series(summaries: list[_Summary]) -> Iterator[PastRun]:
     seen: list[dict[str, str]] = []
-    before = summaries[0].conditions
+    latest: dict[str, dict[str, str]] = {}
     for began, _, folder, conditions, entries in summaries:
-        comparable = not seen or conditions in seen
+        # A grading between two comparisons does not part them, so each kind follows its own.
+        kind = entries[0]["kind"]
+        before, latest[kind] = latest.get(kind, conditions), conditions
+        comparable = conditions == before or conditions in seen
         if conditions not in seen:
             seen.append(conditions)
         for entry in entries:
@@ -114,4 +129,3 @@ def _in_series(summaries: list[_Summary]) -> Iterator[PastRun]:
                 changed=[name for name in conditions if conditions[name] != before[name]],
                 **entry,
             )
-        before = conditions

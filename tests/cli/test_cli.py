@@ -1,6 +1,8 @@
 import json
 import re
 import time
+import tomllib
+from pathlib import Path
 
 import pytest
 import yaml
@@ -100,3 +102,8 @@ def test_the_judge_can_be_shown_a_column(project, provider):
     project.rows("tasks.jsonl", [{"id": "t0", "question": "Sum up.", "article": "The source."}])
     judge.run_study(project.study(judge={"models": provider.model(), "show": "article"}))
     assert "<material>\narticle: The source.\n</material>" in provider.requests[0].text
+
+
+def test_the_version_is_the_packages(cli):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert cli("--version").stdout == f"blind-judge {project['version']}\n"

@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import accumulate
 from typing import Any
 
-from judge.analysis.wording import counted, dollars, percent, rate_range, signed_range
+from judge.analysis.wording import counted, dollars, rate_range, signed_range
 from judge.results.figures import Estimate
 from judge.results.history import History, PastRun
 from judge.views.document import Chart, Charts, Document, Paragraph, Prose, Table, bullets, sentence
@@ -14,7 +13,7 @@ from judge.views.layouts.shared import short_time
 
 _CAPTION = (
     "A line joins runs only if they have the same judge, rubric and tasks. A grey dot cannot be "
-    "compared with the latest run."
+    "compared with the latest run of its kind."
 )
 
 
@@ -47,8 +46,10 @@ def _latest_runs(history: History, numbers: dict[str, int]) -> Prose:
     for run in reversed(history.runs):
         found = ", ".join(filter(None, [run.verdict, _effect(run)]))
         parts = [": ".join(filter(None, [_arms(run), found])), _pass_rates(run)]
+        parts += [f"claim: {run.claim}"] if run.claim else []
         parts += [] if run.cost_usd is None else [dollars(run.cost_usd)]
         start = f"Run {numbers[run.folder]}, {short_time(run.time)} UTC"
+        start += f", at {_commit(run)}" if run.commit else ""
         start += f", {_change(run)}" if run.changed and run is firsts[run.folder] else ""
         text = f"{start}: {'; '.join(filter(None, parts))}."
         lines.append(Paragraph(text, "item", 3, advice=f"({run.folder})"))
@@ -61,14 +62,20 @@ def _table(history: History, numbers: dict[str, int], has_several_series: bool) 
     columns: dict[str, Sequence[object]] = {
         "Run": [numbers[run.folder] for run in runs],
         "Time (UTC)": [short_time(run.time) for run in runs],
+        "Commit": list(map(_commit, runs)) if any(run.commit for run in runs) else [],
         "Arms": list(map(_arms, runs)),
         "Verdict": [run.verdict or "" for run in runs],
         "Effect": list(map(_effect, runs)),
         "Pass rates": list(map(_pass_rates, runs)),
+        "Claim": [run.claim or "" for run in runs],
         "Cost of the run": [dollars(run.cost_usd) for run in runs],
         "Series": series if has_several_series else [],
     }
     return Table.of_columns({name: cells for name, cells in columns.items() if any(cells)})
+
+
+def _commit(run: PastRun) -> str:
+    return run.commit[:7] + " with changes" * bool(run.has_changes) if run.commit else "unknown"
 
 
 def _arms(run: PastRun) -> str:
@@ -86,14 +93,15 @@ def _effect(run: PastRun) -> str:
 
 def _pass_rates(run: PastRun) -> str:
     return "; ".join(
-        f"{arm}, {check}: {percent(rate.estimate)} (n={rate.n:,})"
+        f"{arm}, {check}: {rate_range(rate)}, n={rate.n:,}"
         for arm, checks in run.pass_rates.items()
+        if run.verdict != "invalid"
         for check, rate in checks.items()
     )
 
 
 def _change(run: PastRun) -> str:
-    return f"not comparable with the run before (other {', '.join(run.changed)})"
+    return f"not comparable with the {run.kind} before (other {', '.join(run.changed)})"
 
 
 def _charts(history: History, numbers: dict[str, int]) -> Iterator[Chart]:
@@ -101,11 +109,15 @@ def _charts(history: History, numbers: dict[str, int]) -> Iterator[Chart]:
     entries = Counter(run.folder for run in history.runs)
     lines: dict[str, dict[Hashable, dict[int, Any]]] = defaultdict(lambda: defaultdict(dict))
     # A line that passed over a run of another series would seem to join it, so each change ends it.
-    changes = {run.folder: int(bool(run.changed)) for run in history.runs}
-    stretches = dict(zip(changes, accumulate(changes.values()), strict=True))
+    changes: Counter[str] = Counter()
+    stretches = {}
+    for run in {run.folder: run for run in history.runs}.values():
+        changes[run.kind] += bool(run.changed)
+        stretches[run.folder] = run.kind, changes[run.kind]
+    latest_series = {run.kind: run.series for run in history.runs}
 
     def add(title: str, line: Hashable, run: PastRun, label: str, value: Estimate) -> None:
-        number, is_current = numbers[run.folder], run.series == history.runs[-1].series
+        number, is_current = numbers[run.folder], run.series == latest_series[run.kind]
         point = {"x": number, "label": f"Run {number}, {label}", "current": is_current}
         lines[title][stretches[run.folder], line][number] = point | value.model_dump()
 

@@ -33,6 +33,12 @@ class Repository:
     def root(self) -> Path:
         return (self.path / self._text("rev-parse", "--show-cdup")).resolve()
 
+    @property
+    def has_changes(self) -> bool:
+        """Whether a tracked file in the working tree differs from the last commit."""
+        status = ("status", "--porcelain", "--untracked-files=no")
+        return bool(self._text("--no-optional-locks", "-c", "core.fsmonitor=", *status))
+
     @cached_property
     def cut_at(self) -> set[str]:
         """Return the commits whose parents a shallow clone lacks. They seem to add every file."""
