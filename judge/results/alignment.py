@@ -1,7 +1,7 @@
 """What came of fitting a judge to human labels."""
 
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -76,6 +76,8 @@ class AlignmentCost(Result):
 
 class Alignment(ResultWithDoubts):
     """Whether changes to a judge made it agree better with human labels."""
+
+    _ROWS: ClassVar = "disagreements"
 
     format: int = FORMAT
     name: str

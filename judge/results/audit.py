@@ -1,6 +1,7 @@
 """What an audit finds about each judge."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -59,6 +60,8 @@ class JudgeAudit(Result):
 
 class Audit(ResultWithDoubts):
     """How far each judge can be trusted, and how often the judges agree."""
+
+    _ROWS: ClassVar = "judges"
 
     format: int = FORMAT
     name: str

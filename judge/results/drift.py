@@ -1,5 +1,7 @@
 """What a drift check finds."""
 
+from typing import ClassVar
+
 from pydantic import Field
 
 from judge.results.doubts import Doubt, ResultWithDoubts
@@ -64,6 +66,8 @@ class RoundResult(Result):
 
 class Drift(ResultWithDoubts):
     """Whether a judge's verdicts on the same pairs, or its grades, have changed, and how."""
+
+    _ROWS: ClassVar = "shifts"
 
     format: int = FORMAT
     name: str

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated, overload
+from typing import TYPE_CHECKING, Annotated, ClassVar, overload
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from judge.stats.intervals import Interval
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 
@@ -23,6 +26,24 @@ class Result(BaseModel):
 
     # A command uses few of the results, so each is compiled when it is first needed.
     model_config = ConfigDict(allow_inf_nan=False, extra="forbid", frozen=True, defer_build=True)
+
+    _ROWS: ClassVar[str] = ""
+    """The field whose items are the rows of its table. Without one, the table has one row."""
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """Return the result as a table, whose columns are named by their paths in its JSON."""
+        import pandas as pd
+
+        if not self._ROWS:
+            rows = [self.model_dump(mode="json")]
+        else:
+            rows = self.model_dump(mode="json", include={self._ROWS})[self._ROWS]
+        if isinstance(rows, dict):
+            rows = [{self._ROWS.removesuffix("s"): name} | row for name, row in rows.items()]
+        table = pd.json_normalize(rows)
+        # An estimate that is null in some rows only would get an empty column beside its parts.
+        split = (name for name in table if table.columns.str.startswith(f"{name}.").any())
+        return table.drop(columns=list(split))
 
     def _repr_html_(self) -> str | None:
         """Return the HTML that a notebook shows. With None, it shows the result's repr."""

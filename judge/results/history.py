@@ -1,6 +1,6 @@
 """A project's runs over time."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from judge.results.claim import ClaimStatus
 from judge.results.doubts import Doubt, ResultWithDoubts
@@ -49,6 +49,8 @@ class PastRun(Result):
 
 class History(ResultWithDoubts):
     """The runs under a folder, oldest first."""
+
+    _ROWS: ClassVar = "runs"
 
     format: int = FORMAT
     name: str

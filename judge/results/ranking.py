@@ -1,5 +1,7 @@
 """Arms in order, and which neighbours cannot be told apart."""
 
+from typing import ClassVar
+
 from pydantic import Field
 
 from judge.results.doubts import Doubt, ResultWithDoubts
@@ -26,6 +28,8 @@ class Neighbours(Result):
 
 class Ranking(ResultWithDoubts):
     """Arms in order, with whether each can be told apart from the next."""
+
+    _ROWS: ClassVar = "arms"
 
     format: int = FORMAT
     name: str

@@ -1,5 +1,7 @@
 """How well ranked lists find their gold items."""
 
+from typing import ClassVar
+
 from judge.results.claim import Claim
 from judge.results.doubts import Doubt, ResultWithDoubts
 from judge.results.figures import FORMAT, Estimate, Number, Result
@@ -43,6 +45,8 @@ class SystemComparison(Result):
 
 class RetrievalReport(ResultWithDoubts):
     """The scores of one or more retrieval systems on the same tasks."""
+
+    _ROWS: ClassVar = "systems"
 
     format: int = FORMAT
     name: str

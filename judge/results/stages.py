@@ -1,8 +1,9 @@
 """The results of doing one part of a study alone: a stage, a task, or a labelling page."""
 
 from pathlib import Path
+from typing import ClassVar
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from judge.records.tasks import Task
 from judge.records.verdicts import Verdict
@@ -12,10 +13,8 @@ from synthesis.context.evidence.record import Provenance
 from synthesis.core.outputs import DECLINED, Answer, Note
 
 
-class Collected(Provenance):
+class Collected(Provenance, Result):
     """The evidence that was collected for a study, and where it came from."""
-
-    model_config = ConfigDict(frozen=True)
 
     format: int = FORMAT
     file: Path
@@ -24,6 +23,8 @@ class Collected(Provenance):
 
 class Synthesized(Result):
     """The notes that synthesis wrote, and the folder that holds them."""
+
+    _ROWS: ClassVar = "notes"
 
     format: int = FORMAT
     folder: Path
@@ -41,6 +42,8 @@ class LabelPage(Result):
 
 class TaskDetail(Result):
     """One task with all its answers and verdicts."""
+
+    _ROWS: ClassVar = "answers"
 
     format: int = FORMAT
     task: Task
