@@ -88,6 +88,8 @@ class Manifest(BaseModel):
     """Where the names of the authors' models and vendors were replaced in what the judge saw."""
     stopping: Literal["horizon", "confidence_sequence"] = Field("horizon", exclude=True)
     """The rule by which it stopped early, on which the validity of its intervals rests."""
+    decided_by_size: bool = Field(False, exclude=True)
+    """Whether its metric gives the direction of a verdict, in place of the pairs won."""
     possible_damage: list[DamageKind] = Field([], exclude=True)
     """The kinds of damage that the run did not prevent, so that its report must look for them."""
     unrecorded: list[str] = Field([], exclude=True)

@@ -163,6 +163,9 @@ class Rule(Result):
     """What the verdict was decided by."""
 
     metric: Metric
+    """What measures the size of the effect, and so gives the units of `min_effect` and `margin`."""
+    direction: Literal["pairs_won", "metric"] = "metric"
+    """What decides whether the candidate is better or worse."""
     alpha: float
     """The significance level. Intervals have a confidence of 1 - alpha."""
     min_effect: float
@@ -171,6 +174,11 @@ class Rule(Result):
     """The largest difference that still counts as equivalent."""
     sequential: bool = False
     """Whether the intervals and p-values allow for stopping early."""
+
+    @property
+    def no_effect(self) -> float:
+        """The metric's value when the arms are equally good."""
+        return 0.0 if self.metric == "delta" else 0.5
 
 
 class _Headline(Result):
@@ -251,8 +259,15 @@ class ComparisonFigures(Result):
 
     @property
     def effect(self) -> Estimate | None:
-        """The estimate that the verdict rests on."""
+        """The size of the difference, in the metric's units."""
         return self.delta if self.rule.metric == "delta" else self.win_rate
+
+    @property
+    def lead(self) -> Estimate | None:
+        """The estimate that gives the verdict's direction."""
+        if self.rule.direction == "metric":
+            return self.effect
+        return self.pairs_won or self.win_rate
 
     def checks_that_show(self, sign: int) -> list[str]:
         """Return the checks on which the candidate is shown to be better (+1) or worse (-1)."""

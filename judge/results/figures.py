@@ -85,6 +85,11 @@ class Estimate(Result):
     p_holm: PValue | None = Field(default=None, exclude_if=lambda p: p is None)
     """The p-value after Holm's correction for the other estimates in its table."""
 
+    @property
+    def interval(self) -> Interval:
+        """The estimate and its interval, in the form that `judge.stats` takes."""
+        return Interval(self.estimate, self.low, self.high, self.n)
+
 
 @overload
 def as_estimate(interval: Interval, p: float | None = None) -> Estimate: ...

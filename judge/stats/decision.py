@@ -43,13 +43,23 @@ def thresholds_for(
 
 
 def conclude(
-    effect: Interval, p: float, limits: Thresholds, judge_beats_chance: bool
+    effect: Interval,
+    p: float,
+    limits: Thresholds,
+    judge_beats_chance: bool,
+    pairs_won: Interval | None = None,
 ) -> Conclusion:
-    """Say whether the candidate is better, worse, equivalent or none of these, in a valid run."""
-    size = effect.estimate - limits.no_effect
-    is_real = effect.excludes(limits.no_effect) and p < limits.alpha
-    if is_real and abs(size) >= limits.min_effect - 1e-12:
-        return "better" if size > 0 else "worse"
+    """Say whether the candidate is better, worse, equivalent or none of these, in a valid run.
+
+    With `pairs_won`, that rate gives the direction and `p` is its test. `effect` then only gives
+    the size, which must reach any `min_effect`.
+    """
+    lead, even = (pairs_won, 0.5) if pairs_won else (effect, limits.no_effect)
+    side = 1 if lead.estimate > even else -1
+    size = side * (effect.estimate - limits.no_effect)
+    is_large = not limits.min_effect or size >= limits.min_effect - 1e-12
+    if lead.excludes(even) and p < limits.alpha and is_large:
+        return "better" if side > 0 else "worse"
     # A judge that only guesses also finds no difference, so it must first beat chance.
     if limits.within_margin(effect) and judge_beats_chance:
         return "equivalent"

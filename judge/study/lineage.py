@@ -92,6 +92,11 @@ def self_judging_risk(judges: Iterable[str], authors: Iterable[str]) -> Risk:
     return worst(_relation(judge, author) for judge in members for author in authors)
 
 
+def is_human(name: str) -> bool:
+    """Return whether a judge or an author is people, and no model."""
+    return bare_name(name) == "human"
+
+
 def outside_model(taken: Iterable[str]) -> str:
     """Return a capable model from none of these models' families."""
     families = set(map(family, taken))
@@ -104,7 +109,7 @@ def worst(risks: Iterable[Risk]) -> Risk:
 
 
 def _relation(judge: str, author: str) -> Risk:
-    if "human" in (bare_name(judge), bare_name(author)):
+    if is_human(judge) or is_human(author):
         return "none"
     if re.sub(r"[\W_]", "", bare_name(judge)) == re.sub(r"[\W_]", "", bare_name(author)):
         return "same_model"

@@ -67,23 +67,27 @@ def test_sorting_a_sheet_changes_no_figure():
 
 @pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
-    ("unscored", "verdict", "consequence"),
-    [(1, "better", "count as lost"), (30, "worse", "rests on the win rate")],
+    ("unscored", "metric", "consequence"),
+    [(1, "delta", "count as lost"), (30, "win_rate", "rests on the win rate")],
 )
-def test_missing_scores_never_switch_the_metric_unseen(unscored, verdict, consequence):
+def test_missing_scores_never_switch_the_metric_unseen(unscored, metric, consequence):
     tasks = [scored(t, old=0, new=3) if t < 32 else scored(t, old=2, new=1.5) for t in range(100)]
     assert any("point opposite ways" in reason for reason in compared(*tasks).reasons)
     for calls in tasks[-unscored:]:
         calls[0]["score_first"] = None
     result = compared(*tasks)
-    assert (result.verdict, result.calls.unscored) == (verdict, unscored)
+    assert (result.verdict, result.rule.metric, result.calls.unscored) == (
+        "worse",
+        metric,
+        unscored,
+    )
     assert any(consequence in reason for reason in result.reasons)
 
 
 @pytest.mark.slow
 def test_the_p_that_is_shown_is_the_one_that_decided():
     by_wins = [both(t, "new" if t < 22 else "old") for t in range(30)]
-    by_scores = [scored(t, **{arm: 3 if t < 3 else 1}, old=1) for t in range(30) for arm in "cde"]
+    by_scores = [scored(t, **{arm: 3 if t % 2 else 0}, old=1) for t in range(30) for arm in "cde"]
     result = compared(*by_wins, *by_scores)
     assert (result.candidate, result.verdict) == ("new", "inconclusive")
     assert result.win_rate.p_holm == pytest.approx(4 * result.win_rate.p)
@@ -168,3 +172,11 @@ def test_one_label_or_one_doubled_row_does_not_clear_a_judge_of_drift():
     label = saved([call(0, "old", "new", "new")], name="labels.csv")
     assert judge.drift.compare(saved(old), new, labels=label).drifted is None
     assert judge.drift.compare(saved(old, old[:2]), new).drifted is None
+
+
+def test_the_pairs_won_give_the_direction_and_the_scores_the_size():
+    result = compared(*(scored(t, old=6, new=7) for t in range(25)), scale=(0, 10))
+    assert (result.verdict, result.decision.action) == ("better", "adopt")
+    assert result.delta.low < 0 < result.delta.estimate  # it allows for rare losses of ten points
+    assert "(win rate 100%, 95% interval" in result.summary
+    assert "25 tasks; +1.00 [" in result.summary

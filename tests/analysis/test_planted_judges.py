@@ -62,10 +62,10 @@ def test_a_failed_order_removes_its_pair(project, provider):
         return "no idea" if asked.answers[0] == "Reply 0 quality=3" else fair_judge(asked)
 
     provider.models["judge"] = fails_once
-    project.plant(old=[3] + [1] * 12, new=[0] + [2] * 12)
+    project.plant(old=[3] + [1] * 6, new=[0] + [2] * 6)
     result = judge.run_study(project.study()).comparisons[0]
-    assert (result.calls.ok, result.calls.failed) == (25, 1)
-    assert (result.tasks.planned, result.tasks.scored) == (13, 12)
+    assert (result.calls.ok, result.calls.failed) == (13, 1)
+    assert (result.tasks.planned, result.tasks.scored) == (7, 6)
     assert result.delta.estimate == 1  # the other order's -3 has left too
     assert (result.verdict, result.survives_missing) == ("better", False)
 

@@ -1,6 +1,6 @@
 """`Matchup`: the judge calls between two arms, and the estimates and verdict that they give."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -22,9 +22,10 @@ from judge.stats.decision import (
     conclude,
     thresholds_for,
 )
-from judge.stats.intervals import RATE, Bounds, Interval, mean_interval
+from judge.stats.intervals import RATE, Bounds, mean_interval
 from judge.stats.sequential import conclude_sequence
 from judge.stats.significance import holm
+from judge.study.lineage import is_human
 from judge.study.spec import Metric
 
 _FEW_UNSCORED = 0.05
@@ -102,9 +103,31 @@ class Matchup:
         has_scores = self.calls["score_first"].notna() | (self.metric != "delta")
         return self.with_calls_won_by(winner, self.calls["damage"].notna() & has_scores)
 
+    def with_unsure_calls_won_by(self, winner: str, spared: Collection[str] = ()) -> "Matchup":
+        """Return the matchup as it would be if one arm had won every call that is not sure.
+
+        Those are the calls that are damaged, that gave no verdict, or whose pair a model judged in
+        one order only. Calls on the `spared` tasks stay as they are.
+        """
+        chosen = self.unsure_calls & ~self.calls["task"].isin(spared)
+        return self.with_calls_won_by(winner, chosen) if chosen.any() else self
+
+    @cached_property
+    def unsure_calls(self) -> pd.Series:
+        """For each call, whether a good result must hold without relying on it."""
+        calls, counted = self.calls, self.counted_calls
+        is_unswapped = calls.index.isin(counted.index[~counted["swapped"]])
+        is_unswapped &= ~calls["judge"].isin([*filter(is_human, calls["judge"].cat.categories)])
+        return calls["damage"].notna() | self._lost_calls | is_unswapped
+
+    @property
+    def _lost_calls(self) -> pd.Series:
+        needed = ["share", *["score_first", "score_second"] * (self.metric == "delta")]
+        return self.calls[needed].isna().any(axis=1)
+
     @cached_property
     def metric(self) -> Metric:
-        """The metric that decides: the study's, or the win rate where scores are missing."""
+        """What measures the size: the study's metric, or the win rate where scores are missing."""
         fully_scored = self.verdicts.scale is not None and self.scored["delta"].notna().all()
         return self.verdicts.decision.metric if fully_scored else "win_rate"
 
@@ -112,6 +135,13 @@ class Matchup:
     def column(self) -> str:
         """The name of the metric's column in `pairs`."""
         return "delta" if self.metric == "delta" else "win"
+
+    @cached_property
+    def lead_column(self) -> str:
+        """The column that gives the verdict's direction, which is the share of the pairs won."""
+        if self.verdicts.decided_by_size or self.verdicts.sequences:
+            return self.column
+        return "won" if self.pairs["from_logprobs"].any() else "win"
 
     def bounds(self, column: str) -> Bounds:
         if column in ("win", "won", "label") or self.verdicts.scale is None:
@@ -154,21 +184,21 @@ class Matchup:
         return holm([p, *self._rival_p])[0]
 
     def decide(self, pairs: pd.DataFrame) -> tuple[Conclusion, Estimate | None]:
-        """Return the verdict that these pairs give, and the estimate that it rests on."""
+        """Return the verdict that these pairs give, and the estimate of the metric."""
         effect = self.estimate(self.column, pairs)
         if effect is None or effect.p is None or pairs["lost"].mean() > MAX_LOST_SHARE:
             return "invalid", effect
-        interval = Interval(effect.estimate, effect.low, effect.high, effect.n)
         consistency = consistency_of(pairs, self.alpha)
         may_be_equivalent = consistency is not None and consistency.beats_chance
         # Probabilities that stay near 50% can hide a real gap, so whole wins must be close too.
         if won := self.pairs_won(pairs):
-            counted = Interval(won.estimate, won.low, won.high, won.n)
-            may_be_equivalent = may_be_equivalent and self.thresholds.within_margin(counted)
+            may_be_equivalent = may_be_equivalent and self.thresholds.within_margin(won.interval)
         if self.verdicts.sequences:
-            return conclude_sequence(interval, self.thresholds, may_be_equivalent), effect
-        p = self.corrected_p(effect.p)
-        return conclude(interval, p, self.thresholds, may_be_equivalent), effect
+            return conclude_sequence(effect.interval, self.thresholds, may_be_equivalent), effect
+        rate = None if self.lead_column == self.column else won or self.estimate("win", pairs)
+        p = self.corrected_p((rate or effect).p or effect.p)
+        lead = rate and rate.interval
+        return conclude(effect.interval, p, self.thresholds, may_be_equivalent, lead), effect
 
     def pairs_won(self, pairs: pd.DataFrame) -> Estimate | None:
         """Return the win rate over whole wins, or None unless a judge gives token probabilities."""
@@ -212,14 +242,7 @@ class Matchup:
     def with_lost_pairs_filled(self) -> list[pd.DataFrame]:
         """Return the pairs with every lost one going to the baseline, and then to the candidate.
 
-        In a race, where one order of a lost pair has a verdict, that verdict stands.
+        Where one order of a lost pair has a verdict, that verdict stands.
         """
-        if not self.pairs["lost"].any():
-            return []
-        if self._is_race:
-            needed = ["share", *["score_first", "score_second"] * (self.metric == "delta")]
-            is_lost, arms = self.calls[needed].isna().any(axis=1), (self.baseline, self.candidate)
-            return [self.with_calls_won_by(arm, is_lost).pairs for arm in arms]
-        columns = [self.observed(column) for column in (self.column, "won")]
-        cases = ([each.unsure_as(each.bounds[end]).values for each in columns] for end in (0, 1))
-        return [self.pairs.assign(**{self.column: m}, won=won, lost=False) for m, won in cases]
+        arms = (self.baseline, self.candidate) if self.pairs["lost"].any() else ()
+        return [self.with_calls_won_by(arm, self._lost_calls).pairs for arm in arms]

@@ -134,6 +134,7 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
         decision=study.decision,
         seed=study.seed,
         questions=questions,
+        decided_by_size=run.manifest.decided_by_size,
     )
 
 

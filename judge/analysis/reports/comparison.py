@@ -16,6 +16,7 @@ from judge.analysis.doubts import doubts_about
 from judge.analysis.doubts.case import Case
 from judge.analysis.doubts.damage import damage_of
 from judge.analysis.observations.matchup import Matchup
+from judge.analysis.observations.table import with_p_holm
 from judge.analysis.reports import sentences
 from judge.records.tasks import CROSS_SOURCE, OFF_SCHEMA
 from judge.records.verdicts import contradicts
@@ -82,6 +83,8 @@ def _figures(
     controlled, length_unknown = length_controlled(matchup, win_rate)
     corrected, labels, labels_unknown = label_corrected(matchup)
     worse, regressions = regressions_of(matchup)
+    if (won := matchup.pairs_won(pairs)) and won.p is not None and matchup.lead_column == "won":
+        won = with_p_holm(won, matchup.corrected_p(won.p))
     is_exploratory = facts.early_stop is not None
     judged_tags = by_tag(matchup, facts.declined, is_exploratory)
     figures = ComparisonFigures(
@@ -90,6 +93,7 @@ def _figures(
         verdict=verdict,
         rule=Rule(
             metric=matchup.metric,
+            direction="metric" if matchup.lead_column == matchup.column else "pairs_won",
             alpha=limits.alpha,
             min_effect=limits.min_effect,
             margin=limits.margin,
@@ -112,7 +116,7 @@ def _figures(
         relative_delta=delta and matchup.relative(delta.estimate, scores.baseline or 0.0),
         win_rate=win_rate,
         damage=damage_of(matchup, verdict) if verdict != "invalid" else None,
-        pairs_won=matchup.pairs_won(pairs),
+        pairs_won=won,
         pooled_win_rate=matchup.pooled_win_rate(),
         survives_missing=matchup.survives_missing(verdict),
         preferences=Preferences(

@@ -2,7 +2,7 @@
 
 from judge.analysis.doubts.judging import judge_is_poor
 from judge.analysis.doubts.people import labels_disagree, labels_fall_short
-from judge.analysis.wording import counted, p_value, percent, rate_range, signed
+from judge.analysis.wording import counted, p_value, percent, rate_range, signed, signed_range
 from judge.results.comparison import ComparisonFigures
 from judge.stats.decision import MAX_LOST_SHARE
 
@@ -17,10 +17,10 @@ _OPENINGS = {
 
 def summary(result: ComparisonFigures) -> str:
     """Return a comparison's answer in one sentence."""
-    effect = result.effect
+    effect, by_pairs = result.lead, result.rule.direction == "pairs_won"
     if result.verdict == "invalid" or effect is None:
         return f"Invalid: this run says nothing about {result.candidate} against {result.baseline}."
-    is_delta = result.rule.metric == "delta"
+    is_delta = result.rule.metric == "delta" and not by_pairs
 
     def show(end: float) -> str:
         """Write an end of the interval, with more digits if it would round to no difference."""
@@ -36,9 +36,16 @@ def summary(result: ComparisonFigures) -> str:
     opening = _OPENINGS[result.verdict].format(candidate=result.candidate, baseline=result.baseline)
     return (
         f"{opening} ({size}, {percent(1 - result.rule.alpha)} interval {show(effect.low)} to "
-        f"{show(effect.high)}, {counted(effect.n, 'group' if grouped else 'task')})"
-        f"{_caveat(result)}."
+        f"{show(effect.high)}, {counted(effect.n, 'group' if grouped else 'task')}"
+        f"{_size(result) * by_pairs}){_caveat(result)}."
     )
+
+
+def _size(result: ComparisonFigures) -> str:
+    """Return the clause that gives the metric, to follow the share of the pairs won."""
+    if result.rule.metric == "delta":
+        return f"; {signed_range(result.delta)} points"
+    return f"; mean probability {rate_range(result.win_rate)}"
 
 
 def _caveat(result: ComparisonFigures) -> str:
@@ -56,16 +63,16 @@ def _caveat(result: ComparisonFigures) -> str:
 
 def verdict_reasons(result: ComparisonFigures) -> list[str]:
     """Return sentences that say how the interval and the test led to the verdict."""
-    effect, rule, pairs = result.effect, result.rule, result.pairs
-    if result.verdict == "invalid" or effect is None or effect.p_holm is None:
+    effect, size, rule, pairs = result.lead, result.effect, result.rule, result.pairs
+    if result.verdict == "invalid" or size is None or effect is None or effect.p_holm is None:
         return [
             f"Only {pairs.scored:,} of {counted(pairs.planned, 'pair')} were scored; "
             f"at most {percent(MAX_LOST_SHARE)} may be lost."
         ]
-    centre = 0.0 if rule.metric == "delta" else 0.5
+    centre = 0.5 if rule.direction == "pairs_won" else rule.no_effect
     margin = f"{rule.margin:g} points" if rule.metric == "delta" else percent(rule.margin)
     excludes = not effect.low <= centre <= effect.high
-    level = "0" if rule.metric == "delta" else "50%"
+    level = "50%" if centre else "0"
     kind = "sequential" if rule.sequential else "permutation"
     test = (
         f"The interval {'lies clear of' if excludes else 'includes'} {level}, and the "
@@ -83,15 +90,15 @@ def verdict_reasons(result: ComparisonFigures) -> list[str]:
     else:
         reasons = [f"{test}."]
     if result.verdict == "equivalent":
-        reasons.append(f"The interval lies within {margin} of no difference.")
-    elif max(centre - effect.low, effect.high - centre) < rule.margin:
+        reasons.append(f"The difference lies within {margin} of no difference.")
+    elif max(rule.no_effect - size.low, size.high - rule.no_effect) < rule.margin:
         why = (
             f"counted whole, {result.candidate} wins {rate_range(result.pairs_won)} of the pairs"
             if result.pairs_won and result.position.beats_chance
             else "the judge has not shown more order consistency than chance"
         )
         reasons.append(
-            f"The interval lies within {margin} of no difference, but that is not equivalence: "
+            f"The difference lies within {margin} of no difference, but that is not equivalence: "
             f"{why}."
         )
     else:

@@ -35,7 +35,7 @@ def build_report(verdicts: VerdictTable, pairs: Sequence[tuple[str, str]]) -> Re
 def matchups_of(verdicts: VerdictTable, pairs: Sequence[tuple[str, str]]) -> list[Matchup]:
     """Return a matchup for each (baseline, candidate), whose test allows for all the others."""
     alone = [Matchup(verdicts, baseline, candidate) for baseline, candidate in pairs]
-    effects = [matchup.estimate(matchup.column) for matchup in alone]
+    effects = [matchup.estimate(matchup.lead_column) for matchup in alone]
     return [
         matchup.with_rivals([e.p for e in effects if e and e is not own and e.p is not None])
         for matchup, own in zip(alone, effects, strict=True)
@@ -57,7 +57,7 @@ def _estimates(matchups: Sequence[Matchup], column: str) -> Iterator[Estimate | 
     """Yield each matchup's estimate of a column, with its p-value corrected for the others."""
     estimates = correct_together({matchup: matchup.estimate(column) for matchup in matchups})
     for matchup, estimate in estimates.items():
-        if estimate and estimate.p is not None and column == matchup.column:
+        if estimate and estimate.p is not None and column == matchup.lead_column:
             # This is the verdict's own test, and the other verdicts may rest on another metric.
             yield with_p_holm(estimate, matchup.corrected_p(estimate.p))
         else:

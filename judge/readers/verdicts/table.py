@@ -40,6 +40,8 @@ class VerdictTable:
     """The tag that the calls were narrowed to."""
     questions: dict[str, str] = field(default_factory=dict)
     """The text of each task's question, where it is known."""
+    decided_by_size: bool = False
+    """Whether the metric gives the verdict's direction too, in place of the pairs won."""
 
 
 def as_frame(rows: Iterable[VerdictRow]) -> "pd.DataFrame":
