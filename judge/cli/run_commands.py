@@ -100,7 +100,11 @@ def run(
 def compare(
     baseline: Annotated[
         str,
-        typer.Argument(metavar="A", help="The baseline: a prompt, answer file, log, model or URL."),
+        typer.Argument(
+            metavar="A",
+            help="The baseline: a prompt, answer file, log, model or URL. REV:PATH is a file as "
+            "git has it, and RUN#ARM an earlier run's answers.",
+        ),
     ],
     candidate: Annotated[
         str | None,

@@ -73,6 +73,8 @@ class Manifest(BaseModel):
     evidence: Provenance | None = None
     ledgers: dict[str, dict[str, LedgerEntry]] = {}
     """By arm, then by task."""
+    commits: dict[str, str] = {}
+    """By each `REV:PATH` that the study names, the commit that it was read from."""
     packages: dict[str, str]
     platform: str
     checkout: Checkout = Checkout(why_unknown="The run did not record its commit.")

@@ -1,5 +1,7 @@
 """What a run took: failures, cost, time and provenance."""
 
+from pydantic import Field
+
 from judge.results.figures import Number, Result
 from synthesis.context.evidence.record import Provenance
 
@@ -75,5 +77,7 @@ class RunSummary(Result):
     """By judge, the models that answered in its name."""
     hashes: dict[str, str] = {}
     """The SHA-256 of each part of the study."""
+    commits: dict[str, str] = Field(default={}, exclude_if=lambda commits: not commits)
+    """By each `REV:PATH`, the commit that it was read from. Absent where there is none."""
     packages: dict[str, str] = {}
     platform: str = ""

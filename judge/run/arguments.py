@@ -9,21 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from judge.readers.logs import Log
+from judge.readers.logs.runs import is_run
 from judge.readers.study.arm_files import StudyFiles
 from judge.readers.study.check_files import read_checks
 from judge.readers.study.inputs import load_code
 from judge.readers.study.prompt_files import read_template, sends_question
+from judge.readers.study.revisions import ANSWER_SUFFIXES
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.columns import ANSWER_FIELDS, TASK_FIELDS, ColumnPaths, option
 from judge.readers.tables.in_memory import InMemory, Table, answers_table, as_table, tasks_table
 from judge.readers.tables.rows import paths_found_in
 from judge.readers.tables.text import AnyPath
 from judge.run.arm_sources import (
-    ANSWER_SUFFIXES,
     chat_service,
     is_address,
     is_model_name,
     names_for_pair,
+    run_and_arm,
     spellings_of,
 )
 from judge.study.spec import Study
@@ -38,6 +40,8 @@ JudgeSource = Any
 
 ChecksSource = AnyPath | Mapping[str, Any]
 """A file of checks, or by name each check's settings, function or Grader."""
+
+_FUNCTION = re.compile(r"[\w.]+:\w+")
 
 
 class StudyBuilder:
@@ -70,7 +74,9 @@ class StudyBuilder:
         if isinstance(names, str) or len({str(n).casefold() for n in names}) != len(sources):
             raise InputError(f"names takes {len(sources)} different names, the baseline's first.")
         for name, source in zip(names, sources, strict=True):
-            self._arms[name] = self._arm(name, source)
+            self._arms[name] = arm = self._arm(name, source)
+            if len(sources) > 1:
+                self._refuse_several_stored(arm)
         self._arms = {
             system or name: arm | ({"system_name": system} if system else {})
             for name, arm in self._arms.items()
@@ -81,8 +87,9 @@ class StudyBuilder:
             known = ", ".join(written_elsewhere)
             raise InputError(f"--author names '{min(unknown)}', not one of: {known}.")
         for name in written_elsewhere:
-            author = authors.get(name) or self._arms[name].get("author") or self._model
-            self._arms[name]["author"] = author and author.split(",")
+            arm = self._arms[name]
+            author = authors.get(name) or arm.get("author") or self._author_of(arm)
+            arm["author"] = author and author.split(",")
 
     def add_graded_arm(self, source: ArmSource, name: str | None) -> None:
         """Add the one arm of a study that only grades. In a log, `name` chooses a system."""
@@ -90,9 +97,22 @@ class StudyBuilder:
         self._arms[label] = arm = self._arm(label, source)
         log = self._log_of(arm) if name else None
         if log and len(log.systems) > 1:
-            arm["system_name"] = name
-        if "model" not in arm and self._model:
-            arm["author"] = self._model.split(",")
+            arm.setdefault("system_name", name)
+        if "model" not in arm and (author := self._author_of(arm)):
+            arm["author"] = author.split(",")
+
+    def _author_of(self, arm: dict[str, Any]) -> str | None:
+        """Return --model as the author of an arm's answers, unless a run has recorded theirs."""
+        return None if self._is_stored(arm) else self._model
+
+    def _is_stored(self, arm: dict[str, Any]) -> bool:
+        return "answers" in arm and is_run(Path(arm["answers"]))
+
+    def _refuse_several_stored(self, arm: dict[str, Any]) -> None:
+        log = self._log_of(arm) if self._is_stored(arm) and not arm.get("system_name") else None
+        if log and len(log.systems) > 1:
+            choices = " or ".join(f"{log.path}#{name}" for name in log.systems)
+            raise InputError(f"The run in {log.path} has several arms. Name one: {choices}.")
 
     def add_checks(self, given: ChecksSource, ask: str | None = None) -> None:
         """Add the checks of a file or a mapping, and the check `ask` for a question."""
@@ -187,9 +207,13 @@ class StudyBuilder:
             return chat_service(str(source), self._model, self._max_tokens)
         if is_model_name(source):
             return {"model": {"name": source, "max_tokens": self._max_tokens}}
+        if stored := run_and_arm(source):
+            self._tables[folder := str(stored[0])] = {}
+            named = {"system_name": stored[1]} if stored[1] else {}
+            return {"answers": folder, "columns": None, **named}
         table: Table
         if isinstance(source, str | PathLike):
-            if (table := Path(source)).suffix.lower() not in ANSWER_SUFFIXES:
+            if (table := self.files.file(str(source))).suffix.lower() not in ANSWER_SUFFIXES:
                 return self._prompt_arm(table)
         elif self._tasks:
             tasks = self.files.tasks(self._tasks, columns=self._task_columns)
@@ -228,12 +252,19 @@ class StudyBuilder:
         if not is_alone:
             return [None]
         log = self._log_of(arm)
-        if log is None or len(log.systems) < 2:
+        if log is None or len(log.systems) < 2 or "system_name" in arm:
             raise InputError("Give a second arm. It may be left out only for a log with several.")
         return list(log.systems)
 
     def _prompt_arm(self, path: Path) -> dict[str, Any]:
         """Return the arm for a prompt file, which is a system prompt if it has no variable."""
+        if not path.exists() and _FUNCTION.fullmatch(str(path)):
+            raise InputError(
+                f"{path} is no file, here or in git. If it names a function, give it as an arm's "
+                "`callable` in a study file, or pass the function itself in Python."
+            )
+        if path.is_dir() or (not path.exists() and "#" in path.name):
+            raise InputError(f"{path} is neither a file nor a run's folder.")
         if not self._model:
             raise InputError(
                 f"{path} is not a file of answers, so it is taken for a prompt. "
@@ -272,7 +303,7 @@ class StudyBuilder:
     def _named(self, table: Table, role: str) -> str:
         """Return what the study calls a table: a file's path, or a name for one in memory."""
         if not isinstance(table, InMemory):
-            return str(table)
+            return f"{table}"  # REV:PATH for a file from git, where str() would give its copy
         self.supplied[f"<{role}>"] = table
         return f"<{role}>"
 

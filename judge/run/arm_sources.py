@@ -1,17 +1,18 @@
-"""Tells whether an arm that is given as an argument is a model or a service, and names it."""
+"""Tells what kind of arm an argument stands for, and names it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from judge.readers.tables.rows import TABLE_SUFFIXES
+from judge.readers.logs.runs import is_run
+from judge.readers.study.revisions import ANSWER_SUFFIXES, is_in_git, split
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec
 from synthesis.core.prompts import PROMPT_SUFFIXES
 from synthesis.llm.prices import listing
 
-ANSWER_SUFFIXES = (*TABLE_SUFFIXES, ".eval")
 _CHAT_PATH = "/chat/completions"
 
 
@@ -26,12 +27,26 @@ def is_model_name(source: object) -> bool:
         return False
     if Path(source).suffix.lower() in ANSWER_SUFFIXES + PROMPT_SUFFIXES:
         return False
+    if is_in_git(source, Path()) or run_and_arm(source):
+        return False
     provider, slash, _ = source.partition("/")
     if not slash:
         return bool(listing(ModelSpec(name=source)))
     return source.startswith(LOCAL_PREFIX) or (
         provider.isidentifier() and not Path(provider).exists()
     )
+
+
+def run_and_arm(source: object) -> tuple[Path, str | None] | None:
+    """Return the folder and the arm's name in `RUN#ARM` or `RUN`, or None for another arm."""
+    if not isinstance(source, str | PathLike) or Path(source).is_file():
+        return None
+    text = str(source)
+    # The folder's name and the arm's may both hold a # of their own.
+    for end in (len(text), *(mark.start() for mark in re.finditer("#", text))):
+        if end and is_run(Path(text[:end])):
+            return Path(text[:end]), text[end + 1 :] or None
+    return None
 
 
 def chat_service(address: str, model: str | None, max_tokens: int | None) -> dict[str, Any]:
@@ -81,5 +96,12 @@ def spellings_of(source: object, role: str) -> list[str]:
         return [parts.fragment or host, host + parts.path, f"{host}{parts.path}#{parts.fragment}"]
     if is_model_name(source):
         return [str(source).rpartition("/")[2], str(source), str(source)]
+    revision = ""
+    if stored := run_and_arm(source):
+        folder, arm = stored[0].resolve(), f"{stored[1]}@" if stored[1] else ""
+        return [arm + folder.name, arm + folder.name, f"{arm}{folder.parent.name}/{folder.name}"]
+    if is_in_git(source, Path()):
+        revision, source = split(str(source))
+        revision = "@" + re.sub(r"^([0-9a-f]{10})[0-9a-f]{30,}", r"\1", revision)
     path = Path(source).absolute()
-    return [path.stem, path.name, f"{path.parent.name}/{path.stem}"]
+    return [name + revision for name in (path.stem, path.name, f"{path.parent.name}/{path.stem}")]

@@ -52,6 +52,7 @@ def describe(inputs: Inputs, salt: str, audited_rubrics: list[Rubric] | None) ->
         notes=list(dict.fromkeys(_notes_on_files(inputs))),
         evidence=inputs.corpus.provenance if study.uses_evidence else None,
         ledgers=inputs.ledgers,
+        commits=inputs.commits,
         packages=_installed_versions(),
         platform=f"Python {platform.python_version()}, {platform.system()} {platform.machine()}",
         checkout=_checkout_of(inputs.folder),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 
+from judge.readers.study.revisions import from_git, is_in_git
 from judge.study.spec import Study
 from synthesis.core.models import LOCAL_PREFIX
 
@@ -13,9 +14,13 @@ def as_yaml(study: Study, folder: Path) -> str:
     """Return the study as the text of a file in `folder`, with its paths relative to that."""
 
     def moved(path: str) -> str:
-        if not Path(path).exists():
-            return path
-        return Path(os.path.relpath(Path(path).resolve(), folder.resolve())).as_posix()
+        if is_in_git(path, Path()):  # a branch moves on, and its commit does not
+            file = from_git(path, Path())
+            return f"{file.repository.commit}:./{relative(file.original)}"
+        return relative(Path(path).resolve()) if Path(path).exists() else path
+
+    def relative(path: Path) -> str:
+        return Path(os.path.relpath(path, folder.resolve())).as_posix()
 
     settings = study.model_dump(mode="json", exclude_defaults=True)
     settings["tasks"] = moved(study.tasks)

@@ -27,6 +27,7 @@ _TEXT_FILTERS = frozenset(
 _SIZED_BY_A_NUMBER = frozenset(
     {"batch", "center", "expandtabs", "indent", "ljust", "rjust", "slice", "to_bytes", "zfill"}
 )
+_LOADING_TAGS = frozenset({"include", "extends", "import", "from"})
 _HUGE_WIDTH = re.compile(r"(?:%(?:\(\w*\))?|\{[\w.]*:)[^\s%{}\d]{0,5}(?:\d{1,7}\.)?\d{8}")
 
 
@@ -58,6 +59,38 @@ def compile_template(source: str) -> tuple[Template, frozenset[str]]:
         raise ValueError(f"line {error.lineno} of the template: {error.message}") from None
     except (RecursionError, SyntaxError):  # Python's own limits on nesting
         raise ValueError("the template is nested too deeply") from None
+
+
+def with_includes(source: str, text_of: Callable[[str], str]) -> str:
+    """Return a template with each `{% include "name" %}` replaced by that file's template.
+
+    A stored prompt then needs no other file. Raises ValueError if the template cannot be read.
+    """
+    pieces: list[str] = []
+    words: list[tuple[str, str]] = []
+    start = 0
+    try:
+        tokens = list(_SANDBOX.lex(source + "\n"))  # the lexer drops one last line break
+    except TemplateSyntaxError as error:
+        raise ValueError(f"line {error.lineno} of the template: {error.message}") from None
+    size = len(source)
+    for line, kind, text in tokens:
+        pieces.append(text)
+        if kind == "block_begin":
+            start, words = len(pieces) - 1, []
+        elif kind == "block_end" and words and words[0][1] in _LOADING_TAGS:
+            if [kind for kind, _ in words] != ["name", "string"] or words[0][1] != "include":
+                raise ValueError(
+                    f"line {line} of the template: another file can be used only as "
+                    '{% include "name" %}'
+                )
+            # The block keeps what the file sets to itself, as Jinja's own include does.
+            pieces[start:] = [f"{{% with %}}{text_of(words[1][1][1:-1])}{{% endwith %}}"]
+            if (size := size + len(pieces[-1])) > MAX_CHARS:
+                raise TemplateLimitError(f"its includes make more than {MAX_CHARS:,} characters")
+        elif kind != "whitespace":
+            words.append((kind, text))
+    return "".join(pieces)
 
 
 def render(template: Template, values: Mapping[str, Any]) -> str:

@@ -35,6 +35,7 @@ def summarize(run: RunFolder, counted: Sequence[Job] = ()) -> RunSummary:
         evidence=run.manifest.evidence,
         served={judge: sorted(names) for judge, names in sorted(served.items())},
         hashes=run.manifest.hashes,
+        commits=run.manifest.commits,
         packages=run.manifest.packages,
         platform=run.manifest.platform,
     )

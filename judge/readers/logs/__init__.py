@@ -16,6 +16,7 @@ from judge.readers.logs import (  # noqa: F401  (importing a format's module reg
     tau_bench,
 )
 from judge.readers.logs.common import LOGS, Log
+from judge.readers.logs.runs import is_run, read_run
 from judge.readers.tables.columns import Columns
 from judge.readers.tables.rows import Row, read_rows
 from synthesis.core.errors import InputError
@@ -28,10 +29,12 @@ _STARTS_WITH_AN_OBJECT = re.compile(rb"[\s\0\xef\xbb\xbf\xff\xfe\[\]]*\{")
 
 
 def read_log(path: Path) -> Log | None:
-    """Read another tool's log, or return None if the file is in none of their formats.
+    """Read another tool's log or a run's folder, or return None if the path is neither.
 
     Raises InputError for a log that is damaged, too large or without answers.
     """
+    if is_run(path):
+        return read_run(path)
     rows = inspect_ai.archive_rows(path) if path.suffix.lower() == ".eval" else _rows(path)
     if (first := next(rows, None)) is None or (form := LOGS.of(first[1])) is None:
         return None

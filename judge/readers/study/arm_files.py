@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from judge.readers.logs import Log, read_log
+from judge.readers.logs.runs import RunLog
+from judge.readers.study.revisions import FileFromGit, from_git, is_in_git
 from judge.readers.tables import cells
 from judge.readers.tables.answers import AnswerFile, Failure, read_answer_file
 from judge.readers.tables.columns import ColumnPaths
@@ -19,16 +21,30 @@ from synthesis.core.response import Message
 
 
 class StudyFiles:
-    """Finds a study's tables by name, and reads each log and each table of tasks only once."""
+    """Finds a study's files by name, and reads each log and each table of tasks only once."""
 
     def __init__(self, folder: Path, supplied: Mapping[str, Any]) -> None:
-        self._folder, self.supplied = folder, supplied
+        self.folder, self.supplied = folder, supplied
+        self._files: dict[str, Path] = {}
         self._logs: dict[Path, Log | None] = {}
         self._tasks: dict[tuple[object, ...], list[Task]] = {}
 
+    def file(self, name: str) -> Path:
+        """Return the file that a path or `REV:PATH` names."""
+        if name not in self._files:
+            is_copy = is_in_git(name, self.folder)
+            self._files[name] = from_git(name, self.folder) if is_copy else self.folder / name
+        return self._files[name]
+
+    @property
+    def commits(self) -> dict[str, str]:
+        """By each `REV:PATH` that was read, the commit that it was read from."""
+        files = self._files.items()
+        return {name: f.repository.commit for name, f in files if isinstance(f, FileFromGit)}
+
     def table(self, name: str) -> Table:
         """Return the file of this name, or the table that was supplied under it."""
-        table: Table = self.supplied.get(name) or self._folder / name
+        table: Table = self.supplied.get(name) or self.file(name)
         return table
 
     def log(self, name: str, columns: Mapping[str, str] | None = None) -> Log | None:
@@ -74,10 +90,12 @@ class StudyFiles:
             file = read_answer_file(table, tasks, paths := ColumnPaths(columns), tasks_are_apart)
             paths.check_all_found()
             return file
-        if (system := log.systems.get(system_name or next(iter(log.systems)))) is None:
+        if (system := log.systems.get(arm := system_name or next(iter(log.systems)))) is None:
             known = ", ".join(log.systems)
             raise InputError(f"{table}: it has no system '{system_name}'. Choose from: {known}.")
         ids = _ids_among(tasks, log.tasks, table)
+        if isinstance(log, RunLog):
+            log.check_inputs(arm, tasks, ids)
         responses = {ids.get(key, key): first for key, first in system.responses.items()}
         samples = {ids.get(key, key): each for key, each in system.samples.items()}
         return replace(system, responses=responses, samples=samples, notes=log.notes())

@@ -61,6 +61,8 @@ class Inputs:
     """The study before its answer files added arms or samples to it."""
     code: dict[str, UserObject] = field(default_factory=dict)
     """The user's own judges and checks, and arms given as Python objects, by their `callable`."""
+    commits: dict[str, str] = field(default_factory=dict)
+    """By each `REV:PATH` that was read, the commit that it was read from."""
 
     @cached_property
     def file_answers(self) -> dict[str, dict[str, str]]:
@@ -120,7 +122,7 @@ def load_protocol(
     files = files or StudyFiles(folder, _NOTHING)
     supplied = files.supplied
     # The prompts are read first, because they say which columns are in use.
-    study = resolve_judges(resolve_prompts(study, folder), folder)
+    study = resolve_judges(resolve_prompts(study, files), folder)
     table = files.table(study.tasks)
     tasks = files.tasks(
         study.tasks, study.columns_used(), study.columns, study.tasks_come_from_answers
@@ -203,6 +205,7 @@ def load_inputs(
         study=study,
         declared=protocol.study,
         answer_files=files,
+        commits=tables.commits,
         ledgers={
             name: _for_tasks(read_ledger(folder / arm.ledger), folder / arm.ledger, tasks)
             for name, arm in study.arms.items()

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from judge.readers.study.arm_files import StudyFiles
+from judge.readers.study.revisions import FileFromGit, is_in_git
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.text import read_text
 from judge.records.tasks import Task
@@ -20,9 +22,11 @@ from synthesis.core.prompts import (
     looks_like_a_file,
     variables,
 )
+from synthesis.core.templates import with_includes
 
 _MAX_PROMPT_BYTES = 1_000_000
 _VARIABLE = re.compile(r"\{\{-?\s*[^\W\d]\w*\s*(-?\}\}|[|.\[])")
+_INCLUDE = re.compile(r"""\{%[-+]?\s*include\s*["']""")
 _OTHER_TEXT = "90417706"  # digits, because a filter may change the case of letters
 
 
@@ -57,23 +61,67 @@ def text_or_file(given: str, folder: Path, setting: str) -> str:
 
 
 def read_template(path: Path) -> str:
-    """Return an arm's prompt file as a template. One with no variable is sent unchanged."""
-    if not _VARIABLE.search(text := read_prompt(path).strip()):
+    """Return an arm's prompt file as one template, with the files that it includes.
+
+    A prompt with no variable and no include is sent unchanged.
+    """
+    text = read_prompt(path).strip()
+    if not (_VARIABLE.search(text) or _INCLUDE.search(text)):
         return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text)
-    try:
-        variables(text)
-    except ValueError as error:
-        raise InputError(f"{path}, {error}.") from None
-    return text
+    read: dict[str, str | None] = {}
+
+    def included(name: str) -> str:
+        if name not in read:
+            read[name] = None
+            file = _included_file(name, path)
+            read[name] = whole(file, read_prompt(file).removesuffix("\n"))
+        if (found := read[name]) is None:
+            raise InputError(f"{path}: the file '{name}' includes itself.")
+        return found
+
+    def whole(file: Path, source: str) -> str:
+        try:
+            variables(source)
+            joined = with_includes(source, included)
+        except ValueError as error:
+            raise InputError(f"{file}, {error}.") from None
+        return joined if _INCLUDE.search(source) else source
+
+    return whole(path, text)
 
 
-def resolve_prompts(study: Study, folder: Path) -> Study:
+def _included_file(name: str, prompt: Path) -> Path:
+    """Return the file that a prompt includes, from the prompt's own folder and commit.
+
+    Its text goes to a provider, so it may be no hidden file such as .env, nor one from elsewhere.
+    """
+    home = (prompt.original if isinstance(prompt, FileFromGit) else prompt).parent.resolve()
+    file = (home / name).resolve()
+    is_near = file.is_relative_to(home) or file.is_relative_to(Path.cwd().resolve())
+    if not is_near or file.name.startswith("."):
+        raise InputError(
+            f"{prompt} includes '{name}'. A prompt may include only files that are not hidden, "
+            "under its own folder or the working folder."
+        )
+    if isinstance(prompt, FileFromGit):
+        found: Path | None = prompt.neighbour(name)
+    else:
+        found = prompt.parent / name if file.is_file() else None
+    if found is None:
+        raise InputError(
+            f"{prompt} includes '{name}', which is not found from its folder. If the tag is meant "
+            "as text, put it between {% raw %} and {% endraw %}."
+        )
+    return found
+
+
+def resolve_prompts(study: Study, files: StudyFiles) -> Study:
     """Return the study with its arms' prompt files read in, so that their text is hashed."""
     arms = dict(study.arms)
     for name, arm in study.arms.items():
         for_arm = {}
         for key, given in (("system", arm.system), ("prompt", arm.prompt)):
-            if given and (path := named_file(given, folder, f"The {key} of arm '{name}'")):
+            if given and (path := _prompt_file(given, files, f"The {key} of arm '{name}'")):
                 for_arm[key] = read_template(path)
                 if key == "prompt" and not for_arm[key]:
                     raise InputError(f"The prompt of arm '{name}' names {path}, which is empty.")
@@ -83,6 +131,12 @@ def resolve_prompts(study: Study, folder: Path) -> Study:
             except InputError as error:
                 raise InputError(f"In the arm '{name}', {error}") from None
     return study.model_copy(update={"arms": arms})
+
+
+def _prompt_file(given: str, files: StudyFiles, setting: str) -> Path | None:
+    if looks_like_a_file(name := given.strip()) and is_in_git(name, files.folder):
+        return files.file(name)
+    return named_file(given, files.folder, setting)
 
 
 def check_prompts(study: Study, tasks: Sequence[Task], table: object) -> None:

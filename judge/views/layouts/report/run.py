@@ -109,6 +109,7 @@ def _provenance(report: Report) -> Iterator[Block]:
         [f"Author of {n}", ", ".join(arm.authors) or "not given"] for n, arm in run.arms.items()
     ]
     rows += [[f"Served for {judge}", ", ".join(names)] for judge, names in run.served.items()]
+    rows += [[f"Commit of {name}", commit] for name, commit in run.commits.items()]
     rows += [
         ["Platform", run.platform],
         ["Packages", ", ".join(f"{name} {version}" for name, version in run.packages.items())],
