@@ -42,7 +42,7 @@ def litellm_instructor(calls: int, model: str) -> None:
     async def worker() -> None:
         for number in waiting:
             messages = [{"role": "user", "content": prompt(number)}]
-            await client.create(model=f"openai/{model}", messages=messages, response_model=Verdict)
+            await client.create(model=model, messages=messages, response_model=Verdict)
 
     async def main() -> None:
         await asyncio.gather(*(worker() for _ in range(CONCURRENCY)))
@@ -51,7 +51,7 @@ def litellm_instructor(calls: int, model: str) -> None:
 
 
 def pydantic_evals(calls: int, model: str) -> None:
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.models import infer_model
     from pydantic_evals import Case, Dataset
     from pydantic_evals.evaluators import LLMJudge
 
@@ -59,7 +59,9 @@ def pydantic_evals(calls: int, model: str) -> None:
         return text
 
     cases = [Case(name=str(number), inputs=prompt(number)) for number in range(calls)]
-    grader = LLMJudge(rubric="A is better.", model=OpenAIChatModel(model))
+    name = model.replace("openai/", "openai-chat:").replace("anthropic/", "anthropic:")
+    settings = {"max_tokens": 16_000}  # as ours. With more, it would stream Anthropic's replies
+    grader = LLMJudge(rubric="A is better.", model=infer_model(name), model_settings=settings)
     dataset = Dataset(name="speed", cases=cases, evaluators=[grader])
     report = dataset.evaluate_sync(echo, max_concurrency=CONCURRENCY, progress=False)
     assert all(case.assertions for case in report.cases)
@@ -73,9 +75,8 @@ def inspect_ai(calls: int, model: str) -> None:
     os.environ |= {"LOCAL_BASE_URL": os.environ["OPENAI_BASE_URL"], "LOCAL_API_KEY": "none"}
     samples = [Sample(input=prompt(number), target='"A"') for number in range(calls)]
     task = Task(dataset=samples, scorer=includes())
-    (log,) = eval(
-        task, model=f"openai-api/local/{model}", max_connections=CONCURRENCY, display="none"
-    )
+    name = model.replace("openai/", "openai-api/local/")
+    (log,) = eval(task, model=name, max_connections=CONCURRENCY, display="none")
     assert log.status == "success"
 
 

@@ -1,7 +1,9 @@
 """Times whole processes that make judge calls to a loopback server that takes 50 ms, 64 at a time.
 
 Run: python benchmarks/harness_speed.py CALLS... [--rivals PYTHON] [--rounds N] [--only NAME...]
-PYTHON is an interpreter with pydantic-evals, pydantic-ai-slim[openai] and inspect-ai.
+PYTHON is an interpreter with pydantic-evals, pydantic-ai-slim[openai,anthropic] and inspect-ai.
+`--model anthropic/claude-sonnet-5` makes every tool speak Anthropic's format. Two calls judge one
+task, so 40 calls show what a comparison of 20 tasks costs, which is mostly starting up.
 """
 
 import argparse
@@ -27,7 +29,7 @@ from harness_rivals import CONCURRENCY, pair
 
 RIVALS = Path(__file__).with_name("harness_rivals.py")
 # The direct route leaves a model with this param to litellm.
-OUR_JUDGES = {"ours": {}, "ours-litellm": {"params": {"service_tier": "default"}}}
+OUR_JUDGES = {"ours": {}, "ours-litellm": {"params": {"service_tier": "auto"}}}
 YARDSTICK = "pydantic-evals"
 NAMES = (*OUR_JUDGES, "litellm-instructor", YARDSTICK, "inspect-ai")
 
@@ -38,28 +40,39 @@ class Timing(NamedTuple):
     memory_mb: float
 
 
+def openai_reply(body: dict, text: str, grade: dict) -> dict:
+    message = {"role": "assistant", "content": text}
+    if tools := body.get("tools"):
+        function = {"name": tools[0]["function"]["name"], "arguments": json.dumps(grade)}
+        call = {"id": "1", "type": "function", "function": function}
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+    choice = {"index": 0, "finish_reason": "stop", "message": message}
+    usage = {"prompt_tokens": 500, "completion_tokens": 50, "total_tokens": 550}
+    return {"object": "chat.completion", "created": 1, "choices": [choice], "usage": usage}
+
+
+def anthropic_reply(body: dict, text: str, grade: dict) -> dict:
+    block, stop = {"type": "text", "text": text}, "end_turn"
+    if tools := body.get("tools"):
+        block = {"type": "tool_use", "id": "1", "name": tools[0]["name"], "input": grade}
+        stop = "tool_use"
+    reply = {"type": "message", "role": "assistant", "content": [block], "stop_reason": stop}
+    return reply | {"usage": {"input_tokens": 500, "output_tokens": 50}}
+
+
 def serve(listener: socket.socket) -> None:
-    async def complete(request: web.Request) -> web.Response:
+    async def answer(request: web.Request) -> web.Response:
         raw = await request.read()
         body, draw = json.loads(raw), zlib.crc32(raw)
         a, b = draw % 4, draw // 4 % 4
         winner = "A" if a > b else "B" if b > a else "tie"
         scores = {"a": {"helpfulness": a}, "b": {"helpfulness": b}, "winner": winner}
-        message = {
-            "role": "assistant",
-            "content": json.dumps({"reasoning": "Simulated.", **scores}),
-        }
-        if tools := body.get("tools"):
-            arguments = json.dumps({"reason": "Simulated.", "pass": a > b, "score": a / 3})
-            function = {"name": tools[0]["function"]["name"], "arguments": arguments}
-            call = {"id": "1", "type": "function", "function": function}
-            message = {"role": "assistant", "content": None, "tool_calls": [call]}
+        text = json.dumps({"reasoning": "Simulated.", **scores})
+        grade = {"reason": "Simulated.", "pass": a > b, "score": a / 3}  # for pydantic_evals
         await asyncio.sleep(0.05)
         served.append(1)
-        choice = {"index": 0, "finish_reason": "stop", "message": message}
-        usage = {"prompt_tokens": 500, "completion_tokens": 50, "total_tokens": 550}
-        reply = {"id": "1", "object": "chat.completion", "created": 1, "model": body["model"]}
-        return web.json_response({**reply, "choices": [choice], "usage": usage})
+        reply = anthropic_reply if request.path.endswith("messages") else openai_reply
+        return web.json_response({"id": "1", "model": body["model"], **reply(body, text, grade)})
 
     async def count(request: web.Request) -> web.Response:
         total, served[:] = len(served), []
@@ -67,7 +80,8 @@ def serve(listener: socket.socket) -> None:
 
     served: list[int] = []
     app = web.Application()
-    app.add_routes([web.post("/v1/chat/completions", complete), web.get("/count", count)])
+    app.add_routes([web.post(path, answer) for path in ("/v1/chat/completions", "/v1/messages")])
+    app.add_routes([web.get("/count", count)])
     web.run_app(app, sock=listener, print=None, access_log=None)
 
 
@@ -93,9 +107,10 @@ def measure(name: str, calls: int, url: str, rivals: str, model: str) -> Timing:
         environment = os.environ | {
             **{"JUDGE_CACHE_DIR": f"{scratch}/cache", "LITELLM_LOCAL_MODEL_COST_MAP": "True"},
             **{"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none"},
+            **{"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "none"},
         }
         if name in OUR_JUDGES:
-            judge = {"name": f"openai/{model}", **OUR_JUDGES[name]}
+            judge = {"name": model, **OUR_JUDGES[name]}
             command = our_command(Path(scratch), calls, judge)
         else:
             python = sys.executable if name == "litellm-instructor" else rivals
@@ -134,7 +149,7 @@ if __name__ == "__main__":
     parser.add_argument("--rivals", default=sys.executable)
     parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--rounds", type=int, default=1, help="the tools take turns in each")
-    parser.add_argument("--model", default="gpt-4o", help="the tools price a name that they know")
+    parser.add_argument("--model", default="openai/gpt-4o", help="openai/NAME or anthropic/NAME")
     options = parser.parse_args()
     for package in ("judge", "synthesis"):  # pip has done so for the other tools
         compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)

@@ -50,7 +50,8 @@ _FIXES = {
 _OTHER_FIX = "Check this model's settings, and that the key may use it."
 
 _NAMES_FORMAT = re.compile(
-    r"(response|output)_format|schema|json[ _]mode|structured output", re.IGNORECASE
+    r"(response|output)_format|output_config(?!\.effort)|schema|json[ _]mode|structured output",
+    re.IGNORECASE,
 )
 _NAMES_BUDGET = re.compile(
     r"max_(completion_|new_|output_)?tokens|in the completion|output tokens must be"

@@ -53,7 +53,7 @@ def read_completion(reply: Any, model: ModelSpec) -> Completion:
         tokens = read_usage(reply.get("usage") or {})
         cost_usd = cost_of(model, tokens, reply.get("service_tier"))
         completion = read_choice(choice, reply.get("model"), tokens, cost_usd)
-    except (AttributeError, KeyError, TypeError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise AttemptError("server", "the reply had no choices") from None
     return require_complete(completion, completion.finish_reason)
 

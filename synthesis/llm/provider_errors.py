@@ -67,7 +67,9 @@ def describe_error(error: Any) -> str:
 
 def error_codes(error: Mapping[str, Any]) -> str:
     """Return an error's code and type as a suffix for its message, which `_kind` searches."""
-    codes = dict.fromkeys(str(error[name]) for name in ("code", "type") if error.get(name))
+    details = error.get("details")  # Anthropic tells a spending limit from a rate limit only here
+    detail = details.get("error_code") if isinstance(details, dict) else None
+    codes = dict.fromkeys(map(str, filter(None, (error.get("code"), error.get("type"), detail))))
     return f" ({', '.join(codes)})" if codes else ""
 
 

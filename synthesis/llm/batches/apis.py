@@ -1,10 +1,9 @@
 """OpenAI's and Anthropic's batch APIs, behind one interface."""
 
 import json
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from datetime import datetime
 from io import BytesIO
@@ -13,36 +12,30 @@ from typing import Any
 from synthesis.core.errors import Halt
 from synthesis.core.models import Completion, ModelSpec, PromptMessage
 from synthesis.core.secrets import Redactor
+from synthesis.llm.anthropic_format import (
+    VERSION_HEADER,
+    NotPlain,
+    anthropic_key,
+    messages_url,
+    plain_body,
+    read_error,
+    read_message,
+)
 from synthesis.llm.call_params import sorted_params, split_params
 from synthesis.llm.http import Connection
-from synthesis.llm.keys import OPENAI_ADDRESS, named_key, own_server
+from synthesis.llm.keys import OPENAI_ADDRESS, own_server
 from synthesis.llm.openai_format import read_completion
-from synthesis.llm.prices import price_of
 from synthesis.llm.provider_errors import attempt_error, describe_error, problem_in
-from synthesis.llm.transport import AttemptError, read_tool_calls
+from synthesis.llm.transport import AttemptError
 from synthesis.llm.transports.direct import openai_connection
 from synthesis.llm.transports.hosted import import_litellm
 
 _TIMEOUT_S = 600
 _CLOCKS_DIFFER_S = 60
 _RECENT_BATCHES = 100
-_STRUCTURED_REPLY_TOOL = "json_tool_call"  # litellm's name for it
 _CHAT_PATH = "/v1/chat/completions"
 _BETAS = "anthropic-beta"
 _TAG = "blind_judge"
-_ANTHROPIC_STATUS = {
-    "invalid_request_error": 400,
-    "authentication_error": 401,
-    "billing_error": 402,
-    "permission_error": 403,
-    "not_found_error": 404,
-    "request_too_large": 413,
-}
-_ANTHROPIC_FINISH = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "content_filter",
-}
 
 Results = dict[str, Completion | AttemptError]
 
@@ -50,12 +43,9 @@ Results = dict[str, Completion | AttemptError]
 class BatchApi(ABC):
     """One provider's batch API. Each call that reaches the provider raises Halt if it fails."""
 
-    _usual_address: str
-
-    def __init__(self, model: ModelSpec) -> None:
-        self._model = model
+    def __init__(self, model: ModelSpec, base: str) -> None:
+        self._model, self._base = model, base
         self._provider, _, self._name = model.name.partition("/")
-        self._base = (own_server(model) or self._usual_address).rstrip("/")
 
     @abstractmethod
     def body(self, messages: list[PromptMessage], settings: dict[str, Any]) -> dict[str, Any]:
@@ -126,7 +116,8 @@ class BatchApi(ABC):
 
 
 class _OpenAI(BatchApi):
-    _usual_address = OPENAI_ADDRESS
+    def __init__(self, model: ModelSpec) -> None:
+        super().__init__(model, (own_server(model) or OPENAI_ADDRESS).rstrip("/"))
 
     def body(self, messages: list[PromptMessage], settings: dict[str, Any]) -> dict[str, Any]:
         settings, params = split_params(settings)
@@ -185,14 +176,13 @@ class _OpenAI(BatchApi):
 
 
 class _Anthropic(BatchApi):
-    _usual_address = "https://api.anthropic.com"
-
     def __init__(self, model: ModelSpec) -> None:
-        super().__init__(model)
-        self._base = self._base.removesuffix("/v1/messages") + "/v1/messages/batches"
-        self._headers = {"anthropic-version": "2023-06-01"}
+        super().__init__(model, f"{messages_url(model)}/batches")
+        self._headers = dict(VERSION_HEADER)
 
     def body(self, messages: list[PromptMessage], settings: dict[str, Any]) -> dict[str, Any]:
+        with suppress(NotPlain):
+            return plain_body(self._model, messages, settings)
         settings, params = split_params(settings)
         copies, config = [dict(each) for each in messages], import_litellm().AnthropicConfig()
         # This also adds to the headers any beta feature that the request uses.
@@ -229,43 +219,26 @@ class _Anthropic(BatchApi):
             return await self._results_at(f"/{batch}/results")
 
     def _connection(self) -> Connection:
-        key = named_key(self._model) or os.environ.get("ANTHROPIC_API_KEY", "").strip()
         own = {name.lower(): v for name, v in sorted_params(self._model.params).headers.items()}
         if betas := [each[_BETAS] for each in (self._headers, own) if _BETAS in each]:
             own[_BETAS] = ",".join(betas)
-        return Connection(self._base, self._headers | {"x-api-key": key} | own)
+        return Connection(
+            self._base, self._headers | {"x-api-key": anthropic_key(self._model)} | own
+        )
 
     def _read(self, line: dict[str, Any]) -> Completion:
         result = line["result"]
         if result["type"] == "errored":
-            error = result["error"].get("error", result["error"])
-            raise attempt_error(_ANTHROPIC_STATUS.get(error["type"]), describe_error(error), {})
+            raise read_error(result["error"])
         if result["type"] != "succeeded":
             raise AttemptError("server", f"the request's batch {result['type']}")
-        reply, price = result["message"], price_of(self._model)
-        # Models without structured output are made to reply by calling a tool.
-        uses = [block for block in reply["content"] if block["type"] == "tool_use"]
-        inputs = [json.dumps(use["input"]) for use in uses if use["name"] == _STRUCTURED_REPLY_TOOL]
-        calls = None if inputs else read_tool_calls(uses)
-        usage = reply["usage"]  # its input_tokens leave out those of the cache
-        cached = usage.get("cache_read_input_tokens") or 0
-        stored = usage.get("cache_creation_input_tokens") or 0
-        read = usage["input_tokens"] + cached + stored
-        return Completion(
-            "".join(inputs or (block.get("text", "") for block in reply["content"])),
-            reply["model"],
-            _ANTHROPIC_FINISH.get(reply["stop_reason"], "stop"),
-            read,
-            usage["output_tokens"],
-            cost_usd=price.of(read, usage["output_tokens"], cached, stored) if price else None,
-            cached_tokens=cached,
-            cache_write_tokens=stored,
-            refusal=reply.get("stop_details"),
-            tool_calls=calls,
-        )
+        return read_message(result["message"], self._model)
 
 
-_BY_PROVIDER: dict[str, type[BatchApi]] = {"openai": _OpenAI, "anthropic": _Anthropic}
+_BY_PROVIDER: dict[str, Callable[[ModelSpec], BatchApi]] = {
+    "openai": _OpenAI,
+    "anthropic": _Anthropic,
+}
 
 
 def has_batch_api(model: ModelSpec) -> bool:

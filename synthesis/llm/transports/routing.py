@@ -4,7 +4,13 @@ from pathlib import Path
 
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec
 from synthesis.llm.transport import Transport
-from synthesis.llm.transports.direct import DirectTransport, PlainOpenAITransport, needs_litellm
+from synthesis.llm.transports.direct import (
+    AnthropicTransport,
+    DirectTransport,
+    PlainOpenAITransport,
+    anthropic_needs_litellm,
+    needs_litellm,
+)
 from synthesis.llm.transports.hosted import HostedEmbedder, HostedTransport
 from synthesis.llm.transports.local import LocalEmbedder, LocalTransport
 from synthesis.llm.transports.ollama import OLLAMA_PREFIXES, OllamaTransport
@@ -21,6 +27,8 @@ def transport_for(
         return LocalTransport(model, base, reads_probabilities)
     if model.name.startswith(OLLAMA_PREFIXES):
         return OllamaTransport(model)
+    if model.name.startswith("anthropic/") and not anthropic_needs_litellm(model):
+        return AnthropicTransport(model)
     if not model.name.startswith("openai/"):
         return HostedTransport(model)
     if model.api_base:

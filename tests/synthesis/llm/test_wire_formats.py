@@ -214,13 +214,13 @@ def test_any_other_trouble_is_retried_or_named(run, provider, vendor, reply, fai
     [
         (
             "anthropic",
-            typed(400, "invalid_request_error", "output_format: Extra inputs"),
-            "output_format",
+            typed(400, "invalid_request_error", "output_config: Extra inputs"),
+            "output_config",
         ),
         (
             "anthropic",
             typed(400, "invalid_request_error", "Schema is too complex"),
-            "output_format",
+            "output_config",
         ),
         (
             "gemini",
