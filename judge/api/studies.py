@@ -90,4 +90,5 @@ def freeze(study: AnyPath, **options: Unpack[FreezeOptions]) -> Frozen:
     hashes = hashes_of(protocol)
     beside = [*runs_in(path.parent), *runs_in(path.parent / "runs")]
     earlier = (run.hashes["tasks"] == hashes["tasks"] for _, run in beside)
-    return write_frozen(path, hashes, protocol.study.repeats, sum(earlier), options["replace"])
+    repeats = protocol.study.repeats, protocol.study.repeated_tasks
+    return write_frozen(path, hashes, repeats, sum(earlier), options["replace"])

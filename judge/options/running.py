@@ -94,8 +94,9 @@ class PairwiseOptions(_ArmOptions, RunningOptions, total=False):
     repeats: Annotated[
         int | None,
         Option(
-            "How often each pair is judged, in both orders. Default: 3, or 1 with pick, "
-            "--stop-early or a judge that gives token probabilities.",
+            "How often each pair is judged, in both orders. Default: 3 times on a sample of 30 "
+            "tasks and once on the others, or once on all with pick, --stop-early or a judge that "
+            "gives token probabilities.",
             "N",
         ),
     ]

@@ -120,6 +120,8 @@ class Manifest(BaseModel):
         changed = [part for part in parts if earlier.hashes.get(part) != self.hashes.get(part)]
         if changed or "repeats" in unknown:
             return changed
-        # Unset repeats hash as 3 does, but a study that stops early takes them as 1.
-        ours, theirs = (each.study["judge"].get("repeats") for each in (self, earlier))
-        return ["repeats"] if ours != theirs else []
+        # The hashes cannot tell unset repeats from 3, so they are compared as they were made. A run
+        # that repeats every task also serves a study that asks for only a sample of them.
+        ours, theirs = self.study["judge"], earlier.study["judge"]
+        covers = theirs.get("repeated_tasks") in (None, ours.get("repeated_tasks"))
+        return [] if covers and ours.get("repeats") == theirs.get("repeats") else ["repeats"]

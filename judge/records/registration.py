@@ -21,6 +21,9 @@ _NOT_PROTOCOL = (
     "audit",
 )
 
+Repeats = tuple[int, int | None]
+"""How often a study judges a pair, and on how many tasks it does so, or None for all."""
+
 
 class Registration(BaseModel):
     """Whether a run followed the protocol that was pre-registered for its study."""
@@ -51,13 +54,18 @@ class Frozen(BaseModel):
     repeats: int | None = None
     """How often each pair is judged. The hashes cannot tell 3 from unset, which is 1 with
     `stop_early`. Null where the file does not record it."""
+    repeated_tasks: int | None = None
+    """How many tasks are repeated. Null where all are."""
 
-    def changes_in(self, hashes: dict[str, str], repeats: int | None = None) -> list[str]:
+    def changes_in(
+        self, hashes: dict[str, str], repeats: int | None = None, repeated_tasks: int | None = None
+    ) -> list[str]:
         """Return the parts of the protocol that differ from the frozen ones."""
         parts = (part for part in self.hashes | hashes if part not in _NOT_PROTOCOL)
         changed = [part for part in parts if self.hashes.get(part) != hashes.get(part)]
-        repeats_differ = None not in (repeats, self.repeats) and repeats != self.repeats
-        return changed or ["repeats"] * repeats_differ
+        is_known = None not in (repeats, self.repeats)
+        differ = is_known and (repeats, repeated_tasks) != (self.repeats, self.repeated_tasks)
+        return changed or ["repeats"] * differ
 
 
 def frozen_path(study: Path) -> Path:
@@ -65,17 +73,22 @@ def frozen_path(study: Path) -> Path:
     return study.with_suffix(".frozen.json")
 
 
+def read_frozen(study: Path | None) -> Frozen | None:
+    """Return a study file's pre-registration, or None if it has none."""
+    if study is None or not frozen_path(study).exists():
+        return None
+    return read_document(frozen_path(study), Frozen, FROZEN_FORMAT)
+
+
 def write_frozen(
-    study: Path, hashes: dict[str, str], repeats: int, earlier_runs: int, replace: bool
+    study: Path, hashes: dict[str, str], repeats: Repeats, earlier_runs: int, replace: bool
 ) -> Frozen:
     """Pre-register a study, or return its pre-registration if nothing has changed since.
 
     A study that has changed raises InputError, unless `replace` is set.
     """
-    path = frozen_path(study)
-    if path.exists() and not replace:
-        frozen = read_document(path, Frozen, FROZEN_FORMAT)
-        if changed := frozen.changes_in(hashes, repeats):
+    if not replace and (frozen := read_frozen(study)):
+        if changed := frozen.changes_in(hashes, *repeats):
             raise InputError(
                 f"{study} was frozen at {frozen.frozen_at}, and has changed since "
                 f"({', '.join(changed)}). --replace registers it anew."
@@ -85,20 +98,20 @@ def write_frozen(
         frozen_at=datetime.now(UTC).isoformat(timespec="seconds"),
         hashes={part: value for part, value in hashes.items() if part not in _NOT_PROTOCOL},
         earlier_runs=earlier_runs,
-        repeats=repeats,
+        repeats=repeats[0],
+        repeated_tasks=repeats[1],
     )
-    write_whole(path, frozen.model_dump_json(indent=2) + "\n")
+    write_whole(frozen_path(study), frozen.model_dump_json(indent=2) + "\n")
     return frozen
 
 
 def registration_of(
-    study: Path | None, hashes: dict[str, str], repeats: int
+    study: Path | None, hashes: dict[str, str], repeats: Repeats
 ) -> Registration | None:
     """Compare a run's hashes with its study's pre-registration, or return None if there is none."""
-    if study is None or not frozen_path(study).exists():
+    if (frozen := read_frozen(study)) is None:
         return None
-    frozen = read_document(frozen_path(study), Frozen, FROZEN_FORMAT)
-    changed = frozen.changes_in(hashes, repeats)
+    changed = frozen.changes_in(hashes, *repeats)
     return Registration(
         frozen_at=frozen.frozen_at,
         exploratory=bool(changed),

@@ -36,7 +36,7 @@ def describe(inputs: Inputs, salt: str, audited_rubrics: list[Rubric] | None) ->
     study, hashes = inputs.study, hashes_of(inputs)
     if audited_rubrics:
         hashes["audit"] = digest([_chosen(rubric, "show") for rubric in audited_rubrics])
-    if registration := registration_of(inputs.file, hashes, study.repeats):
+    if registration := registration_of(inputs.file, hashes, (study.repeats, study.repeated_tasks)):
         hashes["registration"] = digest(registration)
     return Manifest(
         study=study.model_dump(mode="json", exclude_none=True),
@@ -114,7 +114,7 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
             inputs.watched,
             inputs.ledgers,
         ],
-        "judge": [_chosen(study.judge, "models", "show"), study.seed],
+        "judge": [_chosen(study.judge, "models", "show", "repeated_tasks"), study.seed],
         "blind": _chosen(study.blind, *["max_chars"] * has_cut_apart),
         "decision": _chosen(study.decision),
         "gate": _chosen(study.gate),

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from judge.study.code_checks.patterns import valid_pattern
 from judge.study.fitted import Fitted
@@ -141,7 +141,11 @@ class JudgeSpec(Settings):
     ] = Field(min_length=1)
     """Choose capable ones, from another family than the authors of the answers."""
     repeats: int = Field(default=3, ge=1, le=1000)
-    """Each repeat judges both orders. Unset: 3, or 1 where every judge has `mode: probability`."""
+    """How often each pair is judged in both orders. Unset: 3 times on a sample of the tasks and
+    once on the others, or once on all where every judge has `mode: probability`."""
+    repeated_tasks: int | None = Field(default=None, ge=1)
+    """How many tasks are repeated, as a seeded sample. Unset: 30, or all if `repeats` is set.
+    `claim.min_repeats` has them all repeated."""
     pairs: Literal["baseline", "all"] = "baseline"
     """With three or more arms: each against the first, or every pair."""
     show: Texts = ()
@@ -156,11 +160,6 @@ class JudgeSpec(Settings):
         if self._reads_only_probabilities and "repeats" not in self.model_fields_set:
             object.__setattr__(self, "repeats", 1)  # the block is frozen
         return self
-
-    @model_serializer(mode="wrap")
-    def _keeps_its_repeats(self, dump: Any) -> Any:
-        """Write `repeats` even where it is 3, if leaving it out would make it 1."""
-        return dump(self) | ({"repeats": self.repeats} if self._reads_only_probabilities else {})
 
     @property
     def _reads_only_probabilities(self) -> bool:

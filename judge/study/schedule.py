@@ -9,6 +9,7 @@ from judge.records.jobs import AnswerKey, Job
 from judge.records.tasks import Task
 from judge.records.units import in_units
 from judge.study.spec import Study
+from synthesis.core.hashing import digest
 
 Item = TypeVar("Item")
 
@@ -24,17 +25,33 @@ def schedule(study: Study, tasks: Collection[Task]) -> list[Job]:
         for sample in range(1, samples + 1)
         for first, second in (pair, pair[::-1])
     ]
+    repeated = _repeated(study, [task.id for task in tasks])
     jobs = [
         Job(task.id, first, second, judge, repeat, sample)
         for task, (first, second, sample), judge in product(tasks, orders, study.judge.by_label())
-        for repeat in range(1, study.repeats + 1)
+        for repeat in range(1, (study.repeats if task.id in repeated else 1) + 1)
     ]
     return shuffled(jobs, study.seed)
 
 
+def _repeated(study: Study, ids: list[str]) -> set[str]:
+    """Return the ids of the tasks that are repeated.
+
+    A sample is drawn by a hash of each id, so that adding tasks keeps most of its cached verdicts.
+    """
+    if study.repeated_tasks is None:
+        return set(ids)
+    return set(sorted(ids, key=lambda key: digest([study.seed, key]))[: study.repeated_tasks])
+
+
+def count_rounds(study: Study, tasks: int) -> int:
+    """Return the number of tasks, with each repeat of a task counted once more."""
+    return tasks + min(tasks, study.repeated_tasks or tasks) * (study.repeats - 1)
+
+
 def count_judge_calls(study: Study, tasks: Collection[Task]) -> int:
     """Return how many judge calls `schedule` would list, without listing them."""
-    rounds = len(tasks) * study.repeats
+    rounds = count_rounds(study, len(tasks))
     return rounds * 2 * sum(samples_by_pair(study).values()) * len(study.judge.models)
 
 

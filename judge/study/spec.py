@@ -23,6 +23,10 @@ from synthesis.core.settings import Settings
 
 Metric = Literal["delta", "win_rate"]
 
+# Repeats add no tasks, and only measure the judge's noise. Thirty tasks give 60 repeated prompts,
+# which put a flip rate of 10% within about 8 points.
+_REPEATED_BY_DEFAULT = 30
+
 
 class Blind(Settings):
     """What is hidden from the judge, beyond the arms' names."""
@@ -227,19 +231,33 @@ class Study(Settings):
 
     @model_serializer(mode="wrap")
     def _keeps_its_repeats(self, dump: Any, info: SerializationInfo) -> Any:
-        """Write the repeats that are really made, since a sequential study's default is not 3."""
+        """Write the repeats that are really made, since leaving them unset is not the same as 3."""
         settings = dump(self)
-        is_written = "repeats" in self.judge.model_fields_set or not info.exclude_defaults
-        if self.decision.is_sequential and is_written and "judge" in settings:
-            settings["judge"]["repeats"] = self.repeats
+        judge = settings.get("judge", {})
+        if "repeats" in self.judge.model_fields_set or not info.exclude_defaults:
+            judge["repeats"] = self.repeats
+            judge |= {"repeated_tasks": self.repeated_tasks} if self.repeated_tasks else {}
         return settings
 
     @property
     def repeats(self) -> int:
-        """How often each pair is judged in both orders."""
+        """How often each pair of a repeated task is judged in both orders."""
         if not self.decision.is_sequential or "repeats" in self.judge.model_fields_set:
             return self.judge.repeats
         return min(self.judge.repeats, (self.claim and self.claim.min_repeats) or 1)
+
+    @property
+    def repeated_tasks(self) -> int | None:
+        """How many tasks are repeated while the others are judged once, or None if all are."""
+        if self.repeats == 1 or (self.claim and (self.claim.min_repeats or 1) > 1):
+            return None
+        is_asked_for = "repeats" in self.judge.model_fields_set
+        return self.judge.repeated_tasks or (None if is_asked_for else _REPEATED_BY_DEFAULT)
+
+    def with_repeats(self, repeats: int) -> Self:
+        """Return the study with every pair of every task judged this often."""
+        judge = self.judge.model_copy(update={"repeats": repeats, "repeated_tasks": None})
+        return self.model_copy(update={"judge": judge})
 
     @property
     def is_pairwise(self) -> bool:

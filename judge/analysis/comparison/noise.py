@@ -22,10 +22,10 @@ def noise_of(matchup: Matchup, verdict: Conclusion, run: RunSummary | None) -> N
     per_repeat = matchup.observed("delta").by_task("repeat").groupby(level="task")
     spread = (per_repeat.max() - per_repeat.min())[per_repeat.size() > 1]
     pairs = matchup.pairs
-    # After an early stop, only the units that have every repeat are compared across repeats.
-    if matchup.verdicts.sequences:
-        to_the_last = pairs.loc[pairs["repeat"] == pairs["repeat"].max(), "unit"]
-        pairs = pairs[pairs["unit"].isin(to_the_last)]
+    # A run may repeat only some of its tasks, and only those are compared across repeats.
+    if run:
+        to_the_last = pairs.loc[pairs["repeat"] == pairs["repeat"].max(), "task"]
+        pairs = pairs[pairs["task"].isin(to_the_last)]
     parts = _components(matchup) if matchup.scored["unit"].nunique() > 1 else {}
     return Noise(
         delta_by_repeat=_by_repeat(pairs, "delta"),

@@ -17,6 +17,7 @@ from judge.results.comparison import EarlyStop, Measure
 from judge.results.run_summary import RunSummary
 from judge.stats.horizon import is_settled
 from judge.study.claim import MEASURES
+from judge.study.schedule import count_rounds
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def early_stop_of(
     if not study.decision.is_sequential:
         return None, []
     samples, judges = max(map(study.samples_of, arms)), len(study.judge.models)
-    every = len(run.tasks) * samples * judges * 2 * study.repeats
+    every = count_rounds(study, len(run.tasks)) * samples * judges * 2
     made = sum({each.first, each.second} == arms for each in run.verdicts.latest.values())
     own = [job for job in counted_jobs if {job.first, job.second} == arms]
     used, is_final = len({job.task for job in own}), all(map(run.is_settled, own))

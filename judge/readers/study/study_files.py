@@ -6,6 +6,7 @@ from judge.readers.study.prompt_files import text_or_file
 from judge.readers.study.yaml_files import read_yaml
 from judge.readers.tables.text import AnyPath
 from judge.records.folder import MANIFEST
+from judge.records.registration import read_frozen
 from judge.study.rubric import Rubric
 from judge.study.spec import Study
 from synthesis.core.errors import InputError
@@ -41,8 +42,15 @@ def study_file_of(study: AnyPath) -> Path:
 
 
 def read_study(path: Path) -> Study:
-    """Read a study file. A study with no name is named after its file."""
-    return read_yaml(path, Study, {"name": path.stem})
+    """Read a study file. A study with no name is named after its file.
+
+    A study that was frozen with every task repeated keeps that, even if it leaves `repeats` unset.
+    """
+    study = read_yaml(path, Study, {"name": path.stem})
+    is_default = study.repeated_tasks and not study.judge.repeated_tasks
+    if is_default and (frozen := read_frozen(path)) and frozen.repeated_tasks is None:
+        return study.with_repeats(study.repeats)
+    return study
 
 
 def load_rubric(name_or_path: str, folder: Path) -> Rubric:

@@ -24,6 +24,7 @@ from judge.workflows.planning.sizing import (
     TaskVariance,
     measure_pilot,
     rate_to_show,
+    repeats_of_all,
     ways_to_run,
 )
 from synthesis.core.errors import InputError
@@ -138,7 +139,7 @@ def _plan_with_verdicts(inputs: Inputs, options: PlanOptions) -> Plan:
     designs, notes = _designs(sizer, options, default_effect=decision.min_effect or limits.margin)
     if designs and spread.of_one_repeat is None:
         notes.append("The repeats are the study's: choosing needs a pilot with two or more.")
-    repeats = spec.repeats
+    repeats = repeats_of_all(spec)
     detectable = sizer.design(sizer.units, repeats).detectable_effect
     return _plan(
         inputs,
@@ -176,6 +177,11 @@ def _caveats(inputs: Inputs, units: int, has_pilot: bool) -> Iterator[str]:
     thinking = "" if has_pilot else " A reasoning model may write several times as many."
     yield f"Tokens are estimates, for a first run.{thinking}"
     yield from _notes_on_pass_rates(inputs.study, units)
+    if (sample := inputs.study.repeated_tasks) is not None:
+        yield (
+            f"The calls include {counted(inputs.study.repeats, 'repeat')} of up to "
+            f"{counted(sample, 'task')}, which measure the judge's noise."
+        )
     if units < len(inputs.planned):
         yield f"A group counts as one task here; the file has {len(inputs.planned):,}."
     if inputs.study.decision.is_sequential:

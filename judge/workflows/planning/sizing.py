@@ -1,8 +1,10 @@
 """Works out how many tasks and repeats can show an effect, with and without stopping early."""
 
 import math
-from bisect import bisect_left
+import sys
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
+from functools import partial
 
 from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
@@ -18,6 +20,8 @@ from judge.results.plan import Design, Way
 from judge.run.sources import load
 from judge.stats.decision import Thresholds
 from judge.stats.horizon_power import forecast
+from judge.study.schedule import count_rounds
+from judge.study.spec import Study
 from judge.workflows.planning.estimate import estimate_work, total_cost
 from synthesis.core.errors import InputError
 
@@ -114,6 +118,11 @@ def measure_pilot(pilot: AnyPath, inputs: Inputs) -> tuple[TaskVariance, dict[st
     return max(spreads, key=lambda spread: spread.at(1)), lengths
 
 
+def repeats_of_all(study: Study) -> int:
+    """Return how often every pair is judged. A sample of the tasks may be judged more often."""
+    return 1 if study.repeated_tasks else study.repeats
+
+
 class Sizer:
     """Works out the cost and sensitivity of a study at other numbers of tasks and repeats."""
 
@@ -128,19 +137,31 @@ class Sizer:
         study, self.spread, self.limits = inputs.study, spread, limits
         self._min_effect = study.decision.min_effect
         self._test = limits.bounds[1] - limits.no_effect, limits.alpha, power
-        self._repeats = [study.repeats] if spread.of_one_repeat is None else _REPEATS_TRIED
+        self._study = study
+        self._repeats = [repeats_of_all(study)] if spread.of_one_repeat is None else _REPEATS_TRIED
         self.units = len(in_units(inputs.planned))
-        once = study.model_copy(update={"judge": study.judge.model_copy(update={"repeats": 1})})
-        work = list(estimate_work(replace(inputs, study=once), lengths))
+        self._group_size = len(inputs.planned) / self.units
+        work = list(estimate_work(replace(inputs, study=study.with_repeats(1)), lengths))
         self._judging = [each for each in work if each.stage == "judging"]
         self._others = [each for each in work if each.stage != "judging"]
 
-    def design(self, tasks: int, repeats: int, textbook_tasks: int | None = None) -> Design:
-        share, cost = tasks / self.units, total_cost(self._others + self._judging * repeats)
+    def design(
+        self,
+        tasks: int,
+        repeats: int,
+        textbook_tasks: int | None = None,
+        study: Study | None = None,
+    ) -> Design:
+        """Return a design. With one repeat, the study's sample of tasks is still repeated."""
+        study, rows = study or self._study, max(1, round(tasks * self._group_size))
+        is_own = repeats == repeats_of_all(study)
+        rounds = count_rounds(study, rows) / rows if is_own else repeats
+        share, cost = tasks / self.units, total_cost(self._others + self._judging)
+        cost = cost and cost + (rounds - 1) * (total_cost(self._judging) or 0)
         return Design(
             tasks=tasks,
             repeats=repeats,
-            judge_calls=round(share * repeats * sum(each.calls for each in self._judging)),
+            judge_calls=round(share * rounds * sum(each.calls for each in self._judging)),
             cost_usd=None if cost is None else share * cost,
             detectable_effect=detectable_effect(self.spread.at(repeats), tasks, *self._test),
             textbook_tasks=textbook_tasks,
@@ -165,14 +186,19 @@ class Sizer:
 
     def for_budget(self, budget: float, in_dollars: bool) -> list[Design]:
         """Return designs that spend a budget, the most sensitive first."""
+
+        def price(tasks: int, repeats: int) -> float:
+            design = self.design(tasks, repeats)
+            return (design.cost_usd or 0) if in_dollars else design.judge_calls
+
+        if not price(1, 1):
+            raise InputError("A budget in dollars needs prices above 0. Or give --budget-calls.")
         designs = []
         for repeats in self._repeats:
-            one = self.design(1, repeats)
-            if not (each := one.cost_usd if in_dollars else one.judge_calls):
-                raise InputError(
-                    "A budget in dollars needs prices above 0. Or give --budget-calls."
-                )
-            designs += [self.design(int(budget / each), repeats)] if budget >= each else []
+            # A task costs least once the sample of repeated tasks is full.
+            most = min(int(budget / price(1, repeats) * self._study.repeats) + 2, sys.maxsize)
+            tasks = bisect_right(range(1, most), budget, key=partial(price, repeats=repeats))
+            designs += [self.design(tasks, repeats)] if tasks else []
         if not designs:
             raise InputError("The budget does not buy one task.")
         return sorted(designs, key=lambda d: self.spread.at(d.repeats) / d.tasks)
@@ -185,22 +211,23 @@ def ways_to_run(inputs: Inputs, sizer: Sizer, effect: float | None) -> list[Way]
     is_plannable = study.decision.goal == "compare" and len(study.arms) > 1
     if effect is None or not is_plannable or limits.bounds != sizer.limits.bounds:
         return []
-    repeats = study.judge.repeats
+    decisions = (study.decision.model_copy(update={"stop_early": each}) for each in (False, True))
+    whole, early = (study.model_copy(update={"decision": each}) for each in decisions)
+    repeats = repeats_of_all(whole)
     fixed = Way(
         stop_early=False,
         effect=effect,
         repeats=repeats,
         power=sizer.power_at(effect, repeats),
-        judge_calls=sizer.design(units, repeats).judge_calls,
+        judge_calls=sizer.design(units, repeats, study=whole).judge_calls,
     )
     if units > MOST_SIMULATED:
         return [fixed]
     # Both ways are asked the same question, so the rule here seeks a verdict and not the claim.
-    early = study.decision.model_copy(update={"stop_early": True})
-    repeats = study.model_copy(update={"decision": early}).repeats
+    repeats = repeats_of_all(early)
     rule = rule_for(study.model_copy(update={"claim": None}), limits, units, study.pairs()[0])
     found = forecast(rule, effect, sizer.spread.at(repeats), study.seed)
-    calls = round(sizer.design(units, repeats).judge_calls * found.mean_units / units)
+    calls = round(sizer.design(units, repeats, study=early).judge_calls * found.mean_units / units)
     return [
         fixed,
         Way(stop_early=True, effect=effect, repeats=repeats, power=found.power, judge_calls=calls),
