@@ -57,7 +57,7 @@ def paid_once():
 def isolated(request, tmp_path, monkeypatch):
     """No real key, no shared cache, no waiting, and no address but loopback."""
     prefixes = ("OPENAI_", "ANTHROPIC_", "DEEPSEEK_", "OPENROUTER_", "GEMINI_", "OLLAMA_")
-    prefixes += ("GITHUB_TOKEN", "GH_TOKEN")
+    prefixes += ("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_STEP_SUMMARY")
     before = dict(os.environ)
     for name in [name for name in os.environ if name.startswith(prefixes)]:
         del os.environ[name]

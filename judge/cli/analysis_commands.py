@@ -7,6 +7,7 @@ import typer
 
 import judge as api
 from judge.cli.flags import Json, RunDir, StudyFile, Verbose, only, with_flags
+from judge.cli.gating import gating_command
 from judge.cli.output import (
     NOT_PASSED,
     exit_unless_valid,
@@ -36,8 +37,7 @@ Sources = Annotated[
 ]
 
 
-@app.command()
-@with_flags
+@gating_command(app)
 def report(
     sources: Sources,
     verbose: Verbose = False,
@@ -159,8 +159,7 @@ def synthesize(
     show_result(result, as_json, verbose, also=f"Run folder: {result.folder}")
 
 
-@app.command()
-@with_flags
+@gating_command(app)
 def retrieval(
     tasks: Annotated[Path, typer.Argument(help="Tasks with a `relevant` column.")],
     ranked: Annotated[list[Path], typer.Argument(help="Files of ranked lists, or run folders.")],

@@ -7,6 +7,7 @@ import typer
 
 import judge as api
 from judge.cli.flags import Json, RunDir, Verbose, with_flags
+from judge.cli.gating import gating_command
 from judge.cli.output import NOT_PASSED, running, show, show_result
 from judge.options.analysing import (
     DriftAcceptOptions,
@@ -44,8 +45,7 @@ def record(
     _show_baseline(baseline, out, as_json)
 
 
-@app.command()
-@with_flags
+@gating_command(app)
 def check(
     folder: Folder,
     verbose: Verbose = False,
@@ -67,8 +67,7 @@ def accept(folder: Folder, as_json: Json = False, **options: Unpack[DriftAcceptO
     _show_baseline(baseline, folder, as_json)
 
 
-@app.command()
-@with_flags
+@gating_command(app)
 def compare(
     old: Annotated[Path, typer.Argument(help="A run folder, or a verdict file.")],
     new: Annotated[Path, typer.Argument(help="The same pairs, judged later.")],

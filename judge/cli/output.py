@@ -1,12 +1,17 @@
-"""Prints results to stdout and messages to stderr, and chooses the exit code."""
+"""Prints results to stdout and messages to stderr, and chooses the exit code.
+
+In GitHub Actions, each result or error also goes into the job's summary.
+"""
 
 import errno
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NoReturn
 
 import typer
 
@@ -24,6 +29,20 @@ NOT_PASSED = 1
 BAD_INPUT = 2
 RUN_FAILED = 3
 _WIDTH_IN_A_PIPE = 120
+_STEP_SUMMARY_BYTES = 1024 * 1024  # GitHub drops the whole summary of a step that writes more
+
+
+@dataclass
+class Told:
+    """What a command has told its user: a result with its page, or why there is none."""
+
+    result: "BaseModel | None" = None
+    page: Path | None = None
+    error: str = ""
+
+
+told: ContextVar[Told] = ContextVar("told")
+"""A command that gates sets this, and reads it at its end to write its JUnit file."""
 
 
 def say(message: str) -> None:
@@ -65,17 +84,15 @@ def clear_errors() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        say(f"Error: {error}")
-        raise typer.Exit(BAD_INPUT) from None
+        _stop(f"Error: {error}", BAD_INPUT)
     except Halt as halt:
-        say(f"Stopped: {halt}")
-        raise typer.Exit(RUN_FAILED) from None
+        _stop(f"Stopped: {halt}", RUN_FAILED)
     except BrokenPipeError:
         raise
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
         fix = " Finished calls are kept: make room, and run it again to resume." if is_full else ""
-        say(f"Error: {error.filename or 'a file'}: {error.strerror or error}.{fix}")
+        message = f"Error: {error.filename or 'a file'}: {error.strerror or error}.{fix}"
         names_a_path = (
             FileNotFoundError
             | FileExistsError
@@ -83,10 +100,38 @@ def clear_errors() -> Iterator[None]:
             | IsADirectoryError
             | PermissionError
         )
-        raise typer.Exit(BAD_INPUT if isinstance(error, names_a_path) else RUN_FAILED) from None
+        _stop(message, BAD_INPUT if isinstance(error, names_a_path) else RUN_FAILED)
     except KeyboardInterrupt:
-        say("Interrupted. Finished calls are kept: run it again to resume.")
-        raise typer.Exit(RUN_FAILED) from None
+        _stop("Interrupted. Finished calls are kept: run it again to resume.", RUN_FAILED)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    """Say why there is no result, and exit."""
+    say(message)
+    told.get(Told()).error = message
+    add_error_to_step_summary(message)
+    raise typer.Exit(code) from None
+
+
+def add_error_to_step_summary(message: str) -> None:
+    from judge.views.render.escaping import as_markdown_text
+
+    _add_to_step_summary(lambda: as_markdown_text(message) + "\n")
+
+
+def _add_to_step_summary(markdown: Callable[[], str]) -> None:
+    """Append to the summary that GitHub Actions shows for a step. A failure changes no outcome."""
+    if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    text = f"\n{markdown()}".encode(errors="replace")
+    try:
+        with Path(path).open("ab") as file:
+            if file.tell() + len(text) <= _STEP_SUMMARY_BYTES:
+                file.write(text)
+            else:
+                say("The step's summary is left as it is, since GitHub would show none over 1 MiB.")
+    except OSError as error:
+        say(f"GITHUB_STEP_SUMMARY cannot be written: {error}.")
 
 
 @contextmanager
@@ -102,10 +147,9 @@ def running(options: CallingOptions, as_json: bool) -> Iterator[None]:
     except RunAborted as aborted:
         diagnostic = aborted.folder / "diagnostic.md"
         see = f" See {diagnostic}" if diagnostic.exists() else ""
-        say(f"Waiting: {aborted}" if aborted.waiting else f"Stopped: {aborted}{see}")
         if as_json and aborted.report:
             _print_json(aborted.report)
-        raise typer.Exit(RUN_FAILED) from None
+        _stop(f"Waiting: {aborted}" if aborted.waiting else f"Stopped: {aborted}{see}", RUN_FAILED)
 
 
 def show_result(
@@ -122,12 +166,16 @@ def show_result(
     """
     from judge.views.layouts import document_of
     from judge.views.render.full import full_form
+    from judge.views.render.markdown import summary_of
     from judge.views.render.short import short_form
     from judge.views.render.terminal import to_terminal
 
     document = document_of(result)
     page = Path(folder, f"{document.stem}.html") if folder else None
     page = page if page and page.exists() else None
+    ending = told.get(Told())
+    ending.result, ending.page = result, page
+    _add_to_step_summary(lambda: summary_of(document))
     if as_json:
         _print_json(result)
     elif verbose:

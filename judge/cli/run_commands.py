@@ -8,6 +8,7 @@ import typer
 
 import judge as api
 from judge.cli.flags import Json, StudyFile, Verbose, only, with_flags
+from judge.cli.gating import gating_command
 from judge.cli.output import exit_unless_valid, finish_report, running, say, show, show_result
 from judge.options.analysing import HistoryOptions
 from judge.options.running import (
@@ -71,8 +72,7 @@ def init(
     )
 
 
-@app.command()
-@with_flags
+@gating_command(app)
 def run(
     study: StudyFile,
     task: Annotated[
@@ -95,8 +95,7 @@ def run(
     exit_unless_valid(detail.is_valid)
 
 
-@app.command()
-@with_flags
+@gating_command(app)
 def compare(
     baseline: Annotated[
         str,
@@ -159,8 +158,7 @@ def schema() -> None:
     print(json.dumps(api.Study.model_json_schema(), indent=2))
 
 
-@app.command()
-@with_flags
+@gating_command(app)
 def pick(
     arms: Annotated[
         list[str],
@@ -192,8 +190,7 @@ def history(
     show_result(api.history(folder, **options), as_json, verbose, options["out"])
 
 
-@app.command()
-@with_flags
+@gating_command(app)
 def grade(
     answers: Annotated[
         str, typer.Argument(help="An answer file, log, prompt, model or URL, or a file of grades.")

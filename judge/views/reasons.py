@@ -5,11 +5,13 @@ In a judge's quoted reason A is the baseline, or else the quote says who A is.
 
 from judge.analysis.tasks.details import reasons_by_task
 from judge.analysis.wording import percent, shorten, signed
+from judge.results.claim import Requirement
 from judge.results.comparison import Comparison, Regression
 from judge.results.grades import FailingAnswer
 from judge.results.report import Report
 
 _LONGEST_REASON = 400
+_TASKS_LISTED = 5
 
 
 def legend(baseline: str, candidate: str) -> str:
@@ -36,6 +38,22 @@ def failing_line(failing: FailingAnswer) -> str:
     parts += [f'Answer: "{shorten(failing.answer, 200)}"'] if failing.answer else []
     parts += [shorten(failing.reason, 400)] if failing.reason else []
     return " ".join(parts).removesuffix(":")
+
+
+def worst_task_lines(report: Report, unmet: Requirement) -> list[str]:
+    """Return the tasks that count most against a requirement, as the text of a failed test."""
+    lines = []
+    for result in report.comparisons:
+        lines.append(result.summary)
+        if reasons := quoted_reasons(report, result) if result.regressions else {}:
+            lines.append(legend(result.baseline, result.candidate))
+        for each in result.regressions[:_TASKS_LISTED]:
+            lines.append(f"  {task_line(each)} {reasons.get(each.task, '')}".rstrip())
+    for arm in dict.fromkeys(each.candidate for each in report.comparisons) or report.grades:
+        for check, graded in report.grades.get(arm, {}).items():
+            lines += [f"{arm} fails {check} on:"] * bool(graded.failing)
+            lines += [f"  {failing_line(each)}" for each in graded.failing[:_TASKS_LISTED]]
+    return lines
 
 
 def quoted_reasons(report: Report, result: Comparison) -> dict[str, str]:

@@ -13,12 +13,18 @@ _PATTERNS = {"heading": "## {}", "headline": "**{}**", "strong": "**{}**", "item
 
 
 def markdown_of(document: Document, with_summary: bool) -> str:
-    """Return the full form. `with_summary`, a short form for a pull request's comment is first."""
+    """Return the full form. With `with_summary`, the short form comes first."""
     summary = short_form(document, (), _SUMMARY_LINES, "see the details") if with_summary else []
     title = [Paragraph(document.title), Paragraph("")]
     details = dropwhile([*title, *summary].__contains__, full_form(document))
     opening = [*dropwhile(title.__contains__, summary), Paragraph("Details", "heading")]
     return to_markdown(document.title, [*opening, *details] if summary else details)
+
+
+def summary_of(document: Document) -> str:
+    """Return the short form, for a pull request's comment or a job's summary."""
+    summary = short_form(document, (), _SUMMARY_LINES, "see the page")
+    return to_markdown(document.title, dropwhile(Paragraph(document.title).__eq__, summary))
 
 
 def to_markdown(title: str, elements: Iterable[Element]) -> str:
