@@ -15,16 +15,19 @@ from judge.readers.tables.columns import (
     Columns,
     one_of_each,
 )
+from judge.readers.tables.copies import copy_key, inputs_in, may_be_an_input, note_on_copies
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.reading import Reading, Spellings
 from judge.readers.tables.rows import read_rows
 from judge.readers.verdicts.formats.common import judge_in, pair_texts, task_in
 from judge.readers.verdicts.formats.quoted_prompts import quoted_answer
 from judge.records.tasks import Task
+from judge.records.units import groups_of_copies
 from judge.records.verdicts import PairTexts
 from judge.stats.intervals import Bounds
 from synthesis.core.outputs import Answer
 from synthesis.core.secrets import redacted_reply
+from synthesis.core.system_errors import is_system_error
 
 _MT_BENCH = frozenset({"question_id", "model", "judgment", "score"})
 _MT_BENCH_SCALE = (1.0, 10.0)
@@ -48,6 +51,7 @@ class RecordedGrade(NamedTuple):
     """None where its row has no result."""
     score: float | None
     reason: str
+    """Why it did not pass, or why it has no result."""
 
 
 class RecordedCheck(NamedTuple):
@@ -70,6 +74,7 @@ class RecordedGrades(NamedTuple):
     tasks: dict[str, Task]
     """The tasks whose questions the file holds. Like `answers`, it may be empty."""
     answers: list[Answer]
+    notes: list[str]
 
 
 def read_grades(
@@ -85,7 +90,7 @@ def read_grades(
     `threshold` on. Rows that repeat a task, and have no `sample`, are its samples. Raises
     InputError.
     """
-    groups, tags, tasks, answers = {}, {}, {}, []
+    groups, tags, tasks, answers, keys = {}, {}, {}, [], {}
     graded: dict[tuple[str, str, str], list[RecordedGrade]] = defaultdict(list)
     arms, checks = Spellings("arm", exact=True), Spellings("check", exact=True)
     drawn, has_scores, is_mt_bench = Counter[tuple[str, ...]](), False, False
@@ -109,15 +114,23 @@ def read_grades(
             if any(texts):  # the answer or the reason may repeat a secret, with no name
                 reason, texts = redacted_reply((grade.reason, texts), texts)
                 grade = grade._replace(reason=reason)
+            if texts.first and is_system_error(texts.first, texts.question, texts.reference):
+                grade = RecordedGrade(task, sample, None, None, "its answer is a system's error")
+            elif grade.passed is None:
+                grade = grade._replace(reason="its row has no result")
             graded[key].append(grade)
             if texts.question:
                 tasks[task] = Task(id=task, question=texts.question, reference=texts.reference)
+                others = () if is_mt_bench else filter(may_be_an_input, row.keys() - GRADE_FIELDS)
+                keys[task] = copy_key(texts.question, texts.reference, *inputs_in(row, others))
             if texts.first:
                 answers.append(Answer(task=task, arm=arm, sample=sample, answer=texts.first))
         if threshold is not None and not has_scores:
             raise ValueError("it has no 'score' column for --threshold to apply to")
         columns = _by_arm_and_check(graded, only, len(groups), is_mt_bench)
-    return RecordedGrades(groups, list(tags.values()), columns, tasks, answers)
+    joined, removed = groups_of_copies(keys, groups)
+    notes = note_on_copies(removed)
+    return RecordedGrades(groups | joined, list(tags.values()), columns, tasks, answers, notes)
 
 
 def _sample(row: Cells, occurrence: int) -> int:

@@ -24,6 +24,11 @@ class GradeRecord(Outcome):
     def key(self) -> Job:
         return Job.on_answer((self.task, self.arm, self.sample), self.check)
 
+    @property
+    def is_excused(self) -> bool:
+        """Whether a grader saw the answer, and said that the check does not apply to it."""
+        return self.passed is None and self.call is not None and not self.failure
+
 
 class Verification(Outcome):
     """What the verifier said about each claim of one answer."""

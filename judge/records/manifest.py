@@ -86,6 +86,8 @@ class Manifest(BaseModel):
     call is made in such a run's folder."""
     has_outdated_checks: bool = Field(False, exclude=True)
     """Whether one of its code checks would grade the same answers differently today."""
+    let_every_grader_excuse: bool = Field(False, exclude=True)
+    """Whether its checks have `may_not_apply` only because every check then did."""
     scrub_names: Literal["self_reference", "everywhere"] = Field("self_reference", exclude=True)
     """Where the names of the authors' models and vendors were replaced in what the judge saw."""
     stopping: Literal["horizon", "confidence_sequence"] = Field("horizon", exclude=True)

@@ -19,24 +19,34 @@ _METHODS = {
 _DAMAGE_PREVENTED_BY = {"strips_thinking": "thinking", "checks_input_tokens": "dropped"}
 # Runs of format 1 graded these kinds of check by words alone, and so overlooked signs and symbols.
 _REVISED_CHECKS = {"equals", "contains", "number", "json_schema", "tool_calls"}
+_KINDS_THAT_EXCUSE = ("ask", "checklist", "callable")
 
 
 def manifest_of_today(stored: dict[str, Any]) -> dict[str, Any]:
     """Return the content of a manifest.json with the fields of today's `Manifest`."""
+    checks = dict(dict(stored["study"]).get("checks", {}))
+    if (converted := {name: check_of_today(each) for name, each in checks.items()}) != checks:
+        study = stored["study"] | {"checks": converted}
+        stored = stored | {"study": study, "let_every_grader_excuse": True}
     if stored["format"] != 1:
         return stored
     methods = dict(stored.get("methods", {}))
     lacked = {name for name, rule in _METHODS.items() if methods.get(name) != rule}
-    checks = dict(dict(stored["study"]).get("checks", {})).values()
     return stored | {
         "has_retired_rules": bool(lacked),
-        "has_outdated_checks": any(_REVISED_CHECKS.intersection(check) for check in checks),
+        "has_outdated_checks": any(map(_REVISED_CHECKS.intersection, checks.values())),
         "scrub_names": methods.get("scrub_names", "everywhere"),
         "stopping": methods.get("stopping", "confidence_sequence"),
         "decided_by_size": True,
         "possible_damage": [kind for name, kind in _DAMAGE_PREVENTED_BY.items() if name in lacked],
         "unrecorded": [] if methods else ["cut", "answer_details", "repeats"],
     }
+
+
+def check_of_today(stored: Any) -> Any:
+    """Return a stored check. One from before `may_not_apply` let its grader excuse any answer."""
+    could_excuse = isinstance(stored, dict) and any(map(stored.get, _KINDS_THAT_EXCUSE))
+    return {"may_not_apply": True} | stored if could_excuse else stored
 
 
 def result_with_doubts(stored: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,8 @@ _NOT_PROTOCOL = (
     "samples",
     "answer_details",
     "cut",
+    "cut_off_answers",
+    "copies",
     "registration",
     "audit",
 )

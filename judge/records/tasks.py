@@ -1,11 +1,15 @@
 """Defines a task, which is one question that every arm is asked."""
 
+from collections.abc import Collection
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from synthesis.core.models import PromptMessage
+from synthesis.core.outputs import Answer
 from synthesis.core.prompts import Question
+from synthesis.core.system_errors import is_system_error, looks_like_an_error
 
 # Tags that reports give a place of their own.
 CROSS_SOURCE, SINGLE_SOURCE = "cross-source", "single-source"
@@ -59,3 +63,20 @@ class Task(BaseModel):
         if isinstance(self.question, str):
             return self.question
         return "\n\n".join(f"{turn['role']}: {turn['content']}" for turn in self.question)
+
+    def error_in(self, answer: Answer, columns: Collection[str] = ()) -> str | None:
+        """Return the system's error that stands in the place of this answer, or of a turn of it.
+
+        `columns` are those that a check expects or a prompt shows, and so may hold such a text.
+        """
+        # An agent may report a tool's error and go on, so only what it says to the user counts.
+        said = [answer.answer or ""] + [
+            turn.content
+            for turn, following in pairwise(answer.messages or ())
+            if (turn.role, following.role) == ("assistant", "user")
+        ]
+        for text in filter(looks_like_an_error, said):
+            asked = "\n".join([self.question_text(), *self.later_turns])
+            if is_system_error(text, asked, self.reference, map(self.columns.get, columns)):
+                return text
+        return None

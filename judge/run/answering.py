@@ -19,9 +19,10 @@ from synthesis.arms.services.service import Service
 from synthesis.arms.specs import ArmSpec
 from synthesis.core.models import ModelSpec, Role, is_alias
 from synthesis.core.outputs import DECLINE_MARK, DECLINED, Answer, Context
-from synthesis.core.prompts import Question, answer_prompt
+from synthesis.core.prompts import Question, answer_prompt, column_name
 from synthesis.core.response import Response
 from synthesis.core.secrets import has_marks, redacted, redacted_reply
+from synthesis.core.system_errors import ERRORED
 from synthesis.llm.client import Client
 
 _COPIED_AT_ONCE_FROM = 1000
@@ -134,12 +135,19 @@ class Answering:
             if not self._is_pending(task, arm, sample):
                 gates[arm].see(answers.latest[task.id, arm, sample])
 
+        expected = (column_name(each.column) for each in self._study.checks.values() if each.column)
+        columns = {*self._study.columns_used(), *expected}
+
         async def get(job: tuple[Task, str, int]) -> Answer:
             task, arm, sample = job
             answer = self._given_before((task.id, arm, sample))
             answer = answer or await self._arms[arm].answer(client, task.for_arms(), sample)
             if self._is_declined(answer):
                 answer.failure, answer.detail, answer.answer = DECLINED, answer.answer, None
+            elif error := task.error_in(answer, columns):
+                detail = client.redactor.error(error)
+                answer = Answer(task=task.id, arm=arm, sample=sample, call=answer.call)
+                answer.failure, answer.detail = ERRORED, detail
             return redacted_reply(answer, task, keep=answer.key)
 
         async def write(job: tuple[Task, str, int]) -> Answer:

@@ -124,7 +124,12 @@ class Assessing:
         return verdict.as_reused() if is_same and not finder.was_dropped(verdict) else None
 
     def _graders(self, client: Client) -> Assessor:
-        run, specs, judge = self._run, self._study.checks, self._study.grading_judge
+        run, judge = self._run, self._study.grading_judge
+        # A folder keeps the prompt that it began with, and so what its graders are offered.
+        specs = {
+            name: spec.model_copy(update={"may_not_apply": run.study.checks[name].may_not_apply})
+            for name, spec in self._study.checks.items()
+        }
         showings = {name: CheckShowing(run, specs[name]) for name in self._study.paid_checks}
         code, field = self._inputs.code, run.manifest.reason_field
         graders = {

@@ -13,8 +13,11 @@ from pydantic import BaseModel
 from judge.assessors.prompts import fixed_text, instructions
 from judge.readers.study.inputs import Inputs
 from judge.readers.tables.answers import AnswerFile
+from judge.readers.tables.copies import note_on_copies
 from judge.records.manifest import Checkout, Manifest
 from judge.records.registration import registration_of
+from judge.records.tasks import Task
+from judge.records.units import in_units
 from judge.study.rubric import Rubric
 from synthesis.context import notes
 from synthesis.context.evidence.git import Repository
@@ -67,7 +70,17 @@ def _checkout_of(folder: Path) -> Checkout:
         return Checkout(why_unknown="Git found no commit in the folder of the study.")
 
 
+def _regrouped(inputs: Inputs) -> list[Task]:
+    """Return the planned tasks that were put in a group with their copies."""
+    declared = {task.id: task.group for task in inputs.tasks}
+    return [task for task in inputs.planned if task.group != declared[task.id]]
+
+
 def _notes_on_files(inputs: Inputs) -> Iterator[str]:
+    if _regrouped(inputs):
+        ids = {task.id for task in inputs.planned}
+        declared = in_units(task for task in inputs.tasks if task.id in ids)
+        yield from note_on_copies(len(declared) - len(in_units(inputs.planned)))
     for arm, file in inputs.answer_files.items():
         yield from file.notes
         if inputs.study.checks and (most := inputs.study.samples_of(arm)) > 1:
@@ -143,6 +156,11 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         parts["responses"] = actions
     if any(file.samples for file in given):
         parts["samples"] = [sorted(file.samples.items()) for file in given]
+    cut_off = [[task for task, is_cut in _by_task(file, "cut_off") if is_cut] for file in given]
+    if any(cut_off):
+        parts["cut_off_answers"] = cut_off
+    if copies := _regrouped(inputs):
+        parts["copies"] = [(task.id, task.group) for task in copies]
     usage = [_by_task(f, name) for f in given for name in ("cost_usd", "latency_s", "tokens")]
     details = [(file.authors, sorted(file.unused.items())) for file in files.values()]
     if any(v is not None for rows in usage for _, v in rows) or any(map(any, details)):

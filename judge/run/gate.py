@@ -22,7 +22,10 @@ _FEWEST_TO_CALL_ALIKE = 3
 _MORE_TOKENS = "Raise max_tokens for {model}, or lower its reasoning_effort."
 _FIXES = {
     "missing": "Add the missing ids to the answers file.",
-    "errored": "The log marks these samples as errors. Make it again with its own tool.",
+    "errored": (
+        "The system gave an error in the place of these answers, so get them again. If such a text "
+        "is a right answer, make it the task's `reference`."
+    ),
     "unreadable": "Check the arm's `reply` against what its service sent.",
     "crashed": "Fix the command or function, then run the study again.",
     "timeout": "Raise limits.timeout_s.",
@@ -104,7 +107,7 @@ class OutputGate:
             self._failed.append(output)
             if is_too_many(len(self._failed), *self._sizes, self._gate.max_empty):
                 raise self._too_many_empty()
-        elif output.cut_off:
+        elif output.call and output.call.finish_reason == "length":  # only a model has max_tokens
             self._cut_off += 1
             if is_too_many(self._cut_off, *self._sizes, self._gate.max_cut_off):
                 raise Halt(

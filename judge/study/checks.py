@@ -19,7 +19,7 @@ from synthesis.core.settings import Settings
 _OPTIONS_BY_KIND = {
     **{key: ("show", *kind.model_fields) for key, kind in MODEL_CHECKS.items()},
     **{key: tuple(kind.model_fields) for key, kind in CODE_CHECKS.items()},
-    "callable": ("threshold", "version"),
+    "callable": ("threshold", "version", "may_not_apply"),
 }
 KINDS = tuple(_OPTIONS_BY_KIND)
 _VARIABLE = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
@@ -54,7 +54,7 @@ def _settings_of(checks: Mapping[str, type[CheckKind]]) -> dict[str, Any]:
             if name == key:
                 optional = Field(default=None, description=field.description)
                 kinds[name] = (field.rebuild_annotation() | None, optional)
-            elif name != "threshold":  # a `callable` has it too, so CheckSpec declares it
+            elif name not in _OPTIONS_BY_KIND["callable"]:  # CheckSpec declares those
                 options[name] = (field.annotation, copy(field))
     return kinds | dict(sorted(options.items()))
 
@@ -86,6 +86,10 @@ class CheckSpec(_KindSettings):
     unset."""
     version: Version = None
     """For a `callable`, any label. Change it when something outside its code changes."""
+    may_not_apply: bool = False
+    """For `ask`, `checklist` or `callable`, whether the grader may say that the check does not
+    apply to an answer, which is then in no rate. Otherwise such an answer has no grade, and counts
+    against a claim."""
 
     @classmethod
     def expand_shorthand(cls, text: str) -> Any:

@@ -45,6 +45,7 @@ class ConversationArm:
             for name in _SUMMED_IN_AN_ANSWER
         }
         gathered = {
+            "unfinished": any(each.unfinished for each in answers) or None,
             "messages": [*transcript, _as_turn(last)],
             "tool_calls": [call for each in answers for call in each.tool_calls or ()] or None,
             "passages": [text for each in answers for text in each.passages or ()] or None,

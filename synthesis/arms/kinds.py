@@ -13,6 +13,7 @@ from synthesis.core.outputs import Answer, Context, Retrieved
 from synthesis.core.prompts import Question, answer_prompt
 from synthesis.core.quoting import storable
 from synthesis.core.response import Response
+from synthesis.core.system_errors import ERRORED, looks_like_an_error
 from synthesis.llm.client import Client
 
 # The cache's layout is frozen: a response in JSON follows this mark, and other text is an answer.
@@ -80,7 +81,7 @@ class FileArm:
             return answer
         # A task that has fewer samples in the file than other tasks reuses them in turn.
         if isinstance(given := samples[(sample - 1) % len(samples)], str):
-            answer.failure, answer.detail = "errored", client.redactor.error(given)
+            answer.failure, answer.detail = ERRORED, client.redactor.error(given)
             return answer
         answer.fill(given)
         unused = self.unused.get(question.id, {})
@@ -101,9 +102,11 @@ class SystemArm:
         answer = Answer(task=question.id, arm=self.name, sample=sample)
         key = client.cache.key(self.version, task_as_dict(question), answer.key)
         if self.version is not None and (hit := client.cache.get(key)):
-            text, answer.call = hit
-            answer.fill(_from_cache(text))
-            return answer
+            stored = _from_cache(hit[0])
+            if not looks_like_an_error(stored.answer):  # the system may have recovered since
+                answer.call = hit[1]
+                answer.fill(stored)
+                return answer
         reply = await self.ask(client, question)
         answer.call, answer.failure, answer.detail = reply.call, reply.failure, reply.detail
         if reply.value:

@@ -117,6 +117,12 @@ class Answer(Outcome):
     """The private thinking that was taken off the start of the answer."""
     unused: dict[str, str] | None = None
     """The columns of its file that nothing reads."""
+    unfinished: bool | None = None
+    """True where its file or the user's system says that a limit cut it off."""
+
+    @property
+    def cut_off(self) -> bool:
+        return bool(self.unfinished) or super().cut_off
 
     @property
     def content(self) -> tuple[object, ...]:
@@ -142,7 +148,7 @@ class Answer(Outcome):
         self.tool_calls = response.tool_calls or None
         self.messages = [_without_thinking(turn) for turn in response.messages] or None
         self.cost_usd, self.latency_s = response.cost_usd, response.latency_s
-        self.tokens = response.tokens
+        self.tokens, self.unfinished = response.tokens, response.cut_off or None
 
     @property
     def key(self) -> tuple[str, str, int]:

@@ -1,10 +1,12 @@
 """What an arm gave for one task: its answer, and whatever came with it."""
 
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from synthesis.core.finish_reasons import FINISH_FIELDS, says_cut_off
 from synthesis.core.nesting import map_texts
 from synthesis.core.transcripts import final_text, neutral_calls, neutral_messages, neutral_passages
 
@@ -49,6 +51,10 @@ class Response(BaseModel):
     cost_usd: float | None = Field(default=None, ge=0)
     latency_s: float | None = Field(default=None, ge=0)
     tokens: int | None = Field(default=None, ge=0)
+    # It is written only where it is true, so that stored hashes and cache rows stay as they are.
+    cut_off: bool = Field(default=False, exclude_if=operator.not_)
+    """Whether a limit ended the answer before it was finished. A provider's `finish_reason` or
+    `stop_reason` may be given in its place."""
 
     @model_validator(mode="before")
     @classmethod
@@ -68,7 +74,8 @@ class Response(BaseModel):
         if answer is None and not calls:
             raise ValueError("a response needs 'answer', 'tool_calls' or an assistant's message")
         return {
-            **given,
+            **{name: value for name, value in given.items() if name not in FINISH_FIELDS},
+            "cut_off": says_cut_off(given) or given.get("cut_off") or False,
             "answer": "" if answer is None else answer,
             "context": neutral_passages(given.get("context")),
             "tool_calls": calls,

@@ -25,6 +25,7 @@ from synthesis.core.models import (
 )
 from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor, redacted
+from synthesis.core.system_errors import looks_like_an_error
 from synthesis.llm import structured
 from synthesis.llm.batches.queue import Batches, Deferred
 from synthesis.llm.cache import ReplyCache, key_parts, source_of
@@ -197,6 +198,8 @@ class Client:
             request = replace(request, messages=redacted(request.messages))
         key = self.cache.key(*key_parts(request, self._base))
         hit = self.cache.get(key)
+        if hit and request.role == "answer" and looks_like_an_error(hit[0]):
+            hit = None  # a gateway sent it with status 200, and may have recovered since
         if hit and is_alias(request.model.name):
             is_stale = await self.endpoint(request.model).may_have_changed_since(hit[1].made_at)
             hit = None if is_stale else hit

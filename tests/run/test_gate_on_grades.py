@@ -116,13 +116,17 @@ def test_compare_can_forbid_even_one_broken_answer(project, provider, ask):
     assert (result["verdict"], result["decision"]["action"]) == ("better", "keep")
 
 
+def excuses_the_bad(question, answer):
+    return "Good" in answer or judge.Grade()
+
+
 @pytest.mark.slow
 def test_labels_catch_a_grader_that_excuses_the_bad_answers():
     def gate(labels):
         return judge.grade(
             [f"{'Good' if n % 6 else 'Bad'} {n}" for n in range(120)],
             tasks=[f"Question {n}" for n in range(120)],
-            checks={"c": lambda question, answer: "Good" in answer or judge.Grade()},
+            checks={"c": {"callable": f"{__name__}:excuses_the_bad", "may_not_apply": True}},
             labels=labels,
             require={"c": 0.9},
         )

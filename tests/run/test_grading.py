@@ -209,8 +209,7 @@ def test_the_notes_say_why_answers_are_in_no_rate():
         return judge.Grade() if answer == "excused" else {"yes": True}[answer]
 
     notes = judge.grade(["yes", "excused", "other"], tasks=list("abc"), checks={"c": check}).notes
-    assert notes[0].endswith("(1 check crashed). The first: KeyError: 'other'")
-    assert "does not apply to 1 answer of system" in notes[1]
+    assert "(1 check crashed, 1 not answered). The first: the grader said" in notes[0]
 
 
 @pytest.mark.parametrize("typed", ["equals:reference", "equals:\xa0reference", "equals reference"])

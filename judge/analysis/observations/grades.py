@@ -25,6 +25,8 @@ from judge.stats.position import Codes
 from judge.study.rubric import Rubric
 from synthesis.core.outputs import DECLINED, Answer
 
+_NOT_ANSWERED = 'the grader said "does not apply", which needs `may_not_apply: true` on the check'
+
 
 class Grades:
     """One arm's grades on one check, with a row for each answer, in the order of task and sample.
@@ -174,7 +176,7 @@ def grades_of_file(recorded: RecordedGrades) -> GradeTable:
             if grade is None:
                 grades.lose(row, "missing", "the file has no row for it")
             elif grade.passed is None:
-                grades.lose(row, "no grade", "its row has no result")
+                grades.lose(row, "no grade", grade.reason)
             else:
                 grades.record(row, grade.passed)
                 grades.reasons |= {row: grade.reason} if grade.reason and not grade.passed else {}
@@ -182,7 +184,8 @@ def grades_of_file(recorded: RecordedGrades) -> GradeTable:
                 grades.scores[row] = grade.score
     texts: dict[tuple[object, ...], Answer] = {each.key: each for each in recorded.answers}
     authors = {arm: [arm] for arm in found}
-    return GradeTable(list(numbers), recorded.tags, found, authors, recorded.tasks, texts)
+    table = GradeTable(list(numbers), recorded.tags, found, authors, recorded.tasks, texts)
+    return replace(table, notes=list(recorded.notes))
 
 
 def grades_of_run(run: RunFolder, tag: str | None = None, task: str | None = None) -> GradeTable:
@@ -230,7 +233,7 @@ def grades_on(run: RunFolder, ids: Sequence[str], rules: Mapping[str, StoppingRu
         _add_code_grades(found, batch, study.samples_of(batch.arm))
     for record in run.grades.latest.values():
         if record.task in found.numbers:
-            _add_record(found, record)
+            _add_record(found, record, study.checks[record.check].may_not_apply)
     _add_lost_answers(found, run)
     return found
 
@@ -251,13 +254,16 @@ def _add_code_grades(found: GradeTable, batch: CodeGrades, samples: int) -> None
         grades.lose(row, f"check {failure}", detail)
 
 
-def _add_record(found: GradeTable, record: GradeRecord) -> None:
+def _add_record(found: GradeTable, record: GradeRecord, may_not_apply: bool) -> None:
     grades = found.grades[record.arm][record.check]
     row = grades.row(found.numbers[record.task], record.sample)
     if record.failure:
         grades.lose(row, f"check {record.failure}", record.detail)
         return
-    grades.record(row, record.passed, is_excused=record.call is not None)
+    if record.is_excused and not may_not_apply:
+        grades.lose(row, "not answered", _NOT_ANSWERED)
+        return
+    grades.record(row, record.passed, record.is_excused)
     if record.reasoning and not record.passed:
         grades.reasons[row] = record.reasoning
     if record.score is not None:

@@ -9,13 +9,14 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from judge.readers.tables import cells
-from judge.readers.tables.answers import AnswerFile, Failure
+from judge.readers.tables.answers import AnswerFile, Failure, take_cut_off
 from judge.readers.tables.cells import Cells
 from judge.readers.tables.chat_cells import question_of_messages, response_fields
 from judge.readers.tables.columns import AUTHOR_COLUMNS, ID_COLUMNS, TAG_COLUMNS
 from judge.readers.tables.formats import Format, Formats
 from judge.readers.tables.reading import Reading, Spellings
 from judge.records.tasks import Task
+from synthesis.core.finish_reasons import is_unfinished
 from synthesis.core.hashing import digest
 from synthesis.core.models import PromptMessage
 from synthesis.core.prompts import column_name
@@ -35,11 +36,7 @@ REFERENCE_NAMES = (
 PLAIN_ANSWER_COLUMNS = frozenset({"answer", "output", "completion", "choices", "declined"})
 """A row with one of these is a plain table of answers, whatever else it has."""
 
-# The words with which vendors and tools say that a limit or a filter ended a reply.
-_EARLY_STOPS = (
-    *("length", "max_tokens", "model_length", "model_context_window_exceeded"),
-    *("content_filter", "refusal", "pause_turn"),
-)
+_FILTERS = ("content_filter", "refusal")
 _SYSTEM_LEFT_OUT = "System messages are left out, because they belong to an arm and may name it"
 _LONGEST_DETAIL = 500
 
@@ -122,8 +119,9 @@ class Log(Reading):
         answer = cells.text(known.get("answer") or fields["answer"])
         if stop and not (answer or fields["tool_calls"]):
             return Failure(f"The model gave no output ({stop}).")
-        self.count("Answers that a limit or filter cut short are judged as they stand", bool(stop))
-        return Response(**fields | known | {"answer": answer})
+        self.count("Answers that a filter cut short are judged as they stand", stop in _FILTERS)
+        is_cut_off = bool(stop) and stop not in _FILTERS
+        return Response(**fields | known | {"answer": answer, "cut_off": is_cut_off})
 
     def count_thinking(self, replies: list[Any]) -> None:
         """Count an answer in the notes if its messages, in a vendor's form, hold reasoning."""
@@ -183,9 +181,12 @@ class Log(Reading):
                 columns=dict(columns),
             )
             self.add_task(task)
+            unread = {name: cell for name, cell in row.items() if name not in used}
+            if take_cut_off(unread) and isinstance(answer, Response):
+                answer = answer.model_copy(update={"cut_off": True})
             found.append((key, author, answer))
             # Other columns may be one arm's scores or settings, so they are no part of the task.
-            self.note_unused(row, row.keys() - used)
+            self.note_unused(row, set(unread))
         # Models that share no task are one system, such as a router, and not rivals.
         answered = {(key, author) for key, author, _ in found}
         has_rivals = len(answered) > len({key for key, _ in answered})
@@ -241,7 +242,7 @@ def columns_of(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def early_stop(reason: str | None) -> str | None:
     """Return a vendor's reason for the end of a reply if it is a limit or a filter, else None."""
-    return reason if reason in _EARLY_STOPS else None
+    return reason if reason in _FILTERS or is_unfinished(reason) else None
 
 
 def failure(cause: Any) -> Failure:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NewType
 
@@ -36,10 +37,14 @@ from judge.readers.tables.task_matching import (
 )
 from judge.readers.tables.tasks import by_id, turns_in
 from judge.records.tasks import Task
+from synthesis.core.finish_reasons import FINISH_FIELDS, says_cut_off
 from synthesis.core.outputs import DECLINE_MARK
 from synthesis.core.response import Response
 from synthesis.core.transcripts import final_text, neutral_calls, neutral_messages, neutral_passages
 
+_CUT_OFF_COLUMNS = ("cut_off", "truncated", "is_truncated")
+_MAY_BE_THE_TASKS = frozenset({"context", "status", *_CUT_OFF_COLUMNS})
+_METADATA_COLUMNS = frozenset({"metadata", "response_metadata"})
 _TOKEN_PARTS = (("input_tokens", "output_tokens"), ("prompt_tokens", "completion_tokens"))
 # Many data sets keep the right answer in `answer`, and a model's under one of these names.
 _ANSWER_RIVALS = (
@@ -109,8 +114,9 @@ def read_answer_file(
         answer = _answer(row, unread, task, cells_are_text)
         if task and all(repeats_plainly(task, name, cell) for name, cell in unread.items()):
             return Response(answer=answer)  # the usual row, of which a file may have a million
-        if task and "context" in unread and repeats(task, "context", unread["context"]):
-            del unread["context"]
+        for name in unread.keys() & _MAY_BE_THE_TASKS:
+            if repeats(task, name, unread[name]):
+                del unread[name]
         messages = _take(unread, TRANSCRIPT_COLUMNS, _messages) or []
         if messages and task and adds_nothing(messages, task, answer):
             messages = []
@@ -122,6 +128,7 @@ def read_answer_file(
             cost_usd=_take(unread, ("cost_usd", "cost", "total_cost"), cells.amount),
             latency_s=_latency_s(unread),
             tokens=_tokens(unread),
+            cut_off=take_cut_off(unread),
         )
         for name in AUTHOR_COLUMNS:
             if isinstance(unread.get(name), str) and not (task and _describes(task, name)):
@@ -203,6 +210,18 @@ def _take(unread: Cells, names: Sequence[str], read: Callable[[Any], Any]) -> An
             del unread[name]
             return value
     return None
+
+
+def take_cut_off(unread: Cells) -> bool:
+    """Return whether a row says that its answer is unfinished, and remove the cells that say so."""
+    names = unread.keys() & _METADATA_COLUMNS
+    nested = {name: cells.structured(unread[name], as_text=True) for name in names}
+    is_cut_off = says_cut_off(unread | nested)
+    for name in unread.keys() & FINISH_FIELDS:
+        del unread[name]
+    return (
+        bool(_take(unread, _CUT_OFF_COLUMNS, partial(cells.flag, column="cut_off"))) or is_cut_off
+    )
 
 
 def _messages(cell: Any) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from judge.readers.tables import cells
+from synthesis.core.finish_reasons import says_cut_off
 from synthesis.core.models import PromptMessage
 from synthesis.core.transcripts import Fields, final_text, neutral_messages
 
@@ -70,8 +71,8 @@ def question_of_messages(messages: list[Fields]) -> str | list[PromptMessage]:
 def reply_in(value: Any) -> Fields | None:
     """Return a model's reply as the cells of a row, or None for an answer of any other shape.
 
-    The cells are those of `response_fields`, and what a provider says beside them: `usage`, `model`
-    and `later_choices`. Raises ValueError.
+    The cells are those of `response_fields`, and what a provider says beside them: `usage`,
+    `model`, `cut_off` and `later_choices`. Raises ValueError.
     """
     later: list[Any] = []
     match value:
@@ -99,6 +100,7 @@ def reply_in(value: Any) -> Fields | None:
         case _:
             return None
     beside = {key: value.get(key) for key in ("usage", "model")} if isinstance(value, dict) else {}
+    beside["cut_off"] = says_cut_off(value)
     return response_fields(neutral_messages(messages)) | {"later_choices": later, **beside}
 
 

@@ -16,6 +16,7 @@ from judge.readers.tables import cells
 from judge.readers.tables.cells import Cells
 from judge.readers.tables.chat_cells import reply_text
 from synthesis.core.errors import InputError
+from synthesis.core.finish_reasons import says_cut_off
 from synthesis.core.prompts import column_name
 
 ID_COLUMNS = ("id", "task_id", "task", "question_id", "uid")
@@ -51,7 +52,7 @@ BOOKKEEPING = frozenset(
 TASK_FIELDS = ("id", "question", "reference", "key_facts", "tags", "group", "relevant", "context")
 ANSWER_FIELDS = (
     *("id", "question", "answer", "messages", "tool_calls", "context", "declined"),
-    *("cost_usd", "latency_s", "latency_ms", "tokens", "generator"),
+    *("cost_usd", "latency_s", "latency_ms", "tokens", "generator", "finish_reason"),
 )
 RANKED_FIELDS = ("id", "ranked", "tokens", "truncated", "latency_s", "latency_ms")
 VERDICT_FIELDS = (
@@ -263,6 +264,11 @@ def remapped(row: Cells, paths: Mapping[str, str], kept: Collection[str] = ()) -
         for name, cell in row.items()
         if name not in used and not (name in values and cell == values[name])
     }
+    # A provider's reply says why it ended beside the text that the path takes from it.
+    is_inside = "answer" in paths and normalized_name(paths["answer"]) not in row
+    holders = _starts(paths["answer"]) if is_inside else ()
+    if any(says_cut_off(cells.structured(row.get(name))) for name in holders):
+        others["cut_off"] = True
     return values | others
 
 

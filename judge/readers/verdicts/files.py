@@ -3,11 +3,14 @@
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from judge.readers.tables.cells import Cells
 from judge.readers.tables.columns import VERDICT_FIELDS, ColumnPaths, Columns
+from judge.readers.tables.copies import copy_key, inputs_in, may_be_an_input, note_on_copies
 from judge.readers.tables.in_memory import InMemory, Table
 from judge.readers.tables.reading import Reading, Spellings
 from judge.readers.tables.rows import read_rows
@@ -20,9 +23,11 @@ from judge.readers.verdicts.formats.common import (
     unused_columns,
 )
 from judge.readers.verdicts.table import VerdictTable, as_frame
+from judge.records.units import groups_of_copies
 from judge.records.verdicts import PairTexts, Verdict, VerdictRow
 from synthesis.core.errors import InputError
 from synthesis.core.secrets import may_need_redaction, redacted
+from synthesis.core.system_errors import ERRORED, is_system_error
 
 _COLUMNS = Columns(
     VERDICTS.fit,
@@ -33,6 +38,7 @@ _COLUMNS = Columns(
 )
 _RECORD_FIELDS = frozenset(Verdict.model_fields)
 _LONGEST_RUBRIC_NAME = 40
+_NO_VERDICT: dict[str, Any] = {"share": np.nan, "score_first": None, "score_second": None}
 _SAME_PROMPT = ["task", "first", "second", "judge", "sample"]
 
 
@@ -41,21 +47,39 @@ class _Reader:
         self._columns = columns
         self.arms, self._judges = Spellings("arm"), Spellings()
         self._groups: dict[str, str] = {}
+        self._asked: dict[str, tuple[PairTexts, set[str]]] = {}
+        """By task, its first texts, and the other inputs that all of its rows have."""
         self._low, self._high = scale or (-np.inf, np.inf)
         self._texts: dict[str | None, str | None] = {}
         self._may_hold_a_secret = cache(may_need_redaction)
-        self.against_itself = 0
+        self._is_an_error = cache(is_system_error)
+        self.against_itself = self.on_errors = 0
         self.rubrics: list[str] = []
         """For each call, the rubric that its row names, or an empty string."""
         self.notes: list[str] = []
 
     def frame(self, paths: Sequence[Table]) -> pd.DataFrame:
-        calls = as_frame(call for path in paths for call in self._calls(path))
+        calls = as_frame(self._copies_grouped([c for path in paths for c in self._calls(path)]))
         if calls.empty:
             raise InputError(f"{paths[0]}: no row compares two different arms.")
         spelt = Spellings()
         same = {tags: tuple(spelt[tag] for tag in tags) for tags in dict.fromkeys(calls["tags"])}
         return calls.assign(tags=[same[tags] for tags in calls["tags"]])
+
+    def _copies_grouped(self, calls: list[VerdictRow]) -> list[VerdictRow]:
+        keys = {
+            task: copy_key(texts.question or "", texts.reference, *sorted(inputs))
+            for task, (texts, inputs) in self._asked.items()
+        }
+        groups, removed = groups_of_copies(keys, dict.fromkeys(keys) | self._groups)
+        self.notes += note_on_copies(removed)
+        return [c._replace(group=groups[c.task]) if c.task in groups else c for c in calls]
+
+    def _note_question(self, call: VerdictRow, row: Cells, unused: set[str]) -> None:
+        if call.texts and call.texts.question:
+            # A column that changes between the rows of one task is about the call.
+            inputs = set(inputs_in(row, filter(may_be_an_input, unused)))
+            self._asked.setdefault(call.task, (call.texts, inputs))[1].intersection_update(inputs)
 
     def _calls(self, path: Table) -> list[VerdictRow]:
         calls: list[VerdictRow] = []
@@ -69,6 +93,8 @@ class _Reader:
                 calls += found
                 self.rubrics += [sys.intern(rubric_in(row))] * len(found)
                 others = unused_columns(form, row)
+                for call in found[:1]:
+                    self._note_question(call, row, others)
                 # A row with `at` is a run folder's own record, whose other fields no user wrote.
                 reading.note_unused(row, others - _RECORD_FIELDS if "at" in row else others)
         self.notes += reading.notes()
@@ -97,6 +123,10 @@ class _Reader:
                     # An answer or the reason may repeat it, with no name.
                     reasoning, texts = redacted((call.reasoning, texts))
                     call = call._replace(reasoning=reasoning, texts=texts)
+                question, *answers, reference = texts
+                if any(self._is_an_error(each, question, reference) for each in answers if each):
+                    self.on_errors += 1
+                    call = call._replace(**_NO_VERDICT, failure=ERRORED)
             task, first, second, share, judge, *rest = call
             names = sys.intern(task), self.arms[first], self.arms[second]
             yield VerdictRow._make((*names, share, self._judges[judge], *rest))
@@ -122,6 +152,7 @@ def read_verdicts(
     arms = list(dict.fromkeys(reader.arms.values()))
     notes = {
         "Calls that set an arm against itself are left out": reader.against_itself,
+        "Calls in which an answer is a system's error count as failed": reader.on_errors,
         "Calls whose repeat lacks the other order are averaged within their own order": spare,
     }
     return VerdictTable(

@@ -2,9 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from pydantic import BeforeValidator
 
 from judge.analysis.observations.grades import grades_of_run
 from judge.assessors.checks.asking import ModelGrader, build_grader
@@ -14,6 +16,7 @@ from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import load_code
 from judge.records.jobs import AnswerKey, Job
 from judge.records.manifest import ReasonField
+from judge.records.migrate import check_of_today
 from judge.records.tasks import Task
 from judge.records.units import numbered
 from judge.results.drift import Drift, Moved
@@ -68,7 +71,7 @@ class AnswerSetup(Setup):
 
     format: int = ANSWERS_FORMAT
     check: str
-    spec: CheckSpec
+    spec: Annotated[CheckSpec, BeforeValidator(check_of_today)]
     alpha: float
     reason_field: ReasonField = "reasoning"
     """Every round asks for the field that the run asked for, as another could look like drift."""

@@ -16,12 +16,14 @@ from synthesis.arms.services.streams import (
     parse_json,
     server_sent_events,
 )
+from synthesis.core.finish_reasons import FINISH_FIELDS, says_cut_off
 from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor
 from synthesis.llm.http import HttpReply
 from synthesis.llm.transport import AttemptError
 
 _LISTS = ("context", "tool_calls", "messages")
+_OWN_NAMES = {*Response.model_fields, *FINISH_FIELDS}
 _JSON_LINES = re.compile(r"ndjson|jsonl|json-lines|stream\+json")
 _WEB_PAGE = re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)
 _OPENAI_CALLS = ("message.tool_calls", "delta.tool_calls")  # left out when no tool is called
@@ -51,6 +53,7 @@ class ReplyReader:
         found["answer"] = self._pieces_to_join(found.get("answer", []), events)
         fields = {name: _joined(name, values) for name, values in found.items()}
         self._require_each_path(fields)
+        fields["cut_off"] = fields.get("cut_off") or any(map(says_cut_off, events))
         try:
             # Secrets are removed after the pieces are joined, since one may span several.
             return Response.model_validate(self._redactor.data(fields))
@@ -84,7 +87,7 @@ class ReplyReader:
                 raise AttemptError("server", f"the service reported an error: {text}")
             if value.get("done") is False:  # only the first line of a stream has come
                 return self._complete(Stream([value]))
-        is_a_response = isinstance(value, dict) and value.keys() <= Response.model_fields.keys()
+        is_a_response = isinstance(value, dict) and value.keys() <= _OWN_NAMES
         return [value if expects_json or (value and is_a_response) else text]
 
     def _complete(self, stream: Stream) -> list[Any]:
@@ -130,7 +133,7 @@ def _at_own_names(events: list[Any]) -> dict[str, list[Any]]:
     if not all(isinstance(event, dict) for event in events):
         raise ValueError(f"the reply is not one object, {_SAY_WHERE}")
     for name in (name for event in events for name in event):
-        if name not in Response.model_fields and name not in ("done", "error"):
+        if name not in _OWN_NAMES and name not in ("done", "error"):
             raise ValueError(f"the reply has the unknown key '{name}', {_SAY_WHERE}")
     return {name: [event.get(name) for event in events] for name in Response.model_fields}
 

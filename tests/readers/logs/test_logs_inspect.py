@@ -153,7 +153,8 @@ def test_errors_and_limits_without_output_are_failures(read):
         "5": [("failed", "The model gave no output (content_filter).")],
         "6": [""],
     }
-    assert log.notes()[0].endswith("cut short are judged as they stand: 1.")
+    (system,) = log.systems.values()
+    assert [task for task, response in system.responses.items() if response.cut_off] == ["3"]
 
 
 def test_an_image_is_named_as_unseen(read):

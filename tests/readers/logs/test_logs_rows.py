@@ -169,7 +169,8 @@ def test_a_batch_made_with_the_responses_api(read):
         ToolCall(name="code_interpreter", arguments={"code": "1+1"}, result='[{"logs": "2"}]')
     ]
     assert responses["image"][0].tool_calls[0].result == "[image not shown]"
-    assert log.notes()[-2].endswith("as they stand: 1.")
+    assert responses["cut"][0].cut_off
+    assert not responses["refusal"][0].cut_off
     assert log.notes()[-1].endswith("left out of the answers: 'mcp_list_tools'.")
 
 
