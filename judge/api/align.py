@@ -10,6 +10,7 @@ from judge.readers.study.judge_files import JUDGE_FILE
 from judge.records.journal import locked, write_whole
 from judge.results.alignment import Alignment
 from judge.run.aborted import RunAborted
+from judge.run.connection import caps_for
 from judge.run.sources import Source, load
 from judge.views.files import save
 from judge.workflows.align.build import Spending, build_alignment
@@ -35,24 +36,23 @@ def align(source: Source, **options: Unpack[AlignOptions]) -> Alignment:
             already fitted.
         RunAborted: A cap or the provider stopped the calls. Their replies are cached.
     """
-    caps, seed = (options["max_calls"], options["max_cost"]), options["seed"]
-    if not all(cap is None or cap >= 0 for cap in caps):
-        raise InputError("A cap on calls or cost is a number from 0 up.")
     run, verdicts = load(source, options["labels"], options["columns"])
+    # The search for a prompt says for itself if a cap on cost cannot hold, and is then left out.
+    caps, seed = caps_for(options, (), run.study.limits if run else None), options["seed"]
     if verdicts.labels is None:
         raise InputError("Fitting a judge needs human labels: --labels FILE.")
     verdicts, folder = narrow(verdicts, options["judge"], None, None), Path(options["out"])
     path = folder / JUDGE_FILE
     if path.exists() and not (folder / "alignment.json").exists():
         raise InputError(f"{folder} has a {JUDGE_FILE} of another origin. Choose another --out.")
-    spending = Spending(options["no_calls"], *caps, options["on_cost"], options["on_progress"])
+    spending = Spending(options["no_calls"], caps, options["on_cost"], options["on_progress"])
     with locked(folder):
         try:
             result, file = build_alignment(
                 run, verdicts, verdicts.seed if seed is None else seed, spending
             )
         except Halt as halt:
-            advice = "--max-calls and --max-cost replace the caps, and --no-calls needs no model."
+            advice = "--no-calls needs no model."
             raise RunAborted(Halt(halt.cause, f"{halt.fix} {advice}"), folder, None) from None
         save(result, folder)
         write_whole(path, file.as_yaml())

@@ -16,6 +16,7 @@ from judge.readers.study.study_files import load_rubric, locate
 from judge.readers.tables.columns import ColumnPaths
 from judge.readers.tables.text import AnyPath
 from judge.results.audit import Audit
+from judge.run.connection import with_caps
 from judge.run.probing import run_probes
 from judge.run.runner import open_run, prepare
 from judge.run.sources import Source, run_folder_of, run_folders_of, verdicts_of, verdicts_of_runs
@@ -53,7 +54,7 @@ def audit_study(study: AnyPath | Study, **options: Unpack[AuditStudyOptions]) ->
     given = dict.fromkeys(options["judges"])
     more = [JudgeEntry(name=name) for name in given if name and name not in named]
     panel = spec.judge.model_copy(update={"models": (*spec.judge.models, *more)})
-    inputs = prepare(spec.model_copy(update={"judge": panel}), folder)
+    inputs = with_caps(prepare(spec.model_copy(update={"judge": panel}), folder), options)
     inputs = replace(inputs, tasks=shuffled(inputs.planned, spec.seed)[: options["sample"]])
     tried = {inputs.rubric.name: inputs.rubric}
     for rubric in (load_rubric(name, Path()) for name in options["rubrics"]):

@@ -47,12 +47,12 @@ def record(run: AnyPath, out: AnyPath, **options: Unpack[DriftRecordOptions]) ->
         raise InputError(f"{run}: anchors need the answers' text, so give a run folder.")
     labels = read_labels(options["labels"], paths := ColumnPaths(options["columns"]))
     paths.check_all_found()
-    judge, check, on_progress = options["judge"], options["check"], options["on_progress"]
+    judge, check = options["judge"], options["check"]
     if _is_about_a_grader(source, judge, check):
         supplied: Source[Any] = answers_of(source, check, labels, options["repeats"])
     else:
         supplied = pairs_of(source, judge, labels, options["repeats"])
-    return monitor.record(source, supplied, Path(out), options["anchors"], on_progress)
+    return monitor.record(source, supplied, Path(out), options["anchors"], options)
 
 
 def _is_about_a_grader(run: RunFolder | None, judge: str | None, check: str | None) -> bool:
@@ -81,7 +81,7 @@ def check(folder: AnyPath, **options: Unpack[DriftCheckOptions]) -> Drift:
         options["judge"],
         options["api_base"],
         options["judge_api_base"],
-        options["on_progress"],
+        options,
     )
     save(result, folder)
     return result
@@ -101,7 +101,7 @@ def accept(folder: AnyPath, **options: Unpack[DriftAcceptOptions]) -> Baseline:
         InputError: There is no drift check to accept.
         RunAborted: The provider stopped the work. Calling again resumes it.
     """
-    return monitor.accept(folder, options["fresh"], options["on_progress"])
+    return monitor.accept(folder, options["fresh"], options)
 
 
 @with_options

@@ -20,7 +20,7 @@ from judge.results.report import Report
 from judge.results.stages import Synthesized, TaskDetail
 from judge.run.aborted import RunAborted
 from judge.run.answering import Answering
-from judge.run.connection import connected
+from judge.run.connection import connected, with_caps
 from judge.run.loop import execute
 from judge.run.reporting import report_on_run
 from judge.run.runner import RunOptions, find_task, open_run, prepare
@@ -76,7 +76,7 @@ def run_task(study: AnyPath | Study, task: str, **options: Unpack[RunningOptions
         InputError: The study is wrong, or has no such task.
         RunAborted: A cap or a provider stopped the work.
     """
-    inputs = prepare(*locate(study))
+    inputs = with_caps(prepare(*locate(study)), options)
     only = find_task(inputs, task)
     with open_run(inputs, run_options(options, is_trial=True)) as run:
         with aborting(run, _saved_report):
@@ -110,7 +110,7 @@ def synthesize(study: AnyPath | Study, **options: Unpack[SynthesizeOptions]) -> 
         InputError: The study is wrong, or has no arm with `context: synthesis`.
         RunAborted: The gate or a provider stopped the work. Calling again resumes it.
     """
-    inputs = prepare(*locate(study))
+    inputs = with_caps(prepare(*locate(study)), options)
     if not any(arm.context == "synthesis" for arm in inputs.study.arms.values()):
         raise InputError("The study has no arm with 'context: synthesis'.")
 
@@ -129,13 +129,15 @@ def synthesize(study: AnyPath | Study, **options: Unpack[SynthesizeOptions]) -> 
 
 def run_options(options: RunningOptions, **more: Any) -> RunOptions:
     """Return the options that every run takes, together with `more` that the user does not set."""
-    return RunOptions(options["out"], options["fresh"], options["on_progress"], **more)
+    caps = {"max_cost": options["max_cost"], "max_calls": options["max_calls"]}
+    return RunOptions(options["out"], options["fresh"], options["on_progress"], caps=caps, **more)
 
 
 async def run_inputs(
     inputs: Inputs, options: RunOptions, labels: LabelFiles | None = None
 ) -> Report:
     """Run a study whose files have been read, and write its report. `labels` are for its checks."""
+    inputs = with_caps(inputs, options.caps)
     with open_run(inputs, options) as run:
         with aborting(run, _saved_report):
             await execute(inputs, run, options.on_progress)

@@ -161,13 +161,6 @@ class AlignOptions(CallingOptions, total=False):
     no_calls: Annotated[
         bool, Option("Try only the changes that need no model call.", default=False)
     ]
-    max_calls: Annotated[
-        int | None, Option("The most calls to make. Default: the study's cap.", "N", cli_min=0)
-    ]
-    max_cost: Annotated[
-        float | None,
-        Option("The most dollars to spend. Default: the study's cap.", "USD", cli_min=0),
-    ]
     seed: Annotated[
         int | None, Option("Decides which tasks are held out. Default: the study's, or 0.")
     ]

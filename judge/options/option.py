@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast, get_args
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Most functions inherit these, and inherited options would otherwise head each list.
-_LISTED_LAST = ("columns", "out", "fresh", "on_progress")
+_LISTED_LAST = ("columns", "out", "fresh", "max_cost", "max_calls", "on_progress")
 
 
 @dataclass(frozen=True)

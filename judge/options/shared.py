@@ -64,6 +64,22 @@ ResultOut = Annotated[
 class CallingOptions(TypedDict, total=False):
     """The options of every function that may call a model."""
 
+    max_cost: Annotated[
+        float | None,
+        Option(
+            "Stop before spending more than this many dollars. It needs every model's price. "
+            "Default: the study's cap, if it has one.",
+            "USD",
+        ),
+    ]
+    max_calls: Annotated[
+        int | None,
+        Option(
+            "Stop before sending more than this many requests to models, with retries and test "
+            "calls. Default: the study's cap, if it has one.",
+            "N",
+        ),
+    ]
     on_progress: Annotated[
         "OnProgress | None", Option("Called with a `Progress` after each call.", python_only=True)
     ]

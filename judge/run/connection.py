@@ -1,9 +1,11 @@
 """Connects a run to its providers, with its keys, its caps and its executor."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from io import StringIO
 from pathlib import Path
+from typing import Any
 
 from dotenv import load_dotenv
 
@@ -13,15 +15,16 @@ from judge.readers.study.inputs import Inputs
 from judge.readers.tables.text import read_text
 from judge.records.folder import DIAGNOSTIC, Event
 from judge.run.work import OnProgress, Workers
-from judge.study.spec import Study
-from synthesis.core.errors import Halt
+from judge.study.spec import Limits, Study
+from synthesis.core.errors import Halt, InputError
 from synthesis.core.json_settings import variables_in
-from synthesis.core.models import Call
+from synthesis.core.models import Call, ModelSpec
 from synthesis.core.secrets import Redactor, note_secrets_in
 from synthesis.llm.batches.queue import Batches, batch_calls
 from synthesis.llm.cache import ReplyCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Caps, Meter
+from synthesis.llm.prices import price_of
 from synthesis.llm.transports.ray_pool import RayPool
 
 
@@ -33,13 +36,41 @@ def load_keys(folder: Path) -> None:
     Redactor()  # so that the keys which are now set are replaced in whatever is written
 
 
+def caps_for(
+    options: Mapping[str, Any], models: Iterable[ModelSpec], limits: Limits | None = None
+) -> Caps:
+    """Return a study's limits, with the options `max_cost` and `max_calls` in place of its own.
+
+    Raises InputError for a cap on cost that could not hold for one of the `models`.
+    """
+    given = {"max_cost_usd": options.get("max_cost"), "max_calls": options.get("max_calls")}
+    given = {name: cap for name, cap in given.items() if cap is not None}
+    if not all(isinstance(cap, int | float) and cap >= 0 for cap in given.values()):
+        raise InputError("A cap on calls or cost is a number from 0 up.")
+    caps = Caps(**(limits or Limits()).model_dump(exclude={"concurrency", "timeout_s"}) | given)
+    for model in models if caps.max_cost_usd is not None else ():
+        if price_of(model) is None:
+            raise InputError(
+                f"The cap on cost cannot hold: the price of {model.name} is not known. Use "
+                "--max-calls, or in a study give the model a `price: {input: ..., output: ...}` "
+                "in dollars per million tokens."
+            )
+    return caps
+
+
+def with_caps(inputs: Inputs, options: Mapping[str, Any]) -> Inputs:
+    """Return the inputs with the caps among these options, once it is clear that they can hold."""
+    caps_for(options, inputs.study.every_model(), inputs.study.limits)
+    return replace(inputs, caps={name: options.get(name) for name in ("max_cost", "max_calls")})
+
+
 @asynccontextmanager
 async def connected(
     inputs: Inputs, run: RunFolder, on_progress: OnProgress | None
 ) -> AsyncIterator[tuple[Client, Workers]]:
     """Yield a client and workers for a run. Its test calls, and any Halt, are recorded there."""
     limits, executor = inputs.study.limits, inputs.study.executor
-    caps = Caps(**limits.model_dump(exclude={"concurrency", "timeout_s"}))
+    caps = caps_for(inputs.caps, (), limits)
     meter = Meter(
         caps, _calls_so_far(run), lambda call: run.events.append(Event(event="probe", call=call))
     )

@@ -2,9 +2,9 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -24,7 +24,6 @@ from judge.study.rubric import Rubric
 from judge.study.schedule import count_judge_calls
 from judge.study.spec import Study
 from synthesis.core.errors import InputError
-from synthesis.llm.prices import price_of
 
 _MOST_JUDGE_CALLS = 2_000_000
 
@@ -43,6 +42,8 @@ class RunOptions:
     """Whether the run folder gets a study.yaml, since the user has none."""
     is_trial: bool = False
     """Whether one task is tried alone, as by `judge run --task`."""
+    caps: Mapping[str, float | None] = field(default_factory=dict)
+    """The options `max_cost` and `max_calls`."""
 
 
 def prepare(
@@ -50,15 +51,7 @@ def prepare(
 ) -> Inputs:
     """Load keys, then read and check every file."""
     load_keys(folder)
-    inputs = replace(load_inputs(study, folder, redactor_for(study), files), file=file)
-    if study.limits.max_cost_usd is not None:
-        for model in study.every_model():
-            if price_of(model) is None:
-                raise InputError(
-                    f"limits.max_cost_usd cannot hold: the price of {model.name} is not known. "
-                    "Give it a `price: {input: ..., output: ...}` in dollars per million tokens."
-                )
-    return inputs
+    return replace(load_inputs(study, folder, redactor_for(study), files), file=file)
 
 
 @contextmanager

@@ -92,14 +92,16 @@ class Meter:
             needed = 0.0
         else:
             needed = sum(self._reserved_usd) + worst if self._reserved_usd else self._costliest_usd
-        if out_of_calls or (cap is not None and self.spent_usd + needed > cap + 1e-12):
+        is_spent = cap is not None and bool(worst) and self.spent_usd >= cap
+        if out_of_calls or is_spent or (cap is not None and self.spent_usd + needed > cap + 1e-12):
             if self._reserved_usd:
                 return False
-            name = "max_calls" if out_of_calls else "max_cost_usd"
+            flag, key = ("calls", "calls") if out_of_calls else ("cost", "cost_usd")
             cause = f"The run has spent ${self.spent_usd:.4f} of its ${cap or 0:g} cap."
             if out_of_calls:
                 cause = f"The run has made the {most:,} calls of its cap."
-            raise self.stop(Halt(cause, f"Raise limits.{name} and run it again to resume."))
+            fix = f"Raise limits.max_{key} in a study, or --max-{flag}, and run it again to resume."
+            raise self.stop(Halt(cause, fix))
         self._calls += is_counted
         self._reserved_usd.append(worst)
         return True

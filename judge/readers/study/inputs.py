@@ -63,6 +63,8 @@ class Inputs:
     """The user's own judges and checks, and arms given as Python objects, by their `callable`."""
     commits: dict[str, str] = field(default_factory=dict)
     """By each `REV:PATH` that was read, the commit that it was read from."""
+    caps: Mapping[str, float | None] = field(default_factory=dict)
+    """The options `max_cost` and `max_calls`. They hold for one command, and are not stored."""
 
     @cached_property
     def file_answers(self) -> dict[str, dict[str, str]]:

@@ -36,17 +36,9 @@ class Spending:
     """What may be spent on the changes that need calls, and who is told of it."""
 
     no_calls: bool = False
-    max_calls: int | None = None
-    max_cost_usd: float | None = None
+    caps: Caps = Caps()  # noqa: RUF009 (it is frozen)
     on_cost: OnCost | None = None
     on_progress: OnProgress | None = None
-
-    def caps(self, run: RunFolder) -> Caps:
-        """Return the study's caps, with those that were given here in their place."""
-        caps = run.study.limits.model_dump(exclude={"concurrency", "timeout_s"})
-        given = {"max_calls": self.max_calls, "max_cost_usd": self.max_cost_usd}
-        caps.update({name: cap for name, cap in given.items() if cap is not None})
-        return Caps(**caps)
 
 
 @dataclass(frozen=True)
@@ -151,7 +143,7 @@ def _choose(
         return without_calls("It needs one judge. Choose one with --judge.")
     if entries[0].callable:
         return without_calls("The judge is your own code, and has no prompt to add to.")
-    search, caps = PromptSearch(run, entries[0], labelled), spending.caps(run)
+    search, caps = PromptSearch(run, entries[0], labelled), spending.caps
     if why := "--no-calls was given." if spending.no_calls else search.obstacle(caps):
         return without_calls(why, search.estimate())
     if spending.on_cost:

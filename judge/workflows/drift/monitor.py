@@ -1,7 +1,7 @@
 """Records what a judge or a grader says about anchors, and asks it again later."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ from judge.records.journal import Journal, locked
 from judge.results.doubts import INPUT
 from judge.results.drift import Baseline, Drift, RoundResult
 from judge.run.aborted import RunAborted
-from judge.run.connection import load_keys
-from judge.run.work import OnProgress, Workers
+from judge.run.connection import caps_for, load_keys
+from judge.run.work import Workers
 from judge.stats.decision import MAX_LOST_SHARE
 from judge.study.judges import JudgeEntry
 from judge.study.schedule import shuffled
@@ -41,13 +41,16 @@ from synthesis.llm.endpoint import JudgeTemperature
 from synthesis.llm.meter import Meter
 from synthesis.llm.prices import warn_of_lifetimes
 
+Calling = Mapping[str, Any]
+"""The options `max_cost`, `max_calls` and `on_progress`. A cap counts one command's calls."""
+
 _PROVIDERS_FAULTS = ("server", "timeout")  # these say nothing about the judge
 _MOST_UNANSWERED = 0.1
 _RESUME_WITHIN_S = 12 * 3600  # after that, one round would mix two times
 
 
 def record(
-    run: RunFolder, source: Source[Any], out: Path, anchors: int, on_progress: OnProgress | None
+    run: RunFolder, source: Source[Any], out: Path, anchors: int, calling: Calling
 ) -> Baseline:
     """Freeze so many of a run's anchors, and ask only for what the run lacks of a baseline."""
     if anchors < 1 or not 2 <= source.setup.repeats <= MOST_REPEATS:
@@ -63,7 +66,7 @@ def record(
         from_the_run = filter(None, map(source.record_of, folder.jobs(model.name)))
         known = [each for each in from_the_run if each.failure not in _PROVIDERS_FAULTS]
         current = [each for each in known if not _may_be_from_another_model(each)]
-        return _start_baseline(folder, _judge_round(folder, model, on_progress, known, current))
+        return _start_baseline(folder, _judge_round(folder, model, calling, known, current))
 
 
 def _may_be_from_another_model(record: Record) -> bool:
@@ -82,7 +85,7 @@ def check(
     judge: str | None,
     api_base: str | None,
     judge_api_base: str | None,
-    on_progress: OnProgress | None,
+    calling: Calling,
 ) -> Drift:
     """Judge the anchors again, never from the cache, and add the result to the history.
 
@@ -99,7 +102,7 @@ def check(
         if store.graded_check and baseline.judge.callable and (judge or address):
             raise InputError(f"Your own code grades {store.graded_check}. No model can replace it.")
         model = baseline.judge.replaced(judge, address)
-        entry = _judge_round(store, model, on_progress, like=store.records(baseline.round))
+        entry = _judge_round(store, model, calling, like=store.records(baseline.round))
         changes = []
         if model.name != baseline.judge.name:
             changes.append(f"{model.name} was asked in place of {baseline.judge.name}.")
@@ -115,7 +118,7 @@ def check(
     return result.model_copy(update={"history": history})
 
 
-def accept(folder: AnyPath, fresh: bool, on_progress: OnProgress | None) -> Baseline:
+def accept(folder: AnyPath, fresh: bool, calling: Calling) -> Baseline:
     """Make the last drift check's judge and verdicts the baseline. `fresh` asks it again."""
     read_setup(Path(folder))
     with locked(Path(folder)):
@@ -124,14 +127,14 @@ def accept(folder: AnyPath, fresh: bool, on_progress: OnProgress | None) -> Base
         if last.event != "check" and not fresh:
             raise InputError(f"{folder}: there is no check to accept. Run `judge drift check`.")
         if fresh:
-            last = _judge_round(store, last.judge, on_progress, like=store.records(last.round))
+            last = _judge_round(store, last.judge, calling, like=store.records(last.round))
         return _start_baseline(store, last)
 
 
 def _judge_round(
     folder: DriftFolder[Record],
     model: JudgeEntry,
-    on_progress: OnProgress | None,
+    calling: Calling,
     like: Iterable[Record],
     known: Iterable[Record] = (),
 ) -> Entry:
@@ -141,6 +144,7 @@ def _judge_round(
     asked again.
     """
     number, setup = folder.next_round, folder.setup
+    caps = caps_for(calling, [member.model for member in model.members if not member.callable])
     path = folder.round_path(number)
     for earlier in Journal(path, folder.record_kind).records[:1]:
         if earlier.judge != model.name or time.time() - (earlier.at or 0) > _RESUME_WITHIN_S:
@@ -159,12 +163,12 @@ def _judge_round(
     async def judge_all() -> None:
         if not pending:
             return
-        meter, redactor = Meter(), Redactor(model.secret_variables)
+        meter, redactor = Meter(caps), Redactor(model.secret_variables)
         rule = _temperature_rule(model, like)
         async with Client(
             NoCache(), meter, redactor, setup.timeout_s, Path(), judge_temperature=rule
         ) as client:
-            workers = Workers(meter, setup.concurrency, on_progress)
+            workers = Workers(meter, setup.concurrency, calling.get("on_progress"))
             await workers.run("anchors", pending, folder.assessor(model, client), keep)
 
     try:
