@@ -49,8 +49,9 @@ def test_a_letters_spellings_are_summed_and_other_tokens_ignored():
 def test_unset_repeats_is_one_and_a_given_number_survives_being_written():
     models = [{"name": "x", **MODE}]
     assert (JudgeSpec(models=models).repeats, JudgeSpec(models=[*models, "y"]).repeats) == (1, 3)
-    written = JudgeSpec(models=models, repeats=3).model_dump(exclude_defaults=True)
-    assert JudgeSpec(**written).repeats == 3
+    arms = {name: {"answers": f"{name}.csv"} for name in "ab"}
+    study = judge.Study(tasks="t.csv", arms=arms, judge={"models": models, "repeats": 3})
+    assert judge.Study(**study.model_dump(exclude_defaults=True)).repeats == 3
 
 
 def test_which_models_are_known_to_give_no_probabilities():
