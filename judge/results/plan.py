@@ -1,5 +1,7 @@
 """What a study will cost and can show."""
 
+from typing import ClassVar
+
 from judge.results.doubts import Doubt, ResultWithDoubts
 from judge.results.figures import FORMAT, Number, Result
 from judge.study.spec import Metric
@@ -47,6 +49,8 @@ class Way(Result):
 
 class Plan(ResultWithDoubts):
     """What a study will cost, and the smallest effect that it can show."""
+
+    _ROWS: ClassVar = "stages"
 
     format: int = FORMAT
     name: str

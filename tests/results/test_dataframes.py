@@ -56,6 +56,7 @@ def test_a_table_has_a_row_for_each_item_and_a_column_for_each_figure():
 def test_an_estimate_that_one_row_lacks_is_missing_there_and_no_zero(project):
     study = project.study()
     assert list(judge.run_task(study, "t0").to_dataframe()["arm"]) == ["old", "new"]
+    assert judge.plan(study).to_dataframe()["calls"].sum() == 16
     judge.run_study(study)
     judge.grade(["yes"], tasks=["Is it open?"], checks={"sure": {"regex": "yes"}})
     table = judge.history().to_dataframe().set_index("kind")
