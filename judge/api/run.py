@@ -28,6 +28,7 @@ from judge.study.spec import Study
 from judge.views.document import Paragraph
 from judge.views.files import save
 from judge.views.render.markdown import to_markdown
+from judge.workflows.planning.gates import warn_of_too_few_tasks
 from synthesis.core.errors import Halt, InputError
 from synthesis.core.event_loop import wait_for
 
@@ -139,6 +140,8 @@ async def run_inputs(
     """Run a study whose files have been read, and write its report. `labels` are for its checks."""
     inputs = with_caps(inputs, options.caps)
     with open_run(inputs, options) as run:
+        if not run.verdicts.latest:
+            warn_of_too_few_tasks(inputs)
         with aborting(run, _saved_report):
             await execute(inputs, run, options.on_progress)
         return _saved_report(run, labels)

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from functools import partial
 
-from scipy.special import betaincinv, ndtr, ndtri, stdtrit
+from scipy.special import betaincinv, ndtr
 
 from judge.analysis.comparison.run_facts import RunFacts
 from judge.analysis.observations.selection import judged_pairs
@@ -20,6 +20,12 @@ from judge.results.plan import Design, Way
 from judge.run.sources import load
 from judge.stats.decision import Thresholds
 from judge.stats.horizon_power import forecast
+from judge.stats.power import (
+    detectable_effect,
+    least_significant_lead,
+    tasks_needed,
+    tasks_to_detect,
+)
 from judge.study.schedule import count_rounds
 from judge.study.spec import Study
 from judge.workflows.planning.estimate import estimate_work, total_cost
@@ -29,42 +35,6 @@ _REPEATS_TRIED = range(1, 6)
 
 MOST_SIMULATED = 5000
 """Past this many tasks, simulating the stopping rule would make a plan slow."""
-
-
-def tasks_needed(variance: float, effect: float, alpha: float, power: float) -> int:
-    """Return the textbook number of tasks for a two-sided test of a mean."""
-    return max(2, math.ceil((ndtri(1 - alpha / 2) + ndtri(power)) ** 2 * variance / effect**2))
-
-
-def detectable_effect(
-    variance: float, tasks: int, reach: float, alpha: float, power: float
-) -> float | None:
-    """Return the smallest effect that the report's interval finds with this power.
-
-    `reach` is the distance from no effect to either end of the scale, where the interval adds one
-    pseudo-task each. None means that no effect would be found.
-    """
-    least = least_significant_lead(variance, tasks, reach, alpha)
-    effect = least + ndtri(power) * math.sqrt(variance / tasks)
-    return float(effect) if effect <= reach else None
-
-
-def least_significant_lead(variance: float, tasks: int, reach: float, alpha: float) -> float:
-    """Return the smallest observed lead whose interval excludes no effect."""
-    padded = tasks + 2.0  # SciPy takes no integer beyond 64 bits
-    spread = ((tasks - 1) * variance + 2 * reach**2) / (padded - 1)
-    half_width = stdtrit(padded - 1, 1 - alpha / 2) * math.sqrt(spread / padded)
-    return float(half_width * padded / tasks)
-
-
-def tasks_to_detect(
-    variance: float, effect: float, reach: float, alpha: float, power: float
-) -> int:
-    """Return the tasks with which the report's interval finds the effect, to within 2%."""
-    tasks = tasks_needed(variance, effect, alpha, power)
-    while (detectable_effect(variance, tasks, reach, alpha, power) or math.inf) > 1.02 * effect:
-        tasks += 1 + tasks // 200
-    return tasks
 
 
 def rate_to_show(floor: float, tasks: int, alpha: float, power: float) -> float | None:

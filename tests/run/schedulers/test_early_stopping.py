@@ -21,9 +21,9 @@ from judge.stats.decision import thresholds_for
 from judge.stats.horizon import StoppingRule
 from judge.stats.horizon_progress import progress
 from judge.stats.intervals import mean_interval
+from judge.stats.power import detectable_effect, tasks_needed
 from judge.stats.sequential import conclude_sequence, confidence_sequence, first_settled
 from judge.study.schedule import unit_numbers
-from judge.workflows.planning.sizing import detectable_effect, tasks_needed
 
 EARLY = {"stop_early": True, "metric": "win_rate"}
 
@@ -290,7 +290,7 @@ def test_a_plan_gives_the_power_and_calls_of_each_way(project):
     project.plant(old=[1] * 100, new=[1] * 100)
     study = with_repeats_unset(project.study(decision={"metric": "win_rate"}))
     fixed, early = judge.plan(study).ways
-    assert (fixed.power, fixed.judge_calls) == (pytest.approx(0.8), 600)
+    assert (fixed.power, fixed.judge_calls) == (pytest.approx(0.8), 320)
     assert 0.5 < early.power < 0.85
     assert 50 < early.judge_calls < 200
 
