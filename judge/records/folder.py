@@ -37,6 +37,9 @@ BATCHES = "batches.jsonl"
 
 AUDIT = "audit.json"
 
+EARLIER = "earlier"
+"""The folder inside a run that keeps the runs whose place it took, as 1, 2 and so on."""
+
 
 class Event(Outcome):
     """Something that happened in a run, other than an answer or a verdict.
@@ -64,8 +67,12 @@ def read_manifest(folder: Path) -> Manifest:
     return read_document(path, Manifest, RUN_FORMAT, manifest_of_today)
 
 
-def runs_in(parent: Path, pattern: str = "*") -> Iterator[tuple[Path, Manifest]]:
-    """Yield each run folder under `parent` that can be read, with its manifest."""
-    for path in sorted(parent.glob(f"{pattern}/{MANIFEST}")):
-        with suppress(InputError, OSError):
-            yield path.parent, read_manifest(path.parent)
+def runs_in(parent: Path, pattern: str | None = None) -> Iterator[tuple[Path, Manifest]]:
+    """Yield each run folder in `parent` that can be read, with its manifest.
+
+    Without a `pattern` for their names, the earlier runs that they keep come after them.
+    """
+    for folders in [pattern] if pattern else ["*", f"*/{EARLIER}/*"]:
+        for path in sorted(parent.glob(f"{folders}/{MANIFEST}")):
+            with suppress(InputError, OSError):
+                yield path.parent, read_manifest(path.parent)

@@ -57,6 +57,10 @@ class Manifest(BaseModel):
     """Runs with different salts share no cached reply."""
     follows: str | None = None
     """The relative path of an earlier run of this study, whose replies this one may reuse."""
+    replaces: str | None = None
+    """The relative path at which another run is kept that this folder held before."""
+    has_study_file: bool = False
+    """Whether the run wrote the study.yaml in its folder."""
     first_look: str | None = None
     """The relative path of a stopped run that this study repeats with more tasks."""
     audited_rubrics: list[dict[str, Any]] | None = None

@@ -79,5 +79,7 @@ class RunSummary(Result):
     """The SHA-256 of each part of the study."""
     commits: dict[str, str] = Field(default={}, exclude_if=lambda commits: not commits)
     """By each `REV:PATH`, the commit that it was read from. Absent where there is none."""
+    replaces: str | None = Field(default=None, exclude_if=lambda path: path is None)
+    """Where in the run's folder the run is kept that it held before. Absent where there is none."""
     packages: dict[str, str] = {}
     platform: str = ""

@@ -16,6 +16,7 @@ from judge.records.folder import (
     AUDIT,
     BATCHES,
     CODE_GRADES,
+    EARLIER,
     EVIDENCE,
     GRADES,
     LABELLED,
@@ -30,14 +31,12 @@ from judge.records.folder import (
 from judge.records.journal import locked, write_whole
 from judge.records.manifest import Manifest
 from judge.run.schedulers import counted_jobs
+from judge.run.study_file import STUDY_FILE, move_study_file
 from judge.stats.decision import MAX_LOST_SHARE
 from judge.study.spec import Study
 from synthesis.core.errors import InputError
 from synthesis.core.outputs import DECLINED
 from synthesis.core.secrets import has_marks, may_need_redaction, redacted
-
-EARLIER = "earlier"
-"""The subfolder that keeps a folder's records when a new run takes their place."""
 
 _SAME_QUESTION = ("prompts", "models", "judge_kinds", "rubric", "judge_prompt")
 # Why a run is followed by a new one, in the words of the new run's report.
@@ -144,7 +143,7 @@ def _is_finished(run: RunFolder) -> bool:
 def open_for_writing(
     path: Path, manifest: Manifest, inputs: Inputs, is_trial: bool = False
 ) -> Iterator[RunFolder]:
-    """Create the folder, or open it if it holds this very study.
+    """Create the folder, or open it if it holds this very study. Any other run there is kept.
 
     A system that may have changed unseen is asked again, unless an unfinished run is resumed.
     A trial of one task neither resumes a run nor starts one.
@@ -155,19 +154,17 @@ def open_for_writing(
     if not is_ours and (taken := [name for name in names if (path / name).exists()]):
         raise InputError(f"{path} is no run folder, and has a {taken[0]}. Choose another --out.")
     with locked(path):
-        if not (path / MANIFEST).exists():
+        held = read_manifest(path) if (path / MANIFEST).exists() else None
+        if held is None or manifest.salt or manifest.changes_from(held):
             _refuse_secret_names(inputs)
+            if held:
+                is_ours = held.has_study_file or manifest.has_study_file
+                manifest.replaces = _make_room(path, inputs.file, moves_study_file=is_ours)
+            manifest.first_look = _first_look(path, manifest, inputs)
             _create(path, manifest, inputs, is_trial)
-        elif manifest.salt:
-            raise InputError(f"{path} already holds a run. --fresh needs a new folder.")
-        elif changed := manifest.changes_from(read_manifest(path)):
-            raise InputError(
-                f"{path} holds a run of a different study (changed: {', '.join(changed)}). "
-                "Choose another --out, or leave it out. Cached replies are reused either way."
-            )
         run = RunFolder(path)
         if _has_old_answers(run, inputs.study, is_trial) or _why_closed(run, manifest, is_trial):
-            kept = run.manifest.model_dump(include={"salt", "first_look"})
+            kept = run.manifest.model_dump(include={"salt", "first_look", "has_study_file"})
             manifest = manifest.model_copy(update=kept | {"follows": _set_aside(path)})
             _create(path, manifest, inputs, is_trial)
             run = RunFolder(path)
@@ -249,15 +246,28 @@ def _set_aside(path: Path) -> str:
     return name
 
 
-def first_look(path: Path, manifest: Manifest, inputs: Inputs) -> str | None:
+def _make_room(path: Path, study_file: Path | None, moves_study_file: bool) -> str:
+    """Set a folder's run aside for another study, and return the relative path that keeps it."""
+    kept = path / (name := _set_aside(path))
+    for page in path.glob("label*.html"):  # its labels are about the earlier run's answers
+        page.replace(kept / page.name)
+    is_being_run = study_file and study_file.resolve() == (path / STUDY_FILE).resolve()
+    if moves_study_file and not is_being_run and (path / STUDY_FILE).exists():
+        move_study_file(path, kept)
+    # The manifest goes first, so that a kill never leaves it beside the other study's tasks.
+    for copied in (MANIFEST, TASKS, EVIDENCE):
+        (path / copied).unlink(missing_ok=True)
+    return name
+
+
+def _first_look(path: Path, manifest: Manifest, inputs: Inputs) -> str | None:
     """Return the relative path of a stopped run of the same arms on a part of these tasks.
 
     The new run is then a second look at the same question, of which its report warns. The earlier
-    run is looked for beside the new run's folder `path`, and under the study's `runs/`.
+    run is looked for in and beside the new run's folder `path`, and under the study's `runs/`.
     """
-    if (path / MANIFEST).exists():
-        return None
-    for parent in dict.fromkeys([path.resolve().parent, (inputs.folder / "runs").resolve()]):
+    places = (path / EARLIER, path.resolve().parent, inputs.folder / "runs")
+    for parent in dict.fromkeys(place.resolve() for place in places):
         for folder, earlier in runs_in(parent):
             is_alike = all(earlier.hashes.get(p) == manifest.hashes.get(p) for p in _SAME_QUESTION)
             if not inputs.study.is_pairwise:

@@ -17,8 +17,8 @@ from judge.records.journal import write_whole
 from judge.records.tasks import Task
 from judge.run.connection import load_keys, redactor_for
 from judge.run.describing import describe
-from judge.run.opening import choose_folder, first_look, open_for_writing
-from judge.run.study_file import as_yaml
+from judge.run.opening import choose_folder, open_for_writing
+from judge.run.study_file import STUDY_FILE, as_yaml
 from judge.run.work import OnProgress
 from judge.study.rubric import Rubric
 from judge.study.schedule import count_judge_calls
@@ -67,13 +67,12 @@ def open_run(inputs: Inputs, options: RunOptions) -> Iterator[RunFolder]:
         parent = options.runs_beside or inputs.folder
         path, previous = choose_folder(parent, inputs.study, manifest, options.is_trial)
         manifest.follows = Path(os.path.relpath(previous, path)).as_posix() if previous else None
-    manifest.first_look = first_look(path, manifest, inputs)
-    study_file = path / "study.yaml"
+    manifest.has_study_file, study_file = options.writes_study_file, path / STUDY_FILE
     if options.writes_study_file and study_file.exists() and not (path / MANIFEST).exists():
         raise InputError(f"{path} already has a study.yaml. Choose another --out.")
     with open_for_writing(path, manifest, inputs, options.is_trial) as run:
         if options.writes_study_file and not study_file.exists():  # it may have been edited since
-            write_whole(study_file, as_yaml(inputs.study, path))
+            write_whole(study_file, as_yaml(inputs.study, path, run.manifest.replaces))
         try:
             yield run
         finally:

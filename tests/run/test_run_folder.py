@@ -4,12 +4,14 @@ import asyncio
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from loopback import fair_judge
 
 import judge
+from judge.records.folder import read_manifest
 
 
 def snapshot(folder):
@@ -84,17 +86,76 @@ def test_a_changed_study_never_mixes_into_an_old_folder(project, cli, change, pa
     folder = judge.run_study(project.study()).folder
     before = snapshot(folder)
     change(project)
-    assert f"(changed: {part})" in cli("run", "study.yaml", "--out", folder, code=2).stderr
-    assert judge.run_study("study.yaml").folder.name != folder.name
+    apart = judge.run_study("study.yaml")
+    assert apart.folder.name != folder.name
     assert snapshot(folder) == before
+    output = cli("run", "study.yaml", "--out", folder, code=0 if apart.is_valid else 3).stdout
+    assert "kept in its earlier/1" in output
+    assert judge.analyze(folder).comparisons == apart.comparisons
+    assert (
+        ", ".join(read_manifest(folder).changes_from(read_manifest(folder / "earlier/1"))) == part
+    )
+    before.pop(".lock", None)
+    assert snapshot(folder / "earlier/1") == before
 
 
 @pytest.mark.slow
 def test_fresh_reuses_nothing(project, provider):
     folders = {judge.run_study(project.study(), fresh=f).folder for f in (False, True, True)}
     assert (len(folders), len(provider.requests)) == (3, 48)
-    with pytest.raises(judge.InputError, match="needs a new folder"):
-        judge.run_study(project.study(), fresh=True, out=folders.pop())
+
+
+@pytest.mark.slow
+def test_fresh_runs_in_one_folder_are_independent_runs(project, provider):
+    study = project.study(claim={"verdict": "better", "independent_runs": 2})
+    statuses = [judge.run_study(study, fresh=True, out="out").claim.status for _ in range(2)]
+    assert (statuses, len(provider.requests)) == (["pending_evidence", "passed"], 32)
+
+
+@pytest.mark.slow
+def test_a_changed_prompt_in_the_same_folder_gets_answers_of_its_own(project, provider, ask):
+    provider.models["writer"] = lambda asked: f"{asked.text} quality={asked.text[0]}"
+    Path("old.txt").write_text("1 {{ question }}")
+    flags = "--tasks", "tasks.jsonl", "--model", "openai/writer", *provider.judge_flags()
+    reports = []
+    for level in (3, 0):
+        Path("new.txt").write_text(f"{level} {{{{ question }}}}")
+        reports.append(ask("compare", "old.txt", "new.txt", *flags, "--repeats", 1, "--out", "out"))
+    assert [each["comparisons"][0]["verdict"] for each in reports] == ["better", "worse"]
+    assert len(provider.calls_to("writer")) == 24  # the baseline's answers came from the cache
+    for folder, report in zip(("out/earlier/1", "out"), reports, strict=True):
+        assert ask("run", folder, "--out", folder)["comparisons"] == report["comparisons"]
+    assert len(judge.history("out").runs) == 2
+
+
+@pytest.mark.slow
+def test_a_folders_own_answers_can_be_the_baseline_of_its_next_run(project, provider, ask):
+    flags = "--tasks", "tasks.jsonl", *provider.judge_flags(), "--repeats", 1, "--out", "out"
+    ask("compare", "old.jsonl", "new.jsonl", *flags)
+    project.plant(new=[0] * 8)
+    report = ask("compare", "out#new", "new.jsonl", *flags)
+    assert report["comparisons"][0]["delta"]["estimate"] == -2
+    assert ask("run", "out", "--out", "out") == report
+
+
+@pytest.mark.slow
+def test_a_users_own_study_file_stays_in_its_folder(project):
+    Path("out").mkdir()
+    for repeats in (1, 2):
+        text = project.study(repeats).read_text().replace(" old.j", " ../old.j")
+        text = text.replace(" new.j", " ../new.j").replace(" tasks.j", " ../tasks.j")
+        Path("out/study.yaml").write_text(text)
+        judge.run_study("out/study.yaml", out="out")
+    judge.run_study(project.study(3), out="out")
+    assert Path("out/study.yaml").read_text() == text
+
+
+@pytest.mark.slow
+def test_more_tasks_in_the_same_folder_are_a_second_look(project):
+    judge.run_study(project.study(decision={"stop_early": True}), out="out")
+    project.plant(old=[1] * 9, new=[2] * 9)
+    judge.run_study(project.study(decision={"stop_early": True}), out="out")
+    assert read_manifest(Path("out")).first_look == "earlier/1"
 
 
 @pytest.mark.slow

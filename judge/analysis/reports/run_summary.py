@@ -36,6 +36,7 @@ def summarize(run: RunFolder, counted: Sequence[Job] = ()) -> RunSummary:
         served={judge: sorted(names) for judge, names in sorted(served.items())},
         hashes=run.manifest.hashes,
         commits=run.manifest.commits,
+        replaces=run.manifest.replaces,
         packages=run.manifest.packages,
         platform=run.manifest.platform,
     )

@@ -89,6 +89,8 @@ def _spending(run: RunSummary, is_part: bool) -> Iterator[Paragraph]:
         times = [arm.reused_from for arm in run.arms.values() if arm.reused_from]
         since = f"the oldest from {short_time(min(times))} UTC" if times else "of unknown date"
         yield Paragraph(f"Reused {reused:,} of {answers}, {since}.")
+    if run.replaces:
+        yield Paragraph(f"The run that this folder held before is kept in its {run.replaces}.")
 
 
 def _saving(saving: PossibleSaving) -> Paragraph:
