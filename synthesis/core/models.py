@@ -32,6 +32,12 @@ _ALIAS = re.compile(
     r"|^ollama(_chat)?/[^:]*$"  # with no tag, Ollama takes `latest`
     r"|^openrouter/(openrouter/)?auto$"
 )
+# How providers name one version: by its day or month, its number, its digest or its fine-tuning.
+_MONTH = "(?:0[1-9]|1[0-2])"
+_ONE_VERSION = re.compile(
+    rf"[-@_:](?:(?:20\d\d-?)?{_MONTH}-?[0-3]\d|2[3-9]{_MONTH}|{_MONTH}-20\d\d|00\d)(?![^\W_])"
+    r"|sha256|(?:^|/)ft:"
+)
 
 
 class PromptMessage(TypedDict):
@@ -280,6 +286,11 @@ class Completion:
 def is_alias(name: str) -> bool:
     """Say whether a name stands for whichever model is the newest of its kind."""
     return not name.startswith(LOCAL_PREFIX) and bool(_ALIAS.search(name))
+
+
+def can_move(name: str) -> bool:
+    """Say whether another model could take this name, because it names no one version."""
+    return is_alias(name) or not (name.startswith(LOCAL_PREFIX) or _ONE_VERSION.search(name))
 
 
 def may_be_outdated(name: str, replied_at: float | None) -> bool:

@@ -21,7 +21,9 @@ from synthesis.core.models import (
     Request,
     Role,
     Value,
+    can_move,
     is_alias,
+    may_be_outdated,
 )
 from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor, redacted
@@ -72,6 +74,8 @@ class Client:
         self.redactor = redactor
         self.timeout_s = timeout_s or SHORTEST_TIMEOUT_S
         """The seconds that the user's own commands, functions and services may take."""
+        self.trusts_names_from = 0.0
+        """A cached answer from before this time is not reused, if its model's name can move."""
         self._model_timeout_s, self._judge_temperature = timeout_s, judge_temperature
         self._base, self._batches, self._ray_pool = base, batches, ray_pool
         self._endpoints: dict[tuple[object, ...], Endpoint] = {}
@@ -200,9 +204,8 @@ class Client:
         hit = self.cache.get(key)
         if hit and request.role == "answer" and looks_like_an_error(hit[0]):
             hit = None  # a gateway sent it with status 200, and may have recovered since
-        if hit and is_alias(request.model.name):
-            is_stale = await self.endpoint(request.model).may_have_changed_since(hit[1].made_at)
-            hit = None if is_stale else hit
+        if hit and await self._may_be_of_another_model(request, hit[1].made_at or 0):
+            hit = None
         if hit and (text := cached_text(*hit, request)):
             with suppress(ValueError):  # a damaged row is a miss
                 return Reply(read(text), hit[1])
@@ -217,6 +220,16 @@ class Client:
         if reply.failure and self._batches:
             self._batches.give_up(key)
         return reply
+
+    async def _may_be_of_another_model(self, request: Request, made_at: float) -> bool:
+        """Say whether the model behind a name may have been replaced since it gave a reply."""
+        name = request.model.name
+        is_too_old = request.role == "answer" and made_at < self.trusts_names_from
+        if not (is_alias(name) or (is_too_old and can_move(name))):
+            return False
+        if changed_at := await self.endpoint(request.model).changed_at():
+            return changed_at > made_at
+        return is_too_old or may_be_outdated(name, made_at)
 
     async def _ask_afresh(
         self,

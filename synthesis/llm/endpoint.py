@@ -17,7 +17,6 @@ from synthesis.core.models import (
     PromptMessage,
     Request,
     Role,
-    may_be_outdated,
 )
 from synthesis.core.secrets import Redactor
 from synthesis.llm.meter import AttemptLog, Meter
@@ -112,13 +111,12 @@ class Endpoint:
         await self.prepare()
         return self._transport.capacity()
 
-    async def may_have_changed_since(self, moment: float | None) -> bool:
-        """Say whether the model behind this alias may have changed. Only Ollama tells when."""
-        if isinstance(self._transport, OllamaTransport):
-            await self.prepare()
-            if changed_at := await self._transport.changed_at():
-                return changed_at > (moment or 0)
-        return may_be_outdated(self._name, moment)
+    async def changed_at(self) -> float | None:
+        """Return when the model behind this name last changed. Only Ollama tells."""
+        if not isinstance(self._transport, OllamaTransport):
+            return None
+        await self.prepare()
+        return await self._transport.changed_at()
 
     async def probe(self, model: ModelSpec, role: Role, wants_logprobs: bool = False) -> None:
         """Send a test prompt, unless the model has answered already. Raises Halt if it fails."""

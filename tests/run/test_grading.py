@@ -221,8 +221,8 @@ def test_a_mistyped_check_does_not_become_a_question(typed):
 
 def test_repeated_questions_and_empty_cells_are_noted():
     tasks = [{"question": "Same?", "reference": "yes"}] * 3 + [{"question": "Other?"}]
-    repeated, empty = judge.grade(
+    copies, empty = judge.grade(
         ["yes"] * 4, tasks=tasks, checks={"c": {"equals": "reference"}}
     ).notes
-    assert "come again in 2 tasks" in repeated
+    assert "n is lower by 2" in copies
     assert "cell is empty for 1 answer of system" in empty

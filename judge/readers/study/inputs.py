@@ -16,6 +16,7 @@ from judge.readers.study.study_files import load_rubric
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.answers import AnswerFile
 from judge.readers.tables.columns import ANSWER_COLUMNS
+from judge.readers.tables.copies import with_copies_grouped
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.outside_scores import read_ledger
 from judge.readers.tables.tasks import REFERENCE_COLUMNS, reference_advice
@@ -105,9 +106,10 @@ class Inputs:
 
     @cached_property
     def planned(self) -> list[Task]:
-        """The tasks to judge."""
+        """The tasks to judge, with the copies of each in one group."""
         skipped = {key for ids in self.one_sided.values() for key in ids}
-        return [task for task in self.tasks if task.id not in skipped]
+        tasks = with_copies_grouped(self.tasks, self.study)
+        return [task for task in tasks if task.id not in skipped]
 
     @cached_property
     def stray_answers(self) -> dict[str, list[str]]:

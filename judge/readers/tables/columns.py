@@ -170,6 +170,8 @@ class Columns:
     """
     kept: Collection[str] = ()
     """Columns that stay in the row even where --column takes a field from them."""
+    in_every_row: Collection[str] = ()
+    """Fields whose path must match in every row, since a row without them is held to less."""
     may_have_totals: bool = False
     """Whether a row of totals is read like any other. It then matches no task, as a note says."""
     paths: ColumnPaths = field(default_factory=ColumnPaths)
@@ -218,6 +220,18 @@ class Columns:
             spare = [other for other in spare if other != path]
         advice = f". Add {' '.join(example)} or the like, to say where each field is"
         return problem + advice * bool(example)
+
+    def check_all_match(self, row: Cells, found: Mapping[str, str]) -> None:
+        """Raise ValueError where a path that must match in every row finds nothing in this one."""
+        for name in found.keys() & self.in_every_row:
+            path = found[name]
+            if normalized_name(path) not in row and value_at(row, path) is None:
+                optional = option(name, f'{path} || `""`')
+                raise ValueError(
+                    f"{option(name, path)} matches other rows, and nothing in this one. If its "
+                    f"{name} is elsewhere, write {option(name, f'{path} || OTHER')}. If it has "
+                    f"none, write {optional}"
+                )
 
     def check_rivals(self, row: Cells, chosen: Collection[str]) -> None:
         """Raise ValueError where two columns that could be the same field differ."""

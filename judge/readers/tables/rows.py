@@ -69,7 +69,9 @@ def read_rows(table: Table, columns: Columns, may_be_empty: bool = False) -> Ite
     names, has_rivals = None, False
     for line, row in chain([first], rows):
         try:
-            row = remapped(row, found, columns.kept) if found else row
+            if found:
+                columns.check_all_match(row, found)
+                row = remapped(row, found, columns.kept)
             if row.keys() != names:  # most tables have the same columns in every row
                 names = set(row)
                 has_rivals = any(len(names.intersection(r)) > 1 for _, r in columns.rivals)

@@ -68,6 +68,7 @@ def read_tasks(
         needed=("question",),
         rivals=[(field, [name for name in names if name not in used]) for field, names in _RIVALS],
         kept=used,
+        in_every_row=("reference", "key_facts"),
     ).at(paths)
     return list(by_id(path, columns, lambda key, row: _task(key, row, used)).values())
 

@@ -1,0 +1,24 @@
+"""A gate does not pass on the part of its input that happened to be read or sent."""
+
+from pathlib import Path
+
+
+def test_a_path_to_the_reference_must_match_in_every_row(project, cli):
+    rows = [
+        {"question": f"Question {n}?", "answer": "yes"}
+        | ({"gold": {"text": "yes"}} if n % 2 else {"gold": {"value": "no"}})
+        for n in range(100)
+    ]
+    project.rows("bot.jsonl", rows)
+    Path("checks.yaml").write_text("exact: {equals: reference}")
+
+    def gate(path, code):
+        flags = "--checks", "checks.yaml", "--require", "exact=0.9"
+        return cli("grade", "bot.jsonl", *flags, "--column", f"reference={path}", code=code).output
+
+    said = " ".join(gate("gold.text", code=2).split())
+    assert "line 1" in said
+    assert "'reference=gold.text || OTHER'" in said
+    assert """'reference=gold.text || `""`'""" in said
+    gate("gold.text || gold.value", code=1)
+    gate('gold.text || `""`', code=0)
