@@ -44,7 +44,7 @@ def test_the_cross_source_advantage_is_given_in_points_and_percent(project, cli)
     tags = ["cross-source"] * 4 + ["off-schema"] * 4
     project.plant(old=[2] * 8, new=[3] * 4 + [1] * 4)
     project.rows(
-        "tasks.jsonl", ({"id": f"t{i}", "question": "Q", "tags": t} for i, t in enumerate(tags))
+        "tasks.jsonl", ({"id": f"t{i}", "question": f"Q{i}", "tags": t} for i, t in enumerate(tags))
     )
     result = judge.run_study(project.study()).comparisons[0]
     parts = result.cross_source_advantage, result.off_schema

@@ -23,7 +23,7 @@ def test_the_count_of_judge_calls_is_the_schedules_length(project, provider, set
 
 
 def test_a_plan_of_billions_of_calls_is_counted(project, provider):
-    project.rows("tasks.jsonl", [{"id": f"t{n}", "question": "Q"} for n in range(1000)])
+    project.rows("tasks.jsonl", [{"id": f"t{n}", "question": f"Q{n}"} for n in range(1000)])
     project.arms = {name: {"model": provider.model(name)} for name in ("old", "new")}
     plan = judge.plan(project.study(repeats=1000, samples=1000))
     assert (plan.judge_calls, plan.calls) == (2 * 10**9, 2 * 10**9 + 2 * 10**6)
