@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from judge.api.compare import pick as pick
     from judge.api.compare import pick_async as pick_async
     from judge.api.demo import run_demo as run_demo
+    from judge.api.explain import explain as explain
     from judge.api.grade import grade as grade
     from judge.api.grade import grade_async as grade_async
     from judge.api.history import history as history
@@ -55,6 +56,8 @@ if TYPE_CHECKING:
     from judge.results.stages import LabelPage as LabelPage
     from judge.results.stages import Synthesized as Synthesized
     from judge.results.stages import TaskDetail as TaskDetail
+    from judge.results.themes import Explanation as Explanation
+    from judge.results.themes import Theme as Theme
     from judge.run.aborted import RunAborted as RunAborted
     from judge.run.schedulers.base import Records as Records
     from judge.run.schedulers.base import Scheduler as Scheduler

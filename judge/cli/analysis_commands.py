@@ -26,6 +26,7 @@ from judge.options.analysing import (
     RankOptions,
     RetrievalOptions,
 )
+from judge.options.explaining import ExplainOptions
 from judge.options.running import CollectOptions, SynthesizeOptions
 from synthesis.core.errors import InputError
 
@@ -50,6 +51,21 @@ def report(
     changes = "baseline", "candidate", "judge", "labels", "tag", "scale", "authors"
     own_folder = None if any(map(options.get, changes)) else result.folder
     finish_report(result, as_json, verbose, options["out"] or own_folder)
+
+
+@app.command()
+@with_flags
+def explain(
+    sources: Sources,
+    verbose: Verbose = False,
+    as_json: Json = False,
+    **options: Unpack[ExplainOptions],
+) -> None:
+    """Say why a system won, lost or failed its checks."""
+    with running(options, as_json):
+        result = api.explain(sources, **options)
+    saved = result.saved_check and f"Saved in {options['save_to']} as {result.saved_check}."
+    show_result(result, as_json, verbose, options["out"], also=saved)
 
 
 class _EitherAuditOptions(AuditStudyOptions, LabelledVerdictOptions):

@@ -56,7 +56,8 @@ def _paths(source: object) -> list[Path] | None:
     return None
 
 
-def _tables(source: object) -> Sequence[Table]:
+def tables_of(source: object) -> Sequence[Table]:
+    """Return the files that a source names, or its rows as one table."""
     source = list(source) if isinstance(source, Iterator) else source
     if (paths := _paths(source)) is None:
         return [as_table(source, "verdicts", index_is_id=False)]
@@ -84,7 +85,7 @@ def verdicts_of(
     if scale and not (scale[0] < scale[1] and math.isfinite(scale[1] - scale[0])):
         raise InputError("The scale is two numbers, the lowest score first.")
     if run is None:
-        tables = _tables(source)
+        tables = tables_of(source)
         verdicts = read_verdicts(tables, scale, paths)
         if any(map(_is_part_of_a_run, tables)):
             verdicts.notes.append(

@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from judge.results.report import Report
+from judge.results.themes import Explanation
 
 COLUMNS = 80
 """The width of the terminal that the short form is made for."""
@@ -147,6 +148,8 @@ class TaskList:
     """A detail that only the page draws: every task of a report, with search and filters."""
 
     report: Report
+    explanation: Explanation | None = None
+    """With one, only its arms are listed, and its themes are the ones to filter by."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@
 
   function draw(view) {
     const index = Object.keys(listings).includes(view.comparison) ? Number(view.comparison) : usual;
-    byId("comparison").value = index;
+    if (byId("comparison")) byId("comparison").value = index;
     for (const section of document.querySelectorAll("[data-comparison]")) {
       section.hidden = Number(section.dataset.comparison) !== index;
     }
@@ -21,7 +21,7 @@
   }
 
   taskList.listen();
-  byId("comparison").addEventListener("change", ({ target }) => address.go({ comparison: target.value, task: "" }));
+  byId("comparison")?.addEventListener("change", ({ target }) => address.go({ comparison: target.value, theme: "", task: "" }));
   addEventListener("choose", ({ detail }) => {
     address.go(detail);
     if (detail.tag) byId("tasks").scrollIntoView();

@@ -44,6 +44,7 @@ const taskList = (() => {
     const tags = new Map();
     for (const tag of listing.rows.flatMap((row) => row.tags)) tags.set(tag, (tags.get(tag) ?? 0) + 1);
     offer(byId("tag"), "All tags", [...tags.keys()].sort(compare).map((tag) => [tag, `${tag} (${count(tags.get(tag))})`]));
+    offer(byId("theme"), "All themes", listing.themes.map(([name, tasks], i) => [i + 1, `${i + 1}. ${name} (${count(tasks.length)})`]));
     offer(byId("fails"), "All checks", columns.filter((column) => column.check)
       .map(({ key, arm, check, isBad }) => [key, `${arm} fails ${check} (${count(listing.rows.filter(isBad).length)})`]));
     for (const box of boxes) {
@@ -66,12 +67,13 @@ const taskList = (() => {
   function setControls(view) {
     if (byId("search").value !== view.search) byId("search").value = view.search;
     choose(byId("tag"), view.tag);
+    choose(byId("theme"), view.theme);
     choose(byId("fails"), view.fails);
     for (const box of boxes) {
       box.checked = view.marks.split(" ").includes(box.value);
       box.parentElement.hidden = !box.checked && box.dataset.having === "0";
     }
-    byId("clear").hidden = !(view.search || view.tag || view.fails || view.marks);
+    byId("clear").hidden = !(view.search || view.tag || view.theme || view.fails || view.marks);
     columns.forEach(({ key }, i) => byId("listing").tHead.rows[0].cells[i].setAttribute(
       "aria-sort", view.sort === key ? "ascending" : view.sort === `-${key}` ? "descending" : "none"));
   }
@@ -92,9 +94,11 @@ const taskList = (() => {
     const words = view.search.toLowerCase().split(/\s+/).filter(Boolean);
     const marks = boxes.filter((box) => box.checked).map((box) => box.value);
     const failed = columns.find((column) => column.check && column.key === view.fails);
+    const themed = new Set(listing.themes[view.theme - 1]?.[1]);
     const rows = listing.rows.filter((row) =>
       marks.every((mark) => mark in row.marks)
       && (!view.tag || row.tags.includes(view.tag))
+      && (!view.theme || themed.has(row.task))
       && (!view.fails || failed?.isBad(row))
       && words.every((word) => textOf(row).includes(word)));
     const column = columns.find(({ key }) => [key, `-${key}`].includes(view.sort));
@@ -140,9 +144,9 @@ const taskList = (() => {
     const filter = (changes, options) => address.go({ ...changes, rows: "" }, options);
     // Back undoes a whole search, and not each of its letters.
     byId("search").addEventListener("input", ({ target }) => filter({ search: target.value }, { replace: Boolean(address.read().search && target.value) }));
-    for (const name of ["tag", "fails"]) byId(name).addEventListener("change", ({ target }) => filter({ [name]: target.value }));
+    for (const name of ["tag", "theme", "fails"]) byId(name).addEventListener("change", ({ target }) => filter({ [name]: target.value }));
     byId("marks").addEventListener("change", () => filter({ marks: boxes.filter((box) => box.checked).map((box) => box.value).join(" ") }));
-    byId("clear").addEventListener("click", () => filter({ search: "", tag: "", fails: "", marks: "" }));
+    byId("clear").addEventListener("click", () => filter({ search: "", tag: "", theme: "", fails: "", marks: "" }));
     byId("more").addEventListener("click", () => address.go({ rows: shown + 4 * PAGE }, { replace: true }));
   }
 

@@ -14,6 +14,7 @@ from judge.results.ranking import Ranking
 from judge.results.report import Report
 from judge.results.retrieval import RetrievalReport
 from judge.results.stages import Collected, Synthesized, TaskDetail
+from judge.results.themes import Explanation
 from judge.views.document import Document
 from judge.views.layouts import (
     alignment,
@@ -26,6 +27,7 @@ from judge.views.layouts import (
     retrieval,
     stages,
     task,
+    themes,
 )
 
 LAYOUTS: dict[type[BaseModel], Callable[[Any], Document]] = {
@@ -33,6 +35,7 @@ LAYOUTS: dict[type[BaseModel], Callable[[Any], Document]] = {
     Audit: audit.lay_out,
     Collected: stages.lay_out_evidence,
     Drift: drift.lay_out,
+    Explanation: themes.lay_out,
     History: history.lay_out,
     Plan: plan.lay_out,
     Ranking: ranking.lay_out,

@@ -29,7 +29,7 @@ _COMPACT = ",", ":"
 
 def page_of(document: Document) -> Iterator[str]:
     """Return a document's page, in pieces."""
-    tasks = (task_list_data(each.report) for each in document.blocks if isinstance(each, TaskList))
+    tasks = (task_list_data(each) for each in document.blocks if isinstance(each, TaskList))
     return render("page.html", title=document.title, document=document, tasks=next(tasks, None))
 
 

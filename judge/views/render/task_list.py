@@ -7,7 +7,9 @@ from typing import Any
 from judge.results.comparison import Comparison
 from judge.results.details import AnswerInFull, Details, Mark
 from judge.results.report import Report
+from judge.results.themes import Theme
 from judge.views import reasons
+from judge.views.document import TaskList
 from judge.views.render.answer_markdown import formatted
 from synthesis.core.outputs import DECLINED
 
@@ -39,10 +41,16 @@ _CALL = ["first", "second", "order_known", "judge", "repeat", "sample", "share"]
 _CALL += ["score_first", "score_second", "reasoning", "failure"]
 
 
-def task_list_data(report: Report) -> dict[str, Any]:
+def task_list_data(block: TaskList) -> dict[str, Any]:
     """Return the tasks of each comparison, or of the one arm that was graded, with their texts."""
-    listings = [_listing(report, [c.baseline, c.candidate], c) for c in report.comparisons]
-    listings = listings or [_listing(report, list(report.grades), None)]
+    report, explained = block.report, block.explanation
+    listings = [
+        _listing(report, [c.baseline, c.candidate], c, explained.themes if explained else [])
+        for c in report.comparisons
+        if not explained or explained.arms == [c.baseline, c.candidate]
+    ]
+    themes = explained.themes if explained else []
+    listings = listings or [_listing(report, list(report.grades), None, themes)]
     listed = dict.fromkeys(row["task"] for listing in listings for row in listing["rows"])
     return {
         "marks": MARKS,
@@ -52,9 +60,12 @@ def task_list_data(report: Report) -> dict[str, Any]:
     }
 
 
-def _listing(report: Report, arms: list[str], result: Comparison | None) -> dict[str, Any]:
+def _listing(
+    report: Report, arms: list[str], result: Comparison | None, themes: Sequence[Theme]
+) -> dict[str, Any]:
     rows, unlisted = report.details.listing(arms, MOST_TASKS)
     listing = {"arms": arms, "unlisted": unlisted, "rows": [dict(vars(row)) for row in rows]}
+    listing["themes"] = [[theme.name, theme.tasks] for theme in themes]
     if result is None or not report.has_verdicts:
         return listing
     lost = [row.task for row in rows if "regression" in row.marks]

@@ -1,0 +1,1 @@
+"""Finds what lies behind the wins and the losses, in the reasons and in the answers."""

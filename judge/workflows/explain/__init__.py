@@ -1,0 +1,1 @@
+"""Explains wins, losses and failed grades by themes."""

@@ -1,0 +1,89 @@
+"""Groups faults by what their remarks mean, with an embedder that runs in this process."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judge.analysis.themes.outcomes import Fault, Outcomes
+from judge.analysis.themes.reasons import content_words
+from judge.analysis.themes.weighing import FEWEST_TASKS, Group
+from synthesis.arms.specs import ContextSpec
+from synthesis.context.embeddings import Embeddings
+from synthesis.llm.client import Client
+
+EMBEDDER = ContextSpec().embedder
+# These were chosen on other wordings than the ones that benchmarks/theme_errors.py reports on.
+_SUBJECT = "The answer "
+_ANY_FAULT = ["is worse", "is not good enough", "has a problem", "does something else"]
+_ANY_FAULT += ["leaves something out", "gets it wrong", "gives more", "is different"]
+_LEADS_TO_A_TOPIC = ("about", "on", "of", "for", "in", "with", "regarding", "concerning")
+_WEIGHT_OF_ANY_FAULT, _MOST_DISTANCE = 10, 0.9
+
+
+async def groups_by_meaning(outcomes: Outcomes, client: Client, fewest: int) -> list[Group]:
+    """Return the groups of at least `fewest` faults. Two checks never share one. Raises Halt."""
+    texts = dict(zip(outcomes.faults, _without_topics(outcomes), strict=True))
+    generic = [_SUBJECT + text for text in _ANY_FAULT]
+    embeddings = Embeddings(client, EMBEDDER, client.cache)
+    for batch in embeddings.batches_to_make([*generic, *(t for ts in texts.values() for t in ts)]):
+        await embeddings.make(batch)
+
+    def vectors(said: Sequence[str]) -> NDArray[np.float32]:
+        return np.array([embeddings[text] for text in said])
+
+    groups = []
+    for check in dict.fromkeys(fault.check for fault in texts):
+        # Each wording counts once, in an order that does not depend on the arm that it is about.
+        wordings = sorted({said for fault, said in texts.items() if fault.check == check})
+        means = np.array([vectors(said).mean(axis=0) for said in wordings])
+        labels = dict(zip(wordings, _labels(means, vectors(generic).mean(axis=0)), strict=True))
+        alike: dict[int, list[Fault]] = defaultdict(list)
+        for fault in (each for each in texts if each.check == check):
+            alike[labels[texts[fault]]].append(fault)
+        for faults in (each for each in alike.values() if len(each) >= fewest):
+            centre = np.mean([vectors(texts[fault]).mean(axis=0) for fault in faults], axis=0)
+            nearness = {fault: vectors(texts[fault]) @ centre for fault in faults}
+            faults.sort(key=lambda fault: -nearness[fault].max())
+            typical = faults[0].remarks[nearness[faults[0]].argmax()].as_name
+            groups.append(Group(f"{check}: {typical}" if check else typical, faults, typical))
+    return groups
+
+
+def _without_topics(outcomes: Outcomes) -> Iterator[tuple[str, ...]]:
+    """Yield each fault's remarks without the words that only repeat its task's own question.
+
+    Otherwise two faults would be alike because their tasks are. A word of the question stays if it
+    recurs in other reasons and follows no word such as "about", as in "is not valid JSON".
+    """
+    uses = Counter(word for each in outcomes.faults for word in set(content_words(each.in_words)))
+
+    def kept(words: list[str], asked: set[str]) -> Iterator[str]:
+        topic = {word for word in asked if uses[word] < FEWEST_TASKS}
+        for word in words:
+            topic = asked if word in _LEADS_TO_A_TOPIC else topic
+            if topic.isdisjoint(content_words(word)):
+                yield word
+
+    for fault in outcomes.faults:
+        asked = set(content_words(outcomes.questions.get(outcomes.ids[fault.row], "")))
+        yield tuple(_SUBJECT + " ".join(kept(each.text.split(), asked)) for each in fault.remarks)
+
+
+def _labels(vectors: NDArray[np.float32], any_fault: NDArray[np.float32]) -> list[int]:
+    """Return each vector's cluster, by average linkage on cosine distances.
+
+    All complaints point much the same way, so what they have in common is taken off first.
+    Where there are few, they may truly be one theme, and a vector of any fault stands in for that.
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage  # it takes a third of a second to import
+
+    if len(vectors) < 2:
+        return [1]
+    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    common = np.average(
+        [vectors.mean(axis=0), any_fault], axis=0, weights=[len(vectors), _WEIGHT_OF_ANY_FAULT]
+    )
+    tree = linkage(vectors - common, "average", "cosine")
+    return list(fcluster(tree, _MOST_DISTANCE, "distance"))
