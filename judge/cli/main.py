@@ -43,7 +43,7 @@ def _before_any_command(
 
 def main() -> None:
     """Run the `judge` command on the process's arguments."""
-    gc.set_threshold(50_000)  # imports and large files make many objects and little garbage
+    gc.set_threshold(400_000)  # imports and large files make many objects and little garbage
     atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for consoles that lack a character

@@ -92,6 +92,12 @@ class CheckSpec(_KindSettings):
     against a claim."""
 
     @classmethod
+    def docstrings(cls) -> dict[str, str]:
+        kinds: list[type[CheckKind]] = [*CODE_CHECKS.values(), *MODEL_CHECKS.values()]
+        of_kinds = {name: text for kind in kinds for name, text in kind.docstrings().items()}
+        return of_kinds | super().docstrings()
+
+    @classmethod
     def expand_shorthand(cls, text: str) -> Any:
         if found := _MISTYPED_KIND.match(text):
             raise ValueError(

@@ -1,7 +1,12 @@
 """The base of every block that users write in a study or rubric file."""
 
+import ast
+import inspect
+import textwrap
+from collections.abc import Iterator
 from datetime import date, datetime
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Annotated, Any
 from urllib.parse import SplitResult, urlsplit
 
@@ -60,9 +65,14 @@ class UnknownKeyError(ValueError):
 class Settings(BaseModel):
     """A frozen block of settings. It refuses unknown keys, so that a misspelling is noticed."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    # A command uses few of the blocks, so each is compiled when it is first needed.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def docstrings(cls) -> dict[str, str]:
+        """Return the docstring of each field that has one."""
+        bases = (base for base in reversed(cls.__mro__) if issubclass(base, Settings))
+        return {name: text for base in bases for name, text in _docstrings_in(base)}
 
     @classmethod
     def expand_shorthand(cls, text: str) -> Any:
@@ -71,10 +81,13 @@ class Settings(BaseModel):
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core: Any, handler: Any) -> Any:
-        """Allow the short form in the JSON schema too, so that editors accept it."""
-        schema = handler(core)
+        """Describe each field in the JSON schema, and allow the short form, for editors."""
+        block = handler.resolve_ref_schema(schema := handler(core))
+        for name, text in cls.docstrings().items():
+            if field := block["properties"].get(name):
+                field.setdefault("description", text)
         if "expand_shorthand" in vars(cls):
-            handler.resolve_ref_schema(schema)["type"] = ["object", "string"]
+            block["type"] = ["object", "string"]
         return schema
 
     @model_validator(mode="before")
@@ -91,3 +104,18 @@ class Settings(BaseModel):
                 raise UnknownKeyError(str(key), f"Did you mean '{near[0]}'?" if near else valid)
         # A key with nothing after it, such as a block that is all commented out, counts as unset.
         return {key: value for key, value in data.items() if value is not None}
+
+
+def _docstrings_in(cls: type) -> Iterator[tuple[str, str]]:
+    """Yield the name and the docstring of each field in a class's own source.
+
+    pydantic's `use_attribute_docstrings` would read them at each start, which slows every command.
+    """
+    try:
+        definition: Any = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0]
+    except OSError:  # the class was made by `create_model`
+        return
+    for pair in pairwise(definition.body):
+        match pair:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                yield name, inspect.cleandoc(text)

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Literal
+from typing import Final
 
-from judge.analysis.observations.grades import (
-    GradeTable,
-)
+import numpy as np
+
+from judge.analysis.observations.grades import Grades, GradeTable
 from judge.analysis.observations.table import Observations, Status
 from judge.assessors.blinding import CUT_MARK, REPLACEMENT, Blinded
 from judge.assessors.rendering import steps_text
@@ -18,6 +18,7 @@ from judge.study.schedule import answer_keys
 from synthesis.core.outputs import Answer
 from synthesis.core.response import Response
 
+_OUTCOMES: Final = ("passed", "failed", "no grade", "does not apply")
 _SEVERAL = "The file has more than one text for this answer. A verdict may be on any of them."
 
 
@@ -101,21 +102,38 @@ class TaskAnswers:
         found: dict[tuple[str, int], list[AnswerGrade]] = defaultdict(list)
         if self._grades is None or (number := self._grades.numbers.get(task)) is None:
             return found
-        for arm, check, grades in self._grades.each():
+        for arm, grades, outcomes, bare in self._columns:
             for row in grades.rows_of(number):
-                label = grades.labels[row].label.share if row in grades.labels else None
-                said = grades.reasons.get(row), grades.scores.get(row), label
-                grade = AnswerGrade(check, _outcome(grades.passes, row), *said)
+                grade = bare[outcomes[row]]
+                if row in grades.reasons or row in grades.scores or row in grades.labels:
+                    label = grades.labels[row].label.share if row in grades.labels else None
+                    said = grades.reasons.get(row), grades.scores.get(row), label
+                    grade = AnswerGrade(grade.check, grade.outcome, *said)
                 found[arm, grades.samples.item(row)].append(grade)
         return found
 
+    @cached_property
+    def _columns(self) -> list[tuple[str, Grades, bytes, list[AnswerGrade]]]:
+        """For each arm and check, its grades, their outcomes, and a grade with each outcome alone.
 
-def _outcome(
-    passes: Observations, row: int
-) -> Literal["passed", "failed", "does not apply", "no grade"]:
-    if (status := passes.status.item(row)) == Status.OBSERVED:
-        return "passed" if passes.values.item(row) else "failed"
-    return "no grade" if status == Status.LOST else "does not apply"
+        A page may hold a million grades, and most of them say no more than that.
+        """
+        return [
+            (
+                arm,
+                grades,
+                _outcomes(grades.passes),
+                [AnswerGrade(check, o, None, None, None) for o in _OUTCOMES],
+            )
+            for arm, check, grades in (self._grades.each() if self._grades else ())
+        ]
+
+
+def _outcomes(passes: Observations) -> bytes:
+    """Return the place in `_OUTCOMES` of each row's outcome."""
+    is_observed = passes.status == Status.OBSERVED
+    cases = [is_observed & (passes.values != 0), is_observed, passes.status == Status.LOST]
+    return np.select(cases, [0, 1, 2], default=3).astype(np.uint8).tobytes()
 
 
 def _pieces(text: str, blinded: Blinded) -> Iterator[Piece]:

@@ -16,6 +16,15 @@ from synthesis.core.secrets import has_marks, redacted, restored
 TaskAndAnswer = tuple[Task, Response]
 
 
+def places_with_marks(cases: Sequence[TaskAndAnswer]) -> list[int]:
+    """Return the places of the cases in which a check may meet the mark of a secret."""
+    return [
+        place
+        for place, (task, said) in enumerate(cases)
+        if has_marks((said.answer, said.tool_calls, task.reference, task.key_facts, task.columns))
+    ]
+
+
 class CodeGrader:
     """Grades with a check by code, which needs no model, cache or job for each answer."""
 
@@ -27,10 +36,16 @@ class CodeGrader:
         self._reads_calls = spec.kind == "tool_calls"
         self._quotes_a_secret = redacted(spec) is not spec
 
-    def grade_all(self, cases: Sequence[TaskAndAnswer]) -> list[CodeGrade]:
-        """Return a finding on each answer in order, with any secrets put back before it is read."""
+    def grade_all(
+        self, cases: Sequence[TaskAndAnswer], with_marks: Sequence[int] | None = None
+    ) -> list[CodeGrade]:
+        """Return a finding on each answer in order, with any secrets put back before it is read.
+
+        `with_marks` is `places_with_marks(cases)`, which several checks can share.
+        """
+        with_marks = places_with_marks(cases) if with_marks is None else with_marks
         findings = list(self._findings(self._check, cases))
-        marked = [n for n, case in enumerate(cases) if has_marks(self._read_of(case))]
+        marked = [n for n in with_marks if has_marks(self._read_of(cases[n]))]
         whole = [restored(cases[n]) for n in marked]
         again = self._findings(self._check_of_secrets(), whole) if whole else ()
         for n, case, found in zip(marked, whole, again, strict=True):

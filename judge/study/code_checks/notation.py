@@ -4,6 +4,8 @@ It changes how a thing is written, and never what it means: x² becomes x^2, and
 """
 
 import unicodedata
+from collections.abc import Callable
+from typing import Any, cast
 
 import regex
 
@@ -16,16 +18,30 @@ BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}"
 """A pattern that captures the argument of a LaTeX command, with two more levels of braces."""
 
 
+class _LazyPattern:
+    def __init__(self, compiled: Callable[[], regex.Pattern[str]]) -> None:
+        self._compiled = compiled
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, method := getattr(self._compiled(), name))
+        return method
+
+
+def lazy_pattern(pattern: str, flags: int = 0, **lists: Any) -> regex.Pattern[str]:
+    """Return a pattern that is compiled on first use, since every command loads the checks."""
+    return cast("regex.Pattern[str]", _LazyPattern(lambda: regex.compile(pattern, flags, **lists)))
+
+
 def _nfkc(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 
 
-_RAISED = regex.compile("[⁺⁻]?[⁰¹²³⁴-⁹]+")
-_BEFORE_A_FRACTION = regex.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
-_INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}™®©]")
+_RAISED = lazy_pattern("[⁺⁻]?[⁰¹²³⁴-⁹]+")
+_BEFORE_A_FRACTION = lazy_pattern(r"(?<=\d)(?=[¼-¾⅐-⅞])")
+_INVISIBLE = lazy_pattern(r"[\p{Cf}\p{Variation_Selector}™®©]")
 # Chinese lists numbers with a wide comma, which must not become a mark of thousands.
-_WIDE_COMMA = regex.compile("(?<![\uff10-\uff19])\uff0c")
-_OTHER_DIGIT = regex.compile(r"[^\D0-9]")
+_WIDE_COMMA = lazy_pattern("(?<![\uff10-\uff19])\uff0c")
+_OTHER_DIGIT = lazy_pattern(r"[^\D0-9]")
 _PLAIN_MARKS = str.maketrans(
     {
         **dict.fromkeys("\u2018\u2019\u02bc\u066c", "'"),  # the last marks thousands in Arabic
@@ -42,7 +58,7 @@ _LATEX_SYMBOLS = {
     **{"left": "", "right": "", "displaystyle": "", "quad": " ", "circ": "°"},
 }
 _LATEX = [
-    (regex.compile(pattern), replacement)
+    (lazy_pattern(pattern), replacement)
     for pattern, replacement in [
         (r"\{([,.])\}", r"\1"),
         (r"\\!", ""),
@@ -58,18 +74,18 @@ _LATEX = [
         (rf"\\[dt]?frac{BRACED}{BRACED}", r"(\1)/(\2)"),
     ]
 ]
-_LATEX_COMMAND = regex.compile(r"\\([a-z]+)")
+_LATEX_COMMAND = lazy_pattern(r"\\([a-z]+)")
 _DELIMITERS = [
-    regex.compile(pattern)
+    lazy_pattern(pattern)
     for pattern in [
         r"(?<![\d$])(\$\$?)(?=[^\s$])([^$\n]{1,300})(?<=\S)\1(?!\d)",  # $x$, but not $5 or $6
         r"(?<![A-Za-z\d*)])(\*{1,3})(?=[^\s*])([^*\n]{1,300})(?<=\S)\1(?![A-Za-z\d*])",
         r"(?<!\w)(_{1,3})(?=[^\s_])([^_\n]{1,300})(?<=\S)\1(?!\w)",
     ]
 ]
-_LINE_MARK = regex.compile(r"^ ?(?:#{1,6} |[-*+•] |> (?![-\d])|```\w*$)", regex.MULTILINE)
-_MARKUP = regex.compile(r"[$*_`#>•+-]")
-_SPACES = regex.compile(r"[^\S\n]{2,}|[^\S\n ]")
+_LINE_MARK = lazy_pattern(r"^ ?(?:#{1,6} |[-*+•] |> (?![-\d])|```\w*$)", regex.MULTILINE)
+_MARKUP = lazy_pattern(r"[$*_`#>•+-]")
+_SPACES = lazy_pattern(r"[^\S\n]{2,}|[^\S\n ]")
 
 
 def plain_characters(text: str) -> str:

@@ -8,7 +8,7 @@ import regex
 from pydantic import Field
 
 from judge.study.code_checks.base import AmbiguousError, Cell, CodeCheck, Text, quoted
-from judge.study.code_checks.notation import BRACED, GROUPED_DIGITS, plain_text
+from judge.study.code_checks.notation import BRACED, GROUPED_DIGITS, lazy_pattern, plain_text
 from synthesis.core.response import Response
 
 Mark = Literal["point", "comma"]
@@ -40,10 +40,10 @@ _DIGITS = rf"""
       | (?<![(\[{{]-?|\d,) \d+,\d+ (?![.,]?\d)  # 12,5, but not in the lists (3,4) and 1,2,3
       | \d+(?:\.\d+)? | (?<![\w.])\.\d+ )
 """
-_DIGIT = regex.compile(r"\d")
+_DIGIT = lazy_pattern(r"\d")
 _CURRENCY_CODES = "USD|EUR|GBP|CHF|INR|JPY|CNY|CAD|AUD|RMB|RM|Rp|Rs"
 _CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|Rs\.|{_CURRENCY_CODES})"
-_NUMBER = regex.compile(
+_NUMBER = lazy_pattern(
     rf"""
     (?=[-.\dA-Zmn\p{{Sc}}负負零])  # for speed, all that the rest can begin with
     (?P<minus> (?<![\p{{Latin}}\d)%°-])- | (?<==\ ?)-[\x20]  # not a hyphen, nor a list's bullet
@@ -61,7 +61,7 @@ _NUMBER = regex.compile(
     regex.VERBOSE,
     scales=[name for name in _SCALES if len(name) > 1],
 )
-_NOT_A_QUANTITY = regex.compile(
+_NOT_A_QUANTITY = lazy_pattern(
     r"""
     (?=[-\d^*_/\[【±+]|\ [±+])  # for speed, all that the rest can begin with
     (?: (?<=\pL)(?:\^[-+]?|(?<!\pL{3})\*\*|_\{?|/\ ?)\d+  # m^2, x_1 and L/100 km
@@ -76,7 +76,7 @@ _NOT_A_QUANTITY = regex.compile(
     currencies=_CURRENCY_CODES.split("|"),
 )
 # Each matches at the start of a number that is only the end of a range, a time, a sum or a bound.
-_PART_OF_MORE = regex.compile(
+_PART_OF_MORE = lazy_pattern(
     r"""
       (?<= [\d%)π]\ ?[-+*/^÷]\ ?[({]? | \d[:.x~万億亿] )  # 7-9, 2 + 9 and 3:09
     | (?<= (?:√(?:\[\d\])?|±|\\overline|\b(?:log|ln|sin|cos|tan))\ ?[({]? )
@@ -88,23 +88,21 @@ _PART_OF_MORE = regex.compile(
     """,
     regex.VERBOSE,
 )
-_TIMES_A_SYMBOL = regex.compile(r"\ ?\*?\ ?[π√]|/\(?[π√]|\^|x\d")
-_MARKED = regex.compile(
-    rf"\\boxed{BRACED}|^#### *+([^\s\pL\d]*+\d[^\s\pL]*+)\s*?$", regex.MULTILINE
-)
-_CONCLUSION = regex.compile(r".*(?:\banswer(?: is|:)|=)(.*)", regex.IGNORECASE | regex.DOTALL)
-_EITHER_WAY = regex.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_WRITTEN = regex.compile(r"(?<![\w.,])\d+(?:[.,]\d+)+")
+_TIMES_A_SYMBOL = lazy_pattern(r"\ ?\*?\ ?[π√]|/\(?[π√]|\^|x\d")
+_MARKED = lazy_pattern(rf"\\boxed{BRACED}|^#### *+([^\s\pL\d]*+\d[^\s\pL]*+)\s*?$", regex.MULTILINE)
+_CONCLUSION = lazy_pattern(r".*(?:\banswer(?: is|:)|=)(.*)", regex.IGNORECASE | regex.DOTALL)
+_EITHER_WAY = lazy_pattern(r"[1-9]\d{0,2}[.,]\d{3}")
+_WRITTEN = lazy_pattern(r"(?<![\w.,])\d+(?:[.,]\d+)+")
 _SHOWS_MARK: dict[Mark, regex.Pattern[str]] = {
-    "point": regex.compile(r"\d+\.\d+|[1-9]\d{0,2}(?:,\d\d\d?)*,\d{3}(?:\.\d+)?"),
-    "comma": regex.compile(r"\d+,\d+|[1-9]\d{0,2}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})"),
+    "point": lazy_pattern(r"\d+\.\d+|[1-9]\d{0,2}(?:,\d\d\d?)*,\d{3}(?:\.\d+)?"),
+    "comma": lazy_pattern(r"\d+,\d+|[1-9]\d{0,2}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})"),
 }
 _HINTS_AT_MARK: dict[Mark, regex.Pattern[str]] = {
-    "point": regex.compile(r"[$£¥₹]\d{1,3},\d{3}|\d,000(?!\d)"),
-    "comma": regex.compile(r"\d\.\d{3} ?€"),
+    "point": lazy_pattern(r"[$£¥₹]\d{1,3},\d{3}|\d,000(?!\d)"),
+    "comma": lazy_pattern(r"\d\.\d{3} ?€"),
 }
 # "Is", "are" and "costs" in the larger languages that write a decimal comma.
-_LANGUAGE_WITH_A_COMMA = regex.compile(
+_LANGUAGE_WITH_A_COMMA = lazy_pattern(
     r"\b(?:ist|sind|beträgt|kostet|est|sont|coûte|es|son|cuesta|é|são|è|sono|zijn|jest|это|равно)\b"
 )
 

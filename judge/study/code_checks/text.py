@@ -10,7 +10,12 @@ import regex
 from pydantic import Field
 
 from judge.study.code_checks.base import Cell, CodeCheck, Text, quoted
-from judge.study.code_checks.notation import GROUPED_DIGITS, plain_characters, plain_text
+from judge.study.code_checks.notation import (
+    GROUPED_DIGITS,
+    lazy_pattern,
+    plain_characters,
+    plain_text,
+)
 from synthesis.core.prompts import column_name
 from synthesis.core.response import Response
 
@@ -93,7 +98,7 @@ def _accepted(cell: Cell) -> set[str]:
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _NO_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
-_ANY_ARTICLE = regex.compile(r"\b(?:a|an|the)\b")
+_ANY_ARTICLE = lazy_pattern(r"\b(?:a|an|the)\b")
 
 
 def _squad(text: str) -> str:
@@ -120,7 +125,7 @@ class _Reading(NamedTuple):
     """Whether e-mail is read as email, and McDonald's as McDonalds."""
 
 
-_FORMULA = regex.compile(
+_FORMULA = lazy_pattern(
     r"""
       [\w)\]]\ ?[+*/^=<>]+\ ?[-\w(\[] | ^-?[(\[]?\pL\ ?-\ ?\pL\b  # an operator between operands
     | \d,\ ?-?[\d∞]+[)\]}]  # an interval, a pair or a set
@@ -128,11 +133,11 @@ _FORMULA = regex.compile(
     """,
     regex.VERBOSE,
 )
-_VERSION = regex.compile(r"\p{Latin} ?\d+\.\d")
+_VERSION = lazy_pattern(r"\p{Latin} ?\d+\.\d")
 # These scripts put no space between words, so a word may begin at any character.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _LETTER = rf"[[\pL\pM]--[{_UNSPACED}\p{{Katakana}}\p{{Hangul}}ー]]"
-_WORD = regex.compile(
+_WORD = lazy_pattern(
     rf"""
       (?P<number> (?:(?<![\p{{Latin}}\d)%-])-)?
           (?: {GROUPED_DIGITS}(?:\.\d+)?(?![.,]\d) | (?:(?<![\w.])\.)?\d+(?:[.,]\d+)* )
@@ -152,7 +157,7 @@ _WORD = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 _RESPELLINGS = [
-    (regex.compile(pattern, regex.V1), replacement)
+    (lazy_pattern(pattern, regex.V1), replacement)
     for pattern, replacement in [
         # The dot that casefold leaves of İ, and the optional vowel signs of Arabic and Hebrew.
         ("(?<=i)\u0307|[\u0640\u064b-\u0652\u05b0-\u05bc]", ""),
@@ -163,22 +168,22 @@ _RESPELLINGS = [
         (r",(?=-?\d)(?<=[(\[{][-\d., ]{0,500}\d,)", ", "),  # (1,2) and [1,2,3] are lists
     ]
 ]
-_INITIALS = regex.compile(r"\b\p{Latin}(?:(?:\.\p{Latin}\b)+|(?:\. \p{Latin}(?=\.))+)")
-_INSIDE_A_WORD = regex.compile(r"(?<=\pL)(?:'(?=\pL)|-(?=\pL{3})|・)")
-_LEADING_ARTICLE = regex.compile(r"^\W*(?:the (?=\w)|an? (?=\pL\pL)(?!(?:and|or|is)\b))", regex.I)
+_INITIALS = lazy_pattern(r"\b\p{Latin}(?:(?:\.\p{Latin}\b)+|(?:\. \p{Latin}(?=\.))+)")
+_INSIDE_A_WORD = lazy_pattern(r"(?<=\pL)(?:'(?=\pL)|-(?=\pL{3})|・)")
+_LEADING_ARTICLE = lazy_pattern(r"^\W*(?:the (?=\w)|an? (?=\pL\pL)(?!(?:and|or|is)\b))", regex.I)
 _IS_NO_ARTICLE = r"(?!(?:and|or|is|was|has|in|of|for|to|as|with|because|since)\b)"
-_ARTICLE_A = regex.compile(
+_ARTICLE_A = lazy_pattern(
     rf"(?:(?<![\w'-])a (?=\w)|(?<=^|[.!?\n] ?)A (?=\p{{Ll}})){_IS_NO_ARTICLE}"
 )
-_LETTER_IN_A_WORD = regex.compile(r"\b\p{Latin}-(?=\w)")
-_PRONOUN_I = regex.compile(rf"\bI(?:'| (?=\p{{Ll}}){_IS_NO_ARTICLE})")
+_LETTER_IN_A_WORD = lazy_pattern(r"\b\p{Latin}-(?=\w)")
+_PRONOUN_I = lazy_pattern(rf"\bI(?:'| (?=\p{{Ll}}){_IS_NO_ARTICLE})")
 # Arabic and Hebrew join small words to the start of a noun, and Korean joins them to its end.
-_JOINED_BEFORE = regex.compile(
+_JOINED_BEFORE = lazy_pattern(
     "(?<= (?:[\u0648\u0641]?[\u0628\u0644\u0643]?(?:\u0627\u0644)?"
     "|\u05d5?[\u05e9\u05db]?[\u05d4\u05d1\u05dc\u05de]?))"
     r"[\p{Arabic}\p{Hebrew}]{3}"
 )
-_JOINED_AFTER = regex.compile(
+_JOINED_AFTER = lazy_pattern(
     r"(?<=\p{Hangul})(?:[은는이가을를의에도만과와로으입였예요라랑야다인일시들님]|부터|까지|보다|처럼|께|한테|특별시|광역시)"
 )
 

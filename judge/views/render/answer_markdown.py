@@ -29,7 +29,7 @@ def formatted(text: str) -> str | None:
 
     That is so for plain prose, for a very long text, and where formatting would lose any word.
     """
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or not (_MARKUP.search(text) or _OPENS_A_BLOCK_OF_CODE.search(text)):
         return None
     text = redacted(text)  # markup and escapes could hide a secret from the page's own search
     if "```" not in text and _OPENS_A_BLOCK_OF_CODE.search(text):

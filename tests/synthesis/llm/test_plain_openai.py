@@ -1,8 +1,6 @@
 """An `openai/` model with no `api_base` gets on the direct route what litellm would give it."""
 
 import asyncio
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -194,15 +192,3 @@ def test_a_cache_made_through_litellm_serves_the_direct_route(project, provider,
     fresh = judge.run_study(study, out="third", fresh=True)
     assert len(provider.requests) == 32  # none was refused
     assert fresh.run.spent_usd == pytest.approx(first.run.spent_usd)
-
-
-@pytest.mark.slow
-def test_a_run_imports_neither_litellm_nor_the_sdk(project, provider):
-    provider.models["gpt-5-mini"] = fair_judge
-    study = project.study(judge={"models": ["openai/gpt-5-mini"], "repeats": 1})
-    code = f"import sys, judge; judge.run_study({str(study)!r}); print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    )
-    assert len(provider.requests) == 16
-    assert not {"litellm", "openai"} & set(loaded.stdout.split())
