@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Unpack
 
 from judge.analysis.observations.grades import grades_of_run
@@ -53,15 +54,25 @@ def run_study(study: AnyPath | Study, **options: Unpack[RunStudyOptions]) -> Rep
 @with_options
 async def run_study_async(study: AnyPath | Study, **options: Unpack[RunStudyOptions]) -> Report:
     """Do what `run_study` does, with the same arguments, in the caller's event loop."""
+    return await run_inputs(_prepared(study, options), run_options(options))
+
+
+def _prepared(study: AnyPath | Study, options: RunStudyOptions) -> Inputs:
+    """Return a study's inputs, with the executor that the options choose."""
     spec, folder, file = locate(study)
     if options["executor"] or options["wait"]:
         chosen = {"kind": options["executor"] or spec.executor.kind, "wait": options["wait"]}
         spec = validated(Study, dict(spec) | {"executor": spec.executor.model_dump() | chosen})
-    return await run_inputs(prepare(spec, folder, file), run_options(options))
+    return prepare(spec, folder, file)
+
+
+def run_to_assert(study: AnyPath | Study) -> Report:
+    """Run a study as a gate, for a test that will hold its report to a claim."""
+    return wait_for(run_inputs(replace(prepare(*locate(study)), is_asserted=True), RunOptions()))
 
 
 @with_options
-def run_task(study: AnyPath | Study, task: str, **options: Unpack[RunningOptions]) -> TaskDetail:
+def run_task(study: AnyPath | Study, task: str, **options: Unpack[RunStudyOptions]) -> TaskDetail:
     """Answer and judge one task of a study, to see how the study works before paying for it all.
 
     A later full run uses the same folder by default, and reuses the models' replies.
@@ -77,7 +88,7 @@ def run_task(study: AnyPath | Study, task: str, **options: Unpack[RunningOptions
         InputError: The study is wrong, or has no such task.
         RunAborted: A cap or a provider stopped the work.
     """
-    inputs = with_caps(prepare(*locate(study)), options)
+    inputs = with_caps(_prepared(study, options), options)
     only = find_task(inputs, task)
     with open_run(inputs, run_options(options, is_trial=True)) as run:
         with aborting(run, _saved_report):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Unpack
 import typer
 
 import judge as api
-from judge.cli.flags import Json, StudyFile, Verbose, only, with_flags
+from judge.cli.flags import Json, StudyFile, Verbose, with_flags
 from judge.cli.gating import gating_command
 from judge.cli.output import exit_unless_valid, finish_report, running, say, show, show_result
 from judge.options.analysing import HistoryOptions
@@ -19,7 +19,6 @@ from judge.options.running import (
     InitOptions,
     PickOptions,
     PlanningOptions,
-    RunningOptions,
     RunStudyOptions,
 )
 from synthesis.core.errors import InputError
@@ -90,7 +89,7 @@ def run(
         finish_report(result, as_json, verbose, result.folder)
         return
     with running(options, as_json):
-        detail = api.run_task(study, task, **only(RunningOptions, options))
+        detail = api.run_task(study, task, **options)
     show_result(detail, as_json, verbose)
     exit_unless_valid(detail.is_valid)
 

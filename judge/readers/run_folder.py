@@ -143,6 +143,17 @@ class RunFolder:
         return any(event.event == "trial" for event in self.events.records[-1:])
 
     @property
+    def has_outdated_grades(self) -> bool:
+        """Whether today's rules would give some of its answers other grades."""
+        grades = self.grades.latest.values() if self.manifest.let_every_grader_excuse else ()
+        return self.manifest.has_outdated_checks or any(each.is_excused for each in grades)
+
+    @property
+    def first_started(self) -> float:
+        """When the run was begun, in seconds since 1970."""
+        return next((event.at for event in self.events.records if event.at), self.began)
+
+    @property
     def last_started(self) -> float:
         """When the run was last started or resumed, in seconds since 1970."""
         starts = (event for event in reversed(self.events.records) if event.event == "start")

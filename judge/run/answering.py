@@ -82,6 +82,8 @@ class Answering:
 
     async def check_before_spending(self, client: Client) -> None:
         study = self._study
+        if self._inputs.arms_to_ask_afresh:
+            client.trusts_names_from = self._run.first_started
         if kinds := {study.arms[arm].context for arm in self._arms} - {None}:
             self.contexts.check_coverage(self._tasks, "synthesis" in kinds)
             if embedder := study.context.embedding_model:
@@ -188,6 +190,8 @@ class Answering:
         """Return the previous run's answer, where asking again could give nothing newer."""
         spec, previous = self._study.arms[key[1]], self._run.previous
         if not previous or not spec.model or spec.context or is_alias(spec.model.name):
+            return None
+        if key[1] in self._inputs.arms_to_ask_afresh:
             return None
         answer = previous.answers.succeeded(key)
         saw_it_all = "dropped" not in previous.manifest.possible_damage

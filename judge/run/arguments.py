@@ -254,6 +254,7 @@ class StudyBuilder:
         log = self._log_of(arm)
         if log is None or len(log.systems) < 2 or "system_name" in arm:
             raise InputError("Give a second arm. It may be left out only for a log with several.")
+        self.files.baseline_from_rows = log.has_systems_in_row_order
         return list(log.systems)
 
     def _prompt_arm(self, path: Path) -> dict[str, Any]:

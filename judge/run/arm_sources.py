@@ -38,15 +38,22 @@ def is_model_name(source: object) -> bool:
 
 
 def run_and_arm(source: object) -> tuple[Path, str | None] | None:
-    """Return the folder and the arm's name in `RUN#ARM` or `RUN`, or None for another arm."""
+    """Return the folder and the arm's name in `RUN#ARM` or `RUN`, or None for another arm.
+
+    `LOG#SYSTEM` names one system of another tool's log in the same way.
+    """
     if not isinstance(source, str | PathLike) or Path(source).is_file():
         return None
     text = str(source)
     # The folder's name and the arm's may both hold a # of their own.
     for end in (len(text), *(mark.start() for mark in re.finditer("#", text))):
-        if end and is_run(Path(text[:end])):
-            return Path(text[:end]), text[end + 1 :] or None
+        if end and (is_run(path := Path(text[:end])) or _is_an_answer_file(path)):
+            return path, text[end + 1 :] or None
     return None
+
+
+def _is_an_answer_file(path: Path) -> bool:
+    return path.suffix.lower() in ANSWER_SUFFIXES and path.is_file()
 
 
 def chat_service(address: str, model: str | None, max_tokens: int | None) -> dict[str, Any]:

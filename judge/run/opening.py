@@ -3,13 +3,14 @@
 import os
 import re
 import shutil
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from judge.analysis.observations.damage import DamageFinder
+from judge.analysis.observations.damage import STALE_AFTER_S, DamageFinder
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import Inputs
 from judge.records.folder import (
@@ -42,13 +43,13 @@ _SAME_QUESTION = ("prompts", "models", "judge_kinds", "rubric", "judge_prompt")
 # Why a run is followed by a new one, in the words of the new run's report.
 _REFUSED = "whose judge refused its prompt. The judge is asked again, in other words"
 _REGRADED = (
-    "whose code checks had other rules. Its records are kept, and those checks are run again"
+    "whose checks had other rules. Its records are kept, and are graded by today's rules"
 )
 _RETIRED = "which was made under other rules. Each reply that today's rules allow is reused"
 
 
 def choose_folder(
-    parent: Path, study: Study, manifest: Manifest, is_trial: bool
+    parent: Path, inputs: Inputs, manifest: Manifest, is_trial: bool
 ) -> tuple[Path, Path | None]:
     """Return the folder for a run that names none, and the earlier run that it follows, if any.
 
@@ -57,7 +58,7 @@ def choose_folder(
     runs, same_study = parent / "runs", []
     if (parent / MANIFEST).is_file():  # the study is one that a run wrote into its own folder
         runs, same_study = parent.resolve().parent, [(parent, read_manifest(parent))]
-    name = re.sub(r"[^\w-]+", "-", study.name).strip("-")[:50] or "study"
+    name = re.sub(r"[^\w-]+", "-", inputs.study.name).strip("-")[:50] or "study"
     first = runs / f"{name}{'-audit' * bool(manifest.audited_rubrics)}-{manifest.short_hash}"
     later = (first.with_name(f"{first.name}-{number}") for number in count(2))
     unused = next(path for path in later if not (path / MANIFEST).exists())
@@ -71,28 +72,45 @@ def choose_folder(
     same_study += sorted(numbered, key=lambda run: (len(run[0].name), run[0].name))
     for path, earlier in reversed(same_study):
         if not earlier.salt and not manifest.changes_from(earlier):
-            return (unused, path) if _is_outdated(path, study, manifest, is_trial) else (path, None)
+            is_outdated = _is_outdated(path, inputs, manifest, is_trial)
+            return (unused, path) if is_outdated else (path, None)
     return unused, None
 
 
-def _is_outdated(path: Path, study: Study, manifest: Manifest, is_trial: bool) -> bool:
+def _is_outdated(path: Path, inputs: Inputs, manifest: Manifest, is_trial: bool) -> bool:
     """Return whether running the study now could give another result than this folder holds."""
-    if not (study.has_changeable_arms or _has_other_rules(read_manifest(path), manifest)):
+    is_changeable = inputs.study.has_changeable_arms
+    has_other_rules = _has_other_rules(read_manifest(path), manifest)
+    if not (is_changeable or inputs.arms_to_ask_afresh or has_other_rules):
         return False
     run = RunFolder(path)
-    asks_again = study.has_changeable_arms and _is_finished(run)
+    asks_again = (is_changeable and _is_finished(run)) or _is_a_past_gate(run, inputs, is_trial)
     return asks_again or _why_closed(run, manifest, is_trial) is not None
 
 
-def _has_old_answers(run: RunFolder, study: Study, is_trial: bool) -> bool:
+def _has_old_answers(run: RunFolder, inputs: Inputs, is_trial: bool) -> bool:
     """Return whether a system that may have changed since it answered is to be asked again."""
-    has_answered = study.has_changeable_arms and bool(run.answers.records)
-    return has_answered and (is_trial or run.ends_with_a_trial or _is_finished(run))
+    has_answered = inputs.study.has_changeable_arms and bool(run.answers.records)
+    is_over = has_answered and (is_trial or run.ends_with_a_trial or _is_finished(run))
+    return is_over or _is_a_past_gate(run, inputs, is_trial)
+
+
+def _is_a_past_gate(run: RunFolder, inputs: Inputs, is_trial: bool) -> bool:
+    """Return whether a gate must begin anew, since a model may have been replaced after this run.
+
+    Within a day, a run that has failed calls is resumed instead, so that only those are paid for.
+    """
+    if is_trial or not (inputs.arms_to_ask_afresh and run.answers.records and _is_finished(run)):
+        return False
+    calls = (each for j in (run.answers, run.verdicts, run.grades) for each in j.latest.values())
+    has_failed_calls = any(each.call and each.failure not in (None, DECLINED) for each in calls)
+    return not (has_failed_calls and time.time() - run.first_started < STALE_AFTER_S)
 
 
 def _has_other_rules(earlier: Manifest, manifest: Manifest) -> bool:
     is_reworded = earlier.reason_field != manifest.reason_field
-    return earlier.has_retired_rules or earlier.has_outdated_checks or is_reworded
+    is_graded_otherwise = earlier.has_outdated_checks or earlier.let_every_grader_excuse
+    return earlier.has_retired_rules or is_graded_otherwise or is_reworded
 
 
 def _why_closed(run: RunFolder, manifest: Manifest, is_trial: bool) -> str | None:
@@ -104,7 +122,7 @@ def _why_closed(run: RunFolder, manifest: Manifest, is_trial: bool) -> str | Non
         return _REFUSED
     if run.manifest.has_retired_rules and (is_trial or _can_be_improved(run, manifest)):
         return _RETIRED
-    return _REGRADED if run.manifest.has_outdated_checks else None
+    return _REGRADED if run.has_outdated_grades else None
 
 
 def _was_refused(run: RunFolder) -> bool:
@@ -163,7 +181,10 @@ def open_for_writing(
             manifest.first_look = _first_look(path, manifest, inputs)
             _create(path, manifest, inputs, is_trial)
         run = RunFolder(path)
-        if _has_old_answers(run, inputs.study, is_trial) or _why_closed(run, manifest, is_trial):
+        # A run that was made under other rules, and is asked for by its folder, is read as it is.
+        stays = _has_other_rules(run.manifest, manifest) and not inputs.study.has_changeable_arms
+        asks_again = not stays and _has_old_answers(run, inputs, is_trial)
+        if asks_again or _why_closed(run, manifest, is_trial):
             kept = run.manifest.model_dump(include={"salt", "first_look", "has_study_file"})
             manifest = manifest.model_copy(update=kept | {"follows": _set_aside(path)})
             _create(path, manifest, inputs, is_trial)
@@ -205,7 +226,7 @@ def _refuse_secret_names(inputs: Inputs) -> None:
 def _create(path: Path, manifest: Manifest, inputs: Inputs, is_trial: bool) -> None:
     if manifest.follows and _has_other_rules(read_manifest(path / manifest.follows), manifest):
         previous = RunFolder(path / manifest.follows)
-        if not _has_old_answers(previous, inputs.study, is_trial):
+        if not _has_old_answers(previous, inputs, is_trial):
             manifest = _take_over(previous, path, manifest, is_trial)
     lines = (task.model_dump_json(exclude_defaults=True) + "\n" for task in inputs.planned)
     write_whole(path / TASKS, "".join(lines))

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+from batch_server import BatchServer
+
+from synthesis.llm.batches import queue
+
 
 def test_a_path_to_the_reference_must_match_in_every_row(project, cli):
     rows = [
@@ -22,3 +26,11 @@ def test_a_path_to_the_reference_must_match_in_every_row(project, cli):
     assert """'reference=gold.text || `""`'""" in said
     gate("gold.text || gold.value", code=1)
     gate('gold.text || `""`', code=0)
+
+
+def test_a_trial_of_one_task_takes_the_executor_that_was_asked_for(project, cli, monkeypatch):
+    monkeypatch.setattr(queue, "POLL_EVERY_S", 0)
+    server = BatchServer(project.provider)
+    study = project.study()
+    cli("run", study, "--task", "t1", "--executor", "batch", "--wait")
+    assert (list(map(len, server.batches)), project.provider.calls_to()) == ([2], [])

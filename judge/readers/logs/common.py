@@ -65,6 +65,8 @@ class Log(Reading):
         """The answers of each model, prompt or service, by arm name and in the file's order."""
         self.is_task_table = False
         """Whether the file is a plain table of tasks in a study that takes no answers from it."""
+        self.has_systems_in_row_order = False
+        """Whether only the order of its rows says which of its systems comes first."""
         self._tasks: dict[str, Task] = {}
 
     @property
@@ -190,6 +192,7 @@ class Log(Reading):
         # Models that share no task are one system, such as a router, and not rivals.
         answered = {(key, author) for key, author, _ in found}
         has_rivals = len(answered) > len({key for key, _ in answered})
+        self.has_systems_in_row_order = has_rivals
         for key, author, answer in found:
             self.add_answer(key, answer, author, arm=author if has_rivals else "")
 

@@ -27,6 +27,8 @@ class StudyFiles:
         self.folder, self.supplied = folder, supplied
         self._files: dict[str, Path] = {}
         self._logs: dict[Path, Log | None] = {}
+        self.baseline_from_rows = False
+        """Whether the study's first arm is first only by the order of a log's rows."""
         self._tasks: dict[tuple[object, ...], list[Task]] = {}
 
     def file(self, name: str) -> Path:

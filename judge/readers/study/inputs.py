@@ -30,6 +30,7 @@ from synthesis.arms.specs import ArmSpec
 from synthesis.context.entities import check_listed
 from synthesis.context.evidence.record import Corpus
 from synthesis.core.errors import InputError
+from synthesis.core.models import can_move
 from synthesis.core.prompts import column_name
 from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor
@@ -62,6 +63,18 @@ class Inputs:
     """The study before its answer files added arms or samples to it."""
     code: dict[str, UserObject] = field(default_factory=dict)
     """The user's own judges and checks, and arms given as Python objects, by their `callable`."""
+    baseline_from_rows: bool = False
+    """Whether the first arm is the baseline only by the order of a log's rows."""
+    is_asserted: bool = False
+    """Whether a test will hold the result to a claim that the study does not declare."""
+
+    @cached_property
+    def arms_to_ask_afresh(self) -> set[str]:
+        """The arms whose answers a gate may not take from another run, as their names can move."""
+        models = {name: arm.model for name, arm in self.study.arms.items() if arm.model}
+        is_gated = self.study.claim or self.is_asserted
+        return {name for name, model in models.items() if is_gated and can_move(model.name)}
+
     commits: dict[str, str] = field(default_factory=dict)
     """By each `REV:PATH` that was read, the commit that it was read from."""
     caps: Mapping[str, float | None] = field(default_factory=dict)
@@ -208,6 +221,7 @@ def load_inputs(
         protocol,
         study=study,
         declared=protocol.study,
+        baseline_from_rows=tables.baseline_from_rows,
         answer_files=files,
         commits=tables.commits,
         ledgers={
@@ -246,6 +260,7 @@ def _with_an_arm_for_each_system(study: Study, tables: StudyFiles) -> Study:
         if log is None or len(log.systems) == 1:
             arms[name] = arm
             continue
+        tables.baseline_from_rows |= log.has_systems_in_row_order and not arms
         for system in log.systems:
             is_taken = system in arms or (system != name and system in study.arms)
             own = arm.model_copy(update={"system_name": system})
@@ -257,6 +272,14 @@ def _with_an_arm_for_each_system(study: Study, tables: StudyFiles) -> Study:
             "To grade one, give the study `checks`."
         )
     study = study if arms == study.arms else validated(Study, dict(study) | {"arms": arms})
+    if study.claim and tables.baseline_from_rows:
+        (first, own), (second, _), *_ = arms.items()
+        raise InputError(
+            f"{own.answers} does not say whether {first} or {second} is the baseline, and a claim "
+            "does not take that from the order of its rows. Give the baseline first, as in "
+            f"{own.answers}#{first} {own.answers}#{second}, or the other way round. In a study, "
+            "give each arm a `system_name`."
+        )
     if study.claim and (problem := study.claim.cannot_be_tested(study.is_pairwise, list(arms))):
         raise InputError(f"{problem}.")
     if problem := study.cannot_stop():
