@@ -36,7 +36,7 @@ def test_its_folder_is_graded_again_with_no_call(provider, is_half_graded):
     report = judge.run_study("graded.yaml", out="graded")
     assert (failing(report) & {"t0", "t2"}, provider.requests) == ({"t0"}, [])
     assert Path("graded/earlier/1/code_grades.jsonl").read_bytes() == before
-    assert "whose code checks had other rules" in str(report.doubts)
+    assert "whose checks had other rules" in str(report.doubts)
     judge.run_study("graded.yaml", out="graded")
     assert [run.folder for run in judge.history("graded").runs] == ["graded/earlier/1", "graded"]
 
