@@ -144,11 +144,16 @@ class Answer(Outcome):
         if not text.strip() and not response.tool_calls:
             self.failure, self.detail = "empty", "the answer has no text"
             return
-        self.answer, self.passages = text.strip(), response.context or None
-        self.tool_calls = response.tool_calls or None
-        self.messages = [_without_thinking(turn) for turn in response.messages] or None
-        self.cost_usd, self.latency_s = response.cost_usd, response.latency_s
-        self.tokens, self.unfinished = response.tokens, response.cut_off or None
+        vars(self).update(  # pydantic's way of setting each field would take most of the time
+            answer=text.strip(),
+            passages=response.context or None,
+            tool_calls=response.tool_calls or None,
+            messages=[_without_thinking(turn) for turn in response.messages] or None,
+            cost_usd=response.cost_usd,
+            latency_s=response.latency_s,
+            tokens=response.tokens,
+            unfinished=response.cut_off or None,
+        )
 
     @property
     def key(self) -> tuple[str, str, int]:
