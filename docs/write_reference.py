@@ -1,4 +1,4 @@
-"""Writes reference.md, python.md and study.schema.json from the code. Run: make docs"""
+"""Writes reference.md, doubts.md, python.md and study.schema.json from the code. Run: make docs"""
 
 import inspect
 import json
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import typer
+from doubts_page import doubts_page
 from python_reference import python_page
 
 import judge
@@ -77,6 +78,7 @@ def pages() -> dict[str, str]:
     lines += commands(typer.main.get_command(app), "judge")
     return {
         "reference.md": "\n".join(lines) + "\n",
+        "doubts.md": doubts_page(),
         "study.schema.json": json.dumps(schema, indent=2) + "\n",
     }
 

@@ -100,7 +100,7 @@ def _assert_not_worse() -> Callable[..., "Report"]:
 
 def _assert(subject: "Subject", **settings: object) -> "Report":
     """Assert the claim with these settings, which are those of a study file's `claim`."""
-    from judge.analysis.claims.assessment import assess
+    from judge.analysis.claims.gate import decided
     from judge.readers.study.yaml_files import validated
     from judge.study.claim import ClaimSpec
     from judge.views.reasons import failing_line, legend, quoted_reasons, task_line
@@ -109,7 +109,8 @@ def _assert(subject: "Subject", **settings: object) -> "Report":
     __tracebackhide__ = True
     claim = validated(ClaimSpec, settings)
     report = _report(subject, judge.grade if claim.checks else judge.analyze)
-    outcome = assess(claim, report)
+    outcome = decided(report, claim).claim
+    assert outcome is not None  # a claim was given
     if outcome.status == "passed":
         return report
     lines = [f"{outcome.status}: {' '.join(outcome.reasons)}"]

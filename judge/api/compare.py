@@ -51,7 +51,11 @@ async def compare_async(
     """Do what `compare` does, with the same arguments, in the caller's event loop."""
     arms = [baseline] if candidate is None else [baseline, candidate]
     verdict = options["require"] and options["require"].replace("-", "_")
-    claim = {"verdict": verdict, "no_regression": options["no_regression"]}
+    claim = {
+        "verdict": verdict,
+        "fail_on": options["fail_on"],
+        "no_regression": options["no_regression"],
+    }
     settings = {
         "decision": {"margin": options["margin"], "stop_early": options["stop_early"]},
         "claim": {key: value for key, value in claim.items() if value} or None,

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
-from judge.analysis.claims.assessment import with_claim_assessed
+from judge.analysis.claims.gate import decided
 from judge.analysis.observations.grades import grades_of_file
 from judge.analysis.reports.grades import report_on_grades
 from judge.api.run import run_inputs, run_options
@@ -120,7 +120,8 @@ def _on_recorded_grades(
             raise InputError("--name and --threshold do not apply to a run folder.")
         if claim and (own := run.study.claim):
             rates = own.min_pass_rate | claim.min_pass_rate
-            claim = own.model_copy(update={"min_pass_rate": rates})
+            every = (*own.all_pass, *claim.all_pass)
+            claim = own.model_copy(update={"min_pass_rate": rates, "all_pass": every})
         report = report_on_run(run, labels=labels, claim=claim)
         return report.model_copy(update={"folder": None})  # its own report stays as it is
     table = as_table(source, "grades", index_is_id=False)
@@ -129,5 +130,4 @@ def _on_recorded_grades(
     _refuse_claim_on_several(claim, found.grades)
     if labels is not None:
         found.add_labels(labels)
-    report = report_on_grades(title, found)
-    return with_claim_assessed(report, claim) if claim else report
+    return decided(report_on_grades(title, found), claim)

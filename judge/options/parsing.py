@@ -26,22 +26,24 @@ def parse_authors(given: list[str]) -> dict[str, str]:
     return authors
 
 
-def parse_rates(given: list[str]) -> dict[str, float]:
-    """Turn CHECK=RATE arguments into a mapping. Of two rates for one check, the higher holds."""
+def parse_rates(given: list[str]) -> dict[str, float | str]:
+    """Turn CHECK=RATE and CHECK=all into a mapping. Of two for one check, the higher holds."""
     rates: dict[str, float] = {}
     for each in given:
         check, _, written = (part.strip() for part in each.rpartition("="))
+        is_all = written.casefold() == "all"
         try:
             rate = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
         except ValueError:
-            rate = -1
-        if not check or not 0 < rate < 1:
+            rate = 1
+        if not check or not (is_all or 0 < rate < 1):
             raise InputError(
                 f"--require takes CHECK=RATE, such as ask=0.9 or ask=90%, not '{each}'. "
-                "The rate must be below 100%, which no number of tasks can show."
+                "The rate must be below 100%, which no number of tasks can show. To ask that "
+                "every one of these tasks passes, write CHECK=all."
             )
         rates[check] = max(rate, rates.get(check, 0))
-    return rates
+    return {check: "all" if rate == 1 else rate for check, rate in rates.items()}
 
 
 def parse_bounds(given: list[str]) -> dict[str, float]:

@@ -128,6 +128,14 @@ class CompareOptions(_OptionalJudge, PairwiseOptions, total=False):
             cli_help="Exit 1 otherwise.",
         ),
     ]
+    fail_on: Annotated[
+        Literal["worse"] | None,
+        Option(
+            "Fail only if a loss is shown, overall, on a tag or on a check, or if a doubt blocks.",
+            python_help="This joins the report's `claim`.",
+            cli_help="Exit 1 then.",
+        ),
+    ]
     no_regression: Annotated[
         str | Sequence[str],
         Option(
@@ -160,9 +168,10 @@ class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
     ]
     labels: HumanLabels
     require: Annotated[
-        Mapping[str, float] | None,
+        Mapping[str, float | Literal["all"]] | None,
         Option(
-            "The pass rate that each check's whole interval must reach.",
+            "The pass rate that each check's whole interval must reach. With `all` in its place, "
+            "every one of these tasks must pass.",
             "CHECK=RATE",
             python_help="This becomes the report's `claim`.",
             cli_help="Exit 1 otherwise.",

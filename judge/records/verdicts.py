@@ -9,7 +9,9 @@ from judge.records.jobs import Job
 from synthesis.core.outputs import Outcome
 
 Winner = Literal["first", "second", "tie"]
-DamageKind = Literal["cut", "scrubbed", "unseen", "stale", "thinking", "dropped"]
+DamageKind = Literal[
+    "cut", "cut_off", "scrubbed", "unseen", "stale", "served_model", "thinking", "dropped"
+]
 SHARE_OF_FIRST: dict[Winner, float] = {"first": 1.0, "second": 0.0, "tie": 0.5}
 SMALLEST_SHARE = 1e-9
 """Shares from token probabilities stay this far from 0 and 1, so that log-odds are finite."""

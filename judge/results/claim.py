@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from judge.results.figures import Result
 
 ClaimStatus = Literal["passed", "failed", "pending_evidence"]
@@ -13,6 +15,8 @@ class Requirement(Result):
     name: str
     status: ClaimStatus
     finding: str
+    is_doubt: bool = Field(default=False, exclude_if=lambda is_doubt: not is_doubt)
+    """Whether it is a doubt that stands in the claim's way. `name` is then the doubt's code."""
 
 
 class Claim(Result):

@@ -102,7 +102,7 @@ class Measure(Result):
 
 
 class Scenario(PartResult):
-    """The result if every damaged pair had gone to one arm outright."""
+    """The result if some pairs had gone to one arm outright."""
 
     by_tag: dict[str, Slice] = {}
 
@@ -131,6 +131,8 @@ class Decision(Result):
     """The advice and its reason, in the words that every view shows."""
     claim_passed: bool | None = Field(default=None, exclude_if=lambda passed: passed is None)
     """Absent where there is no claim about this comparison. False makes a command exit 1."""
+    blocked_by: str | None = Field(default=None, exclude_if=lambda code: code is None)
+    """The code of the doubt that stands in the way. Absent where none does."""
 
 
 class Regression(Result):
@@ -224,6 +226,10 @@ class ComparisonFigures(Result):
     """Whether the verdict stands whichever way the lost pairs would have gone."""
     damage: Damage | None = Field(default=None, exclude_if=lambda damage: damage is None)
     """Absent where the judge saw every pair whole."""
+    worst_case: Scenario | None = Field(default=None, exclude_if=lambda case: case is None)
+    """The result if the baseline had won every pair that a doubt marks. Absent where none is."""
+    best_case: Scenario | None = Field(default=None, exclude_if=lambda case: case is None)
+    """The result if the candidate had won every such pair."""
     preferences: Preferences
     position: Position
     noise: Noise
@@ -268,6 +274,18 @@ class ComparisonFigures(Result):
         if self.rule.direction == "metric":
             return self.effect
         return self.pairs_won or self.win_rate
+
+    def tags_that_show(self, sign: int) -> list[str]:
+        """Return the tags on which the candidate is shown to win (+1) or lose (-1) more pairs.
+
+        The test allows for the number of tags.
+        """
+        rates = {tag: part.win_rate for tag, part in self.by_tag.items()}
+        return [
+            tag
+            for tag, rate in rates.items()
+            if rate and (rate.p_holm or 1) < self.rule.alpha and sign * (rate.estimate - 0.5) > 0
+        ]
 
     def checks_that_show(self, sign: int) -> list[str]:
         """Return the checks on which the candidate is shown to be better (+1) or worse (-1)."""

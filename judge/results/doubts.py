@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import computed_field, model_validator
+from pydantic import Field, computed_field, model_validator
 
 from judge.records.migrate import result_with_doubts
 from judge.results.figures import Result
@@ -31,8 +31,8 @@ class Doubt(Result):
     code: str
     """The kind of doubt, such as `slot_bias`."""
     effect: Effect = "informs"
-    """How the decision treats what was found. With `marks_rows`, a good result must hold with the
-    affected answers counted against the candidate. With `blocks`, the candidate is not adopted."""
+    """How the decision treats it. With `marks_rows`, a good result must hold with the affected
+    answers counted against the candidate. With `blocks`, nothing is adopted, passed or picked."""
     status: DoubtStatus
     """`ok` where it was looked for and not found, and `unknown` where that could not be told."""
     gravity: Gravity = Gravity.USUAL
@@ -40,11 +40,24 @@ class Doubt(Result):
     finding: str
     advice: str | None = None
     """What to do about it, where anything is needed."""
+    arm: str | None = Field(default=None, exclude_if=lambda arm: arm is None)
+    """The arm that it counts against. Absent where it counts against any winner."""
+    tag: str | None = Field(default=None, exclude_if=lambda tag: tag is None)
+    """The tag that it is about, if it is about one."""
 
     @property
     def name(self) -> str:
         """The code, under the name that it has in a comparison's `checks`."""
         return self.code
+
+    @property
+    def is_blocking(self) -> bool:
+        """Whether it is of a kind that blocks, and was found or could not be ruled out."""
+        return self.effect == "blocks" and self.status in ("warning", "unknown")
+
+    def against(self, arm: str, tag: str | None = None) -> Self:
+        """Return the doubt as one that stands in the way of this arm alone."""
+        return self.model_copy(update={"arm": arm, "tag": tag})
 
     @property
     def in_words(self) -> str:
@@ -56,11 +69,16 @@ class Doubt(Result):
 class DoubtKind:
     """Makes the doubts that share a code, an effect and a gravity.
 
-    The effect only tells a reader what `decide` does about such a finding. It does not cause that.
+    The gate reads the effect. A `warning` that blocks stops every gate. An `unknown` that blocks
+    stops all that need evidence, which is all but keeping the baseline and `fail_on`. A kind that
+    marks rows only explains them: the rows themselves are marked where they are observed.
     """
 
     code: str
     effect: Effect
+    meaning: str
+    """What it is, for the table in the docs. A kind that only informs also says here why it cannot
+    make a decision wrong."""
     gravity: Gravity = Gravity.USUAL
     is_told_if_ok: bool = False
     """Whether even a short summary gives its finding where nothing is wrong."""
@@ -85,6 +103,7 @@ class DoubtKind:
 
     def _made(self, status: DoubtStatus, finding: str, advice: str | None = None) -> Doubt:
         is_told = status in ("warning", "note") or self.is_told_if_ok
+        is_told |= status == "unknown" and self.effect == "blocks"
         return Doubt(
             code=self.code,
             effect=self.effect,
@@ -96,20 +115,57 @@ class DoubtKind:
 
 
 # These kinds are raised about more than one sort of result. Each other kind stands with its finder.
-INPUT = DoubtKind("input", "informs")
-"""Some of what the user gave was left out, or something had to be assumed about it."""
-METHOD = DoubtKind("method", "informs")
-"""How a figure was arrived at, or what it cannot show."""
-FAILURES = DoubtKind("failures", "marks_rows", Gravity.GRAVE)
-"""Some calls or answers gave no result."""
-SLOT_BIAS = DoubtKind("slot_bias", "informs", Gravity.MILD)
-"""The judge leans to the answer in one position, or such a lean has not been cancelled."""
-SELF_JUDGING = DoubtKind("self_judging", "informs")
-"""A judge or grader is of the family that wrote an arm."""
-LABELS = DoubtKind("labels", "informs", Gravity.GRAVE, is_told_if_ok=True)
-"""People's labels give another result than the judge, or cannot correct it."""
-LABELLERS = DoubtKind("labellers", "informs", Gravity.GRAVE, is_told_if_ok=True)
-"""How far several labellers agree with each other."""
+INPUT = DoubtKind(
+    "input",
+    "informs",
+    "How a file was read, or a part of it that belongs to no task. A task that is left out has a "
+    "doubt of its own, and a file with two readings is refused.",
+)
+METHOD = DoubtKind(
+    "method",
+    "informs",
+    "How a figure was arrived at. The interval that decides already allows for it.",
+)
+FAILURES = DoubtKind(
+    "failures",
+    "marks_rows",
+    "An answer or a call failed, and may have failed just where the candidate would have lost.",
+    Gravity.GRAVE,
+)
+LEFT_OUT = DoubtKind(
+    "left_out",
+    "marks_rows",
+    "An arm's file has no answer to some tasks.",
+    Gravity.GRAVE,
+)
+SLOT_BIAS = DoubtKind(
+    "slot_bias",
+    "informs",
+    "The judge leans to the answer in one position. Judging both orders cancels that, and a pair "
+    "with one order is marked by `one_order`.",
+    Gravity.MILD,
+)
+SELF_JUDGING = DoubtKind(
+    "self_judging",
+    "informs",
+    "How a judge or grader is related to the arms' authors. Where a judge is closer to the arm "
+    "that would win, `own_writing` blocks. A pass rate is stated as that grader's.",
+)
+LABELS = DoubtKind(
+    "labels",
+    "informs",
+    "The result by people's labels. Where they go against the judge, `overruled` blocks, and a "
+    "claim must hold by them too.",
+    Gravity.GRAVE,
+    is_told_if_ok=True,
+)
+LABELLERS = DoubtKind(
+    "labellers",
+    "informs",
+    "How far several labellers agree. Their disagreement already widens the labels' interval.",
+    Gravity.GRAVE,
+    is_told_if_ok=True,
+)
 
 
 class ResultWithDoubts(Result):

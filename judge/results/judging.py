@@ -36,6 +36,8 @@ class Position(Result):
     """The consistency that guessing would give, with the same ties and slot habits."""
     beats_chance: bool | None = None
     """Whether the consistency is clearly above that of guessing."""
+    guesses: bool | None = None
+    """Whether the judge names a winner on most pairs, and is near chance on those."""
 
 
 class UnstableTask(Result):

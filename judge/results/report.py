@@ -132,9 +132,7 @@ class Report(ResultWithDoubts):
     @property
     def blocks_release(self) -> bool:
         """Whether a claim was declared, and did not pass."""
-        if not self.comparisons:
-            return self.claim is not None and self.claim.status != "passed"
-        return any(each.decision.claim_passed is False for each in self.comparisons)
+        return self.claim is not None and self.claim.status != "passed"
 
     @property
     def has_verdicts(self) -> bool:

@@ -1,6 +1,6 @@
 """Builds the report on a run: its verdicts and grades, where it stopped, and its claim."""
 
-from judge.analysis.claims.assessment import with_claim_assessed, with_claim_unassessed
+from judge.analysis.claims.gate import decided
 from judge.analysis.observations.grades import grades_of_run
 from judge.analysis.observations.verdicts import stopping_rules_of, verdict_table
 from judge.analysis.reports.best import with_best
@@ -20,8 +20,17 @@ from judge.run.schedulers.pair_sequence import caveats_of
 from judge.run.schedulers.pass_rates import PassRateStop, counted_grades
 from judge.study.claim import ClaimSpec
 
-_SECOND_LOOK = DoubtKind("second_look", "informs")
-_OUTDATED_CHECKS = DoubtKind("outdated_checks", "informs")
+_SECOND_LOOK = DoubtKind(
+    "second_look",
+    "informs",
+    "Tasks were added to a study that had stopped. One look adopts wrongly at most half as often "
+    "as alpha allows, and each further one counts as a try.",
+)
+_OUTDATED_CHECKS = DoubtKind(
+    "outdated_checks",
+    "blocks",
+    "A stored run's checks by code would grade the same answers differently today.",
+)
 
 
 def report_on_run(
@@ -38,8 +47,7 @@ def report_on_run(
     if not run.study.is_pairwise:
         report = report_without_verdicts(run, counted_jobs(run))
         report = _graded(report, run, run.study.pairs(), None, labels)
-        report = with_stopping(report, run, with_claim)
-        return _claimed(report, run, claim or run.study.claim, with_claim)
+        return _finished(report, run, claim or run.study.claim, with_claim)
     counted = counted_jobs(run)
     met = {(job.first, job.second) for job in counted}  # in a race, not all arms meet
     pairs = [pair for pair in run.study.pairs() if pair in met]
@@ -63,8 +71,7 @@ def report_for(
         could_meet = run.study.pairs() if run.study.decision.goal == "best" else []
         unmet = [pair for pair in could_meet if pair not in pairs and pair[::-1] not in pairs]
         report = _graded(report, run, [*pairs, *unmet], verdicts.tag, labels)
-    report = with_stopping(report, run, with_claim)
-    return _claimed(report, run, claim or run.study.claim, with_claim)
+    return _finished(report, run, claim or run.study.claim, with_claim)
 
 
 def _graded(
@@ -88,12 +95,16 @@ def _graded(
     return report.with_doubts(_OUTDATED_CHECKS.note(finding))
 
 
-def _claimed(report: Report, run: RunFolder, claim: ClaimSpec | None, with_claim: bool) -> Report:
-    if claim is None:
-        return report
-    if not with_claim:
-        return with_claim_unassessed(report)
-    return with_claim_assessed(report, claim, reruns_of(run) if claim.independent_runs else [])
+def _finished(report: Report, run: RunFolder, claim: ClaimSpec | None, is_whole: bool) -> Report:
+    """Return the report with its decisions, and with what it says about stopping."""
+    if first := run.manifest.first_look:
+        finding = (
+            f"This is a second look: tasks were added to the stopped study in {first}. The "
+            "interval and p allow for one study only, so a false call is likelier than they say."
+        )
+        report = report.with_doubts(_SECOND_LOOK.note(finding))
+    reruns = reruns_of(run) if claim and claim.independent_runs and is_whole else []
+    return _with_stopping(decided(report, claim, reruns, is_whole), run, is_whole)
 
 
 def reruns_of(run: RunFolder) -> list[Report]:
@@ -112,14 +123,8 @@ def reruns_of(run: RunFolder) -> list[Report]:
     return list(by_salt.values())
 
 
-def with_stopping(report: Report, run: RunFolder, is_whole: bool) -> Report:
-    """Return the report with a race's result, a possible saving, or a note on a second look."""
-    if first := run.manifest.first_look:
-        finding = (
-            f"This is a second look: tasks were added to the stopped study in {first}. The "
-            "interval and p allow for one study only, so a false call is likelier than they say."
-        )
-        report = report.with_doubts(_SECOND_LOOK.note(finding))
+def _with_stopping(report: Report, run: RunFolder, is_whole: bool) -> Report:
+    """Return the report with a race's result, with where it stopped, or with a possible saving."""
     if run.study.stops_on_pass_rates:
         return _with_its_stop(report, run)
     if not is_whole:

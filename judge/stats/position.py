@@ -9,6 +9,12 @@ from judge.stats.intervals import RATE, Floats, Interval, mean_interval
 
 Codes = NDArray[np.int64]
 
+# These two are shares of the gap between guessing and full agreement. With many tasks, a judge that
+# is barely above chance would pass the test alone, and its slight tastes would then decide.
+_LEAST_SKILL = 0.15
+_POOR_SKILL = 1 / 3
+_GOOD_CONSISTENCY = 0.85
+
 
 def per_call_mean(values: Floats, units: Codes, alpha: float = 0.05) -> Interval | None:
     """Return a rate over calls with an interval clustered by unit, or None if there is no call."""
@@ -34,6 +40,8 @@ class Consistency:
     """The rate for a judge that guesses, with as many ties and the same position bias."""
     beats_chance: bool
     """Whether the pairs with no tie agree significantly more often than guessing would."""
+    guesses: bool
+    """Whether most pairs have no tie, and those agree so seldom that the judge cannot be good."""
 
 
 def order_consistency(
@@ -56,5 +64,11 @@ def order_consistency(
         first = np.mean([as_first[own] > 0, as_second[own] < 0])
         guessed[own] = 2 * first * (1 - first)
     decided = per_call_mean(agrees[is_decided], units[is_decided], alpha)
-    beats_chance = decided is not None and decided.low > guessed[is_decided].mean()
-    return Consistency(rate, float(guessed.mean()), bool(beats_chance))
+    if decided is None:
+        return Consistency(rate, float(guessed.mean()), False, False)
+    chance = float(guessed[is_decided].mean())
+    skill = (decided.estimate - chance) / (1 - chance)
+    beats_chance = decided.low > chance and skill >= _LEAST_SKILL
+    is_poor = not beats_chance and skill < _POOR_SKILL and decided.high < _GOOD_CONSISTENCY
+    guesses = is_poor and bool(is_decided.mean() > 0.5)
+    return Consistency(rate, float(guessed.mean()), beats_chance, guesses)

@@ -1,7 +1,7 @@
 """Defines a study's `claim` block, which says what a run must show in order to pass."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -42,10 +42,11 @@ SYSTEM_MEASURES = {
 """By a Response's field, its measure. A claim on a user's system may use either name."""
 
 _Share = Annotated[float, Field(gt=0, lt=1)]
-_ABOUT_TWO_ARMS = {"max_check_regression", "no_regression"}
+_ABOUT_TWO_ARMS = {"max_check_regression", "no_regression", "fail_on"}
 _NEEDS_NO_VERDICTS = {
     *_ABOUT_TWO_ARMS,
-    *("candidate", "min_pass_rate", "min_tasks", "no_unmeasured_self_judging", "frozen"),
+    *("candidate", "min_pass_rate", "all_pass", "min_tasks"),
+    *("no_unmeasured_self_judging", "frozen"),
 }
 
 
@@ -59,6 +60,9 @@ class ClaimSpec(Settings):
     """The arm that the claim is about. Unset: the candidate of every comparison."""
     verdict: Literal["better", "not_worse", "equivalent", "worse"] | None = None
     """The verdict to be shown. `not_worse` allows a loss of up to `decision.margin`."""
+    fail_on: Literal["worse"] | None = None
+    """No loss may be shown, overall, on a tag or on a check. This alone needs no proof, so a small
+    study passes it easily."""
     min_effect: float | None = None
     """The lead that the whole interval must reach."""
     min_effect_by_tag: dict[str, float] = {}
@@ -71,6 +75,8 @@ class ClaimSpec(Settings):
     """Upper limits for its measures, such as truncation_rate or claims_rejected."""
     min_pass_rate: dict[str, _Share] = {}
     """By check, the pass rate that the whole interval must reach, for the candidate or only arm."""
+    all_pass: Texts = ()
+    """The checks that every answer must pass. This says nothing about tasks that were not run."""
     max_check_regression: dict[str, _Share] = {}
     """By check, the fall in its pass rate that must be ruled out."""
     no_regression: Texts = ()
@@ -97,7 +103,13 @@ class ClaimSpec(Settings):
     @property
     def checks(self) -> set[str]:
         """The names of the checks that it is about."""
-        return {*self.min_pass_rate, *self.max_check_regression, *self.no_regression}
+        of_one_arm = {*self.min_pass_rate, *self.all_pass}
+        return of_one_arm | {*self.max_check_regression, *self.no_regression}
+
+    @property
+    def rests_on_the_judge(self) -> bool:
+        """Whether it asks the judge's verdicts to prove something."""
+        return bool(self.verdict or self.min_effect_by_tag or self.floors(0))
 
     def floors(self, margin: float) -> list[float]:
         """Return each lead that the whole interval must reach. A loss is negative.
@@ -130,6 +142,20 @@ class ClaimSpec(Settings):
         if len(arms) == 1 and self.candidate not in (None, *arms):
             return f"claim.candidate must be {arms[0]}"
         return None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_all_as_a_rate(cls, given: Any) -> Any:
+        """Move each check whose pass rate is given as `all` to `all_pass`."""
+        rates = given.get("min_pass_rate") if isinstance(given, dict) else None
+        if not isinstance(rates, dict) or "all" not in rates.values():
+            return given
+        listed = given.get("all_pass", ())
+        named = [listed] if isinstance(listed, str) else list(listed)
+        return given | {
+            "min_pass_rate": {check: rate for check, rate in rates.items() if rate != "all"},
+            "all_pass": [*named, *(check for check, rate in rates.items() if rate == "all")],
+        }
 
     @model_validator(mode="after")
     def _claims_something(self) -> Self:

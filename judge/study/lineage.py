@@ -1,10 +1,12 @@
 """Tells from models' names whether a judge is related to the author of an answer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
+
+from synthesis.core.models import is_alias
 
 Risk = Literal["same_model", "same_family", "unknown", "none"]
 _WORST_FIRST: tuple[Risk, ...] = ("same_model", "same_family", "unknown", "none")
@@ -55,6 +57,10 @@ _ALIAS_SUFFIX = re.compile(
     r"([-@_](20\d\d-?\d\d-?\d\d|\d\d-\d\d|\d{4}|00\d|latest|preview)"
     r"|-v\d+:\d+|:(latest|free|nitro|floor|online)|#\d+)+$"
 )
+_DATE = re.compile(r"20\d\d-?\d\d-?\d\d|(?<=-)\d{4}$")
+_VERSION_OR_SIZE = re.compile(r"\d+|(?<![a-z])(?:mini|nano|lite|flash|small|haiku|sonnet|opus)\b")
+# Azure's names are a user's deployments, and DeepSeek's stand for its newest model.
+_STANDS_FOR_ANOTHER = re.compile(r"^azure|deepseek-(chat|reasoner)$")
 
 
 def bare_name(model: str) -> str:
@@ -97,6 +103,43 @@ def is_human(name: str) -> bool:
     return bare_name(name) == "human"
 
 
+def other_models(asked: str, served: Collection[str]) -> set[str]:
+    """Return the names, among those that answered for a model, that are another model's.
+
+    A server may answer under a name of its own, such as a deployment's or a file's. So a name that
+    gave every reply counts as another model only if both names are of known models.
+    """
+    asked = _RUBRIC_SUFFIX.sub("", asked)
+    served = {name for name in served if " + " not in name}  # those of a fitted panel
+    others = {name for name in served if not _is_version_of(asked, name)}
+    if others != served or len({bare_name(name) for name in served}) > 1:
+        return others
+    may_be_renamed = is_alias(asked) or _STANDS_FOR_ANOTHER.search(asked) or not family(asked)
+    return {n for n in others if not may_be_renamed and family(n) and _differs(asked, n)}
+
+
+def _is_version_of(asked: str, served: str) -> bool:
+    """Return whether two names are one model's, and have the same date where both have one."""
+    if _letters(bare_name(asked)) != _letters(bare_name(served)):
+        return False
+    dates = {_letters(found[0]) for name in (asked, served) if (found := _DATE.search(name))}
+    return len(dates) < 2
+
+
+def _differs(asked: str, served: str) -> bool:
+    """Return whether two known models differ in maker, version or size, and not just in spelling.
+
+    A server often adds words, such as `instruct` or a file's format, but none that means "small".
+    """
+    ours, theirs = (set(_VERSION_OR_SIZE.findall(bare_name(name))) for name in (asked, served))
+    is_smaller = any(word.isalpha() for word in theirs - ours)
+    return family(asked) != family(served) or is_smaller or not ours <= theirs
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name)
+
+
 def outside_model(taken: Iterable[str]) -> str:
     """Return a capable model from none of these models' families."""
     families = set(map(family, taken))
@@ -111,7 +154,7 @@ def worst(risks: Iterable[Risk]) -> Risk:
 def _relation(judge: str, author: str) -> Risk:
     if is_human(judge) or is_human(author):
         return "none"
-    if re.sub(r"[\W_]", "", bare_name(judge)) == re.sub(r"[\W_]", "", bare_name(author)):
+    if _letters(bare_name(judge)) == _letters(bare_name(author)):
         return "same_model"
     if family(judge) is None or family(author) is None:
         return "unknown"

@@ -225,6 +225,8 @@ class Study(Settings):
             return "goal: best needs at least 2 arms, and a judge that compares them"
         if len(self.arms) > 1:
             return "stop_early needs a judge that compares the arms, or else only one arm"
+        if self.claim and self.claim.all_pass:
+            return "stop_early cannot show that all answers pass, since that takes every one"
         if self.claim and self.claim.min_pass_rate:
             return None
         return "stop_early needs a pass rate to settle: claim.min_pass_rate or --require CHECK=RATE"

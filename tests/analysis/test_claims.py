@@ -10,8 +10,8 @@ import judge
 
 
 @pytest.fixture(autouse=True)
-def a_lead_on_even_tasks_and_a_loss_on_odd_ones(project):
-    project.plant(old=[0, 2] * 14, new=[3, 1] * 14)
+def a_lead_on_even_tasks_and_a_few_losses_on_odd_ones(project):
+    project.plant(old=[0, 2] * 14, new=[3, 1] * 3 + [3, 2] * 11)
 
 
 @pytest.mark.slow_after(1)
@@ -24,9 +24,6 @@ def a_lead_on_even_tasks_and_a_loss_on_odd_ones(project):
         ({"min_effect": 0.9}, "pending_evidence"),
         ({"min_effect": 2.5}, "failed"),
         ({"min_effect_by_tag": {"even": 1}}, "passed"),
-        ({"min_effect_by_tag": {"even": 1, "odd": 0}}, "failed"),
-        ({"max_regression": 0.1}, "failed"),
-        ({"max_regression": 1}, "passed"),
         ({"min_tasks": 28, "min_repeats": 1, "max_failure_rate": 0}, "passed"),
         ({"min_tasks": 29}, "pending_evidence"),
         ({"min_repeats": 2}, "pending_evidence"),
@@ -39,6 +36,23 @@ def test_only_a_claim_that_is_shown_passes(project, ask, claim, status):
     report = ask("run", project.study(claim=claim), "--out", "run", code=code)
     assert report["claim"]["status"] == status
     assert ask("report", "run", code=code) == report
+
+
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        ({"min_effect": 0.05}, "failed"),
+        ({"min_effect_by_tag": {"even": 1}}, "failed"),
+        ({"min_effect_by_tag": {"even": 1, "odd": 0}}, "failed"),
+        ({"min_effect_by_tag": {"even": 1, "odd": -2}}, "passed"),
+        ({"max_regression": 0.1}, "failed"),
+        ({"max_regression": 1}, "passed"),
+    ],
+)
+def test_a_loss_on_a_tag_passes_only_where_the_claim_allows_it(project, claim, status):
+    project.plant(old=[0, 2] * 14, new=[3, 1] * 14)
+    assert status_of(project, claim) == status
 
 
 def test_the_report_lists_what_is_and_is_not_supported(project, cli):
@@ -136,12 +150,13 @@ def test_the_plugin_prints_the_interval_and_the_worst_tasks(
     project, assert_better, assert_not_worse
 ):
     assert assert_not_worse(assert_better(project.study()).folder, margin=1).is_valid
+    with pytest.raises(AssertionError, match=r"^pending_evidence"):
+        assert_better(project.study(), min_effect=1)
+    project.plant(old=[0, 2] * 14, new=[3, 1] * 14)
     with pytest.raises(
         AssertionError, match=r"(?s)^failed.*95% interval.*t1 \(-1.00\): Question 1"
     ):
         assert_not_worse(project.study(), margin=0.1)
-    with pytest.raises(AssertionError, match=r"^pending_evidence"):
-        assert_better(project.study(), min_effect=1)
 
 
 @pytest.mark.slow
@@ -174,7 +189,7 @@ def test_a_tag_is_not_won_by_leaving_its_hard_tasks_unanswered(project, claim, d
     project.rows("tasks.jsonl", tasks)
     assert status_of(project, claim) == "passed"
     project.answers("new", [dodge if i < 8 else f"{i} quality=3" for i in range(100)])
-    (reason,) = judge.run_study(project.study(claim=claim)).claim.reasons
+    reason = judge.run_study(project.study(claim=claim)).claim.reasons[-1]
     assert reason.startswith("On 'hard', 40% of the pairs were lost or declined.")
 
 
@@ -202,9 +217,10 @@ def test_a_study_that_stops_early_makes_the_repeats_that_its_claim_needs(project
 @pytest.mark.parametrize(("labelled", "status"), [(1, "pending_evidence"), (28, "passed")])
 def test_one_label_does_not_measure_self_judging(project, provider, labelled, status):
     provider.models["gpt-5"] = fair_judge
+    project.plant(old=[0, 0, 2, 2] * 7, new=[3, 3, 1, 1] * 7)
     project.arms["old"]["author"], project.arms["new"]["author"] = "human", "gpt-5"
     panel = {"models": [provider.model("gpt-5")], "repeats": 1}
     run = judge.run_study(project.study(judge=panel, claim={"no_unmeasured_self_judging": True}))
-    votes = "".join(f"t{i},old,new,{'old' if i % 2 else 'new'}\n" for i in range(labelled))
+    votes = "".join(f"t{i},old,new,{'old' if i % 4 > 1 else 'new'}\n" for i in range(labelled))
     Path("labels.csv").write_text(f"task,first,second,winner\n{votes}")
     assert judge.analyze(run.folder, labels="labels.csv").claim.status == status

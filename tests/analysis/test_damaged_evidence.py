@@ -109,7 +109,7 @@ def test_a_system_that_got_worse_does_not_pass_on_its_old_answers(project, monke
     script = "import os; print('quality=' + os.environ['LEVEL'])"
     project.arms["new"] = {"command": [sys.executable, "-c", script]}
     study = project.study(claim={"verdict": "not_worse"})
-    for level, status in (("3", "passed"), ("0", "pending_evidence")):
+    for level, status in (("3", "passed"), ("0", "failed")):
         monkeypatch.setenv("LEVEL", level)
         assert judge.run_study(study, out="run" if seed else None).claim.status == status
 

@@ -15,7 +15,7 @@ import judge
     [
         ([2] * 20, None, "adopt", 0),
         ([0] * 20, None, "keep", 0),
-        ([0, 2] * 10, None, "undecided", 0),
+        ([0, 0, 2, 2] * 5, None, "undecided", 0),
         ([1] * 20, {"verdict": "not_worse"}, "either", 0),
         ([2] * 20, {"verdict": "better"}, "adopt", 0),
         ([2] * 20, {"min_effect": 2.5}, "keep", 1),

@@ -57,7 +57,9 @@ def test_a_stored_report_keeps_its_notes_and_checks(run):
 def test_a_new_doubt_is_a_function_and_a_line(project, cli, monkeypatch):
     def few_tasks(case):
         finding = f"Only {case.figures.tasks.independent} tasks were judged."
-        return DoubtKind("few_tasks", "informs").warning(finding, "Add tasks.")
+        return DoubtKind("few_tasks", "informs", "The study is small.").warning(
+            finding, "Add tasks."
+        )
 
     monkeypatch.setattr(doubts, "FINDERS", [*doubts.FINDERS, few_tasks])
     assert "Warning: Only 8 tasks were judged." in cli("run", project.study(), "--out", "r").stdout

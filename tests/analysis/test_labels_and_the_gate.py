@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import judge
-from judge.analysis.claims.assessment import with_claim_assessed
+from judge.analysis.claims.gate import decided
 from judge.study.claim import ClaimSpec
 
 
@@ -21,7 +21,7 @@ def both_orders(winners, arms=("old", "new"), **more):
 
 def outcome(judged, labelled, **claim):
     report = judge.analyze(both_orders(judged), labels=rows(labelled), baseline="old")
-    report = with_claim_assessed(report, ClaimSpec(**claim)) if claim else report
+    report = decided(report, ClaimSpec(**claim)) if claim else report
     return report.comparisons[0].decision.action, report.claim and report.claim.status
 
 
@@ -61,7 +61,7 @@ def test_labels_of_chosen_tasks_clear_no_judge_of_its_own_writing(step, status):
         labels=rows(judged)[: 60 * step : step],
         authors={"old": "human", "new": "gpt-5"},
     )
-    report = with_claim_assessed(report, ClaimSpec(no_unmeasured_self_judging=True))
+    report = decided(report, ClaimSpec(no_unmeasured_self_judging=True))
     assert report.claim.status == status
     [check] = [check for check in report.comparisons[0].checks if check.name == "labels"]
     assert ("do not look like one" in check.finding) == (step == 2)

@@ -10,6 +10,8 @@ from repository import TESTS
 
 import judge
 
+WORDING = ("reasons", "checks", "unknown", "notes", "summary", "finding", "note", "why")
+
 
 @pytest.fixture(autouse=True)
 def stored(tmp_path):
@@ -20,7 +22,7 @@ def figures(node, path=""):
     """Every key with its value, but no wording, which may improve."""
     if isinstance(node, dict | list):
         for key, inner in node.items() if isinstance(node, dict) else enumerate(node):
-            if key not in ("reasons", "checks", "unknown", "notes", "summary", "finding", "note"):
+            if key not in WORDING:
                 yield from figures(inner, f"{path}/{key}")
     else:
         yield path, node

@@ -29,6 +29,10 @@ def of_an_arm(claim: ClaimSpec, report: Report, arm: str) -> Iterator[Requiremen
             )
         wanted = f"The pass rate of {arm} on {check} must be at least {percent(least)}"
         yield Requirement(name="min_pass_rate", status=status, finding=f"{wanted}; {finding}")
+    for check in claim.all_pass:
+        status, finding = _all_pass(results[check])
+        finding = f"Every answer of {arm} must pass {check}; {finding}"
+        yield Requirement(name="all_pass", status=status, finding=finding)
     if claim.no_unmeasured_self_judging:
         if not (report.has_verdicts or report.judges):
             finding = "No model graded the answers."
@@ -70,6 +74,37 @@ def of_differences(claim: ClaimSpec, result: Comparison) -> Iterator[Requirement
             continue
         finding = f"{loss} on the check {check}, and claim.max_check_regression allows none."
         yield Requirement(name="max_check_regression", status=status, finding=finding)
+    if claim.fail_on and not result.has_verdicts:
+        yield _what_could_be_missed(result)
+
+
+def _what_could_be_missed(result: Comparison) -> Requirement:
+    """Return the largest fall in a pass rate that a comparison on checks alone leaves room for."""
+    lows = {check: each.delta.low for check, each in result.by_check.items() if each.delta}
+    check = min(lows, key=lows.__getitem__, default=None)
+    finding = "Any fall in a pass rate is ruled out."
+    if check and lows[check] < 0:
+        finding = f"These tasks leave room for a fall of {percent(-lows[check])} on {check}."
+    return Requirement(name="fail_on", status="passed", finding=finding)
+
+
+def _all_pass(result: CheckResult) -> Outcome:
+    """Return whether each of these very answers passes. It infers nothing about other tasks."""
+    counts, by_people = result.answers, result.labels and result.labels.pass_rate_by_labels
+    if counts.failed:
+        named = some_of(list(dict.fromkeys(each.task for each in result.failing)))
+        more = " and more" * (counts.failed > len(result.failing))
+        total = counted(counts.passed + counts.failed, "answer")
+        return "failed", f"{counts.failed:,} of {total} did not: {named}{more}."
+    if by_people and by_people.estimate < 1:
+        return "failed", f"people passed only {percent(by_people.estimate)} of those labelled."
+    if unsure := counts.ungraded | counts.doubtful:
+        named = some_of(list(dict.fromkeys(each.task for each in result.ungraded)))
+        return "pending_evidence", f"some have no sure grade ({tally(unsure)}). {named}".strip()
+    if not counts.passed:
+        return "pending_evidence", "it applies to no answer."
+    others = f", and it does not apply to {counts.not_applicable:,}" * bool(counts.not_applicable)
+    return "passed", f"all {counts.passed:,} do{others}."
 
 
 def _reaches(result: CheckResult, least: float) -> Outcome:

@@ -162,6 +162,7 @@ def position_of(matchup: Matchup) -> Position:
         consistency=consistency.rate.estimate if consistency else None,
         consistency_by_chance=consistency.chance if consistency else None,
         beats_chance=consistency.beats_chance if consistency else None,
+        guesses=consistency.guesses if consistency else None,
     )
 
 

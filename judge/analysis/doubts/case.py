@@ -22,3 +22,12 @@ class Case:
     run: RunFolder | None
     """None for a file of verdicts, and so is `summary`."""
     summary: RunSummary | None
+
+    @property
+    def contenders(self) -> dict[str, int]:
+        """The arms that must prove themselves, with 1 for the candidate and -1 for the baseline.
+
+        Keeping the baseline needs no proof, except in a race, where no arm is the one in use.
+        """
+        is_race = self.run is not None and self.run.study.decision.goal == "best"
+        return {self.figures.candidate: 1} | ({self.figures.baseline: -1} if is_race else {})

@@ -4,26 +4,47 @@ A pair is damaged if the judge did not see its answers as they really are.
 """
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
+from judge.analysis.comparison.run_facts import RunFacts
 from judge.analysis.comparison.slices import by_tag
 from judge.analysis.doubts.case import Case
 from judge.analysis.observations.matchup import Matchup
 from judge.analysis.wording import counted, shorten
+from judge.records.tasks import Task
 from judge.records.verdicts import DamageKind
-from judge.results.comparison import Comparison, Damage, Scenario
+from judge.results.comparison import Damage, Scenario
 from judge.results.doubts import FAILURES, Doubt, DoubtKind, Gravity
+from judge.study.lineage import is_human
 
 _LONGEST_DETAIL = 200
-_DECLINED = DoubtKind("declined", "marks_rows", Gravity.GRAVE)
+_DECLINED = DoubtKind(
+    "declined",
+    "marks_rows",
+    "An arm declined some tasks. Those that it declined beyond the other arm count as its losses.",
+    Gravity.GRAVE,
+)
+_ONE_ORDER = DoubtKind(
+    "one_order",
+    "marks_rows",
+    "A model judged a pair in one order only, or in an unknown one. Its lean to a position is then "
+    "not cancelled, and its skill not shown.",
+    Gravity.GRAVE,
+)
 # For each kind: what happened, and what to do about it.
 _KINDS: dict[DamageKind, tuple[str, str]] = {
     "cut": (
         "an answer was cut to blind.max_chars",
-        "Leave blind.max_chars unset, and run the study again in a new folder.",
+        "Leave blind.max_chars unset, and run the study again.",
+    ),
+    "cut_off": (
+        "an answer was cut off by max_tokens",
+        "Raise max_tokens, and get the answers again.",
     ),
     "scrubbed": (
         "scrubbing names removed a part of an answer's content",
-        "Keep blind.scrub to terms that only name an arm, and run it again in a new folder.",
+        "Keep blind.scrub to terms that only name an arm, and run the study again.",
     ),
     "unseen": (
         "the answers differ only in a context or column that the judge was not shown",
@@ -33,14 +54,22 @@ _KINDS: dict[DamageKind, tuple[str, str]] = {
         "an answer is a day or more older than the run, and its system may have changed since",
         "Run the study again. Answers that are unchanged cost no judge call.",
     ),
+    "served_model": (
+        "another model than the one asked for gave a verdict or an answer",
+        "Turn off the server's fallback to other models, and run the study again with --fresh.",
+    ),
     "thinking": (
-        "the judge was shown an answer's private thinking",
-        "Run the study again in a new folder.",
+        "the judge of a stored run was shown an answer's private thinking",
+        "Run the study again.",
     ),
     "dropped": (
-        "the judge's server reported far fewer tokens than were sent",
-        "Run the study again in a new folder.",
+        "the judge's server reported far fewer tokens than a stored run sent",
+        "Run the study again.",
     ),
+}
+DAMAGE = {
+    kind: DoubtKind(kind, "marks_rows", f"{what[0].upper()}{what[1:]}.")
+    for kind, (what, _) in _KINDS.items()
 }
 
 
@@ -55,7 +84,8 @@ def damage_of(matchup: Matchup, verdict: str) -> Damage | None:
     damaged = calls[calls["damage"].notna()]
     if damaged.empty:
         return None
-    at_worst, at_best = (_scenario(matchup, arm) for arm in (matchup.baseline, matchup.candidate))
+    arms = matchup.baseline, matchup.candidate
+    at_worst, at_best = (_scenario(matchup.with_damaged_calls_won_by(arm)) for arm in arms)
     return Damage(
         tasks=damaged["task"].nunique(),
         kinds=damaged.groupby("damage")["task"].nunique().to_dict(),
@@ -65,15 +95,25 @@ def damage_of(matchup: Matchup, verdict: str) -> Damage | None:
     )
 
 
-def _scenario(matchup: Matchup, winner: str) -> Scenario:
-    changed = matchup.with_damaged_calls_won_by(winner)
-    return Scenario(**dict(changed.finding(changed.pairs)), by_tag=by_tag(changed))
+def extreme_cases(matchup: Matchup, facts: RunFacts) -> tuple[Scenario | None, Scenario | None]:
+    """Return the comparison if every marked pair had gone to the baseline, and to the candidate.
+
+    An arm that refused a task is not made its winner. Both are None where no pair is marked.
+    """
+    if not matchup.unsure_calls.any():
+        return None, None
+    answers = facts.run.answers.latest.values() if facts.run else ()
+    refused = [each for each in answers if each.failure == "refused"]
+
+    def won_by(arm: str) -> Scenario:
+        spared = {each.task for each in refused if each.arm == arm}
+        return _scenario(matchup.with_unsure_calls_won_by(arm, spared), facts.declined)
+
+    return won_by(matchup.baseline), won_by(matchup.candidate)
 
 
-def under_each_scenario(result: Comparison) -> list[Comparison]:
-    """Return a damaged comparison at its worst and at its best for the candidate."""
-    scenarios = [result.damage.at_worst, result.damage.at_best] if result.damage else []
-    return [result.model_copy(update=dict(scenario)) for scenario in scenarios]
+def _scenario(changed: Matchup, declined: Sequence[Task] = ()) -> Scenario:
+    return Scenario(**dict(changed.finding(changed.pairs)), by_tag=by_tag(changed, declined))
 
 
 def damaged_pairs(case: Case) -> list[Doubt]:
@@ -81,24 +121,23 @@ def damaged_pairs(case: Case) -> list[Doubt]:
     result = case.figures
     if (damage := result.damage) is None:
         return []
-    outcome = (
-        "That could have changed the verdict."
-        if damage.could_change_verdict
-        else "The verdict stands whichever arm those tasks would have gone to."
-    )
     scored = counted(result.tasks.scored, "task")
     gravity = Gravity.DECISIVE if damage.could_change_verdict else Gravity.USUAL
     return [
-        DoubtKind(kind, "marks_rows", gravity).warning(
-            f"On {tasks:,} of {scored}, {_KINDS[kind][0]}. {outcome}", _KINDS[kind][1]
+        replace(DAMAGE[kind], gravity=gravity).warning(
+            f"On {tasks:,} of {scored}, {_KINDS[kind][0]}.", _KINDS[kind][1]
         )
-        for kind, tasks in damage.kinds.items()
+        for kind, tasks in Counter(damage.kinds).most_common()
     ]
 
 
-def damage_warning(result: Comparison) -> Doubt:
-    """Return the first warning about the damaged pairs of a comparison that has some."""
-    return next(each for each in result.doubts if each.code in _KINDS)
+def one_order(case: Case) -> Doubt | None:
+    """Say how many pairs a model judged in one order only."""
+    pairs = case.figures.pairs
+    if not pairs.one_order or all(map(is_human, case.served)):
+        return None
+    finding = f"{pairs.one_order:,} of {counted(pairs.scored, 'pair')} lack the other order."
+    return _ONE_ORDER.unknown(finding, "Judge every pair in both orders.")
 
 
 def lost_pairs(case: Case) -> Doubt | None:
@@ -110,9 +149,8 @@ def lost_pairs(case: Case) -> Doubt | None:
         return FAILURES.ok(f"No pair was lost, of {pairs.planned:,}.")
     finding = f"{lost:,} of {counted(pairs.planned, 'pair')} were lost, and are left out."
     finding += _commonest_refusal(case)
-    if result.survives_missing is not None:
-        stands = "would stand" if result.survives_missing else "could change"
-        finding += f" The verdict {stands} if they had all gone one way."
+    if result.survives_missing:
+        finding += " The verdict would stand if they had all gone one way."
     advice = "Fix the cause, then run the study again: only what failed is asked again."
     return FAILURES.warning(finding, advice)
 
@@ -137,5 +175,5 @@ def declined_tasks(case: Case) -> Doubt | None:
         f"An arm declined {result.tasks.declined:,} of {counted(result.tasks.planned, 'task')}"
         ". The verdict is about the others alone."
     )
-    advice = "Weigh it against the tasks not declined: an arm can win by skipping hard ones."
+    advice = "An arm can win by skipping hard tasks, so have it answer them, or add tasks."
     return _DECLINED.warning(finding, advice)

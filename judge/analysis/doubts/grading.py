@@ -13,10 +13,19 @@ from judge.readers.run_folder import RunFolder
 from judge.results.doubts import FAILURES, INPUT, LABELLERS, LABELS, SELF_JUDGING, Doubt, DoubtKind
 from judge.results.grades import CheckResult
 
-_REPEATED_QUESTIONS = DoubtKind("repeated_questions", "informs")
-_NOT_APPLICABLE = DoubtKind("not_applicable", "informs")
-_EXCUSED = DoubtKind("excused", "informs")
-_DOUBTFUL_GRADES = DoubtKind("doubtful_grades", "marks_rows")
+_REPEATED_QUESTIONS = DoubtKind("repeated_questions", "informs", "A question comes again.")
+_NOT_APPLICABLE = DoubtKind(
+    "not_applicable",
+    "informs",
+    "A task lacks what a check needs. The task file decides that, and no answer can.",
+)
+_EXCUSED = DoubtKind("excused", "informs", "The grader said that a check does not apply.")
+_DOUBTFUL_GRADES = DoubtKind(
+    "doubtful_grades",
+    "marks_rows",
+    "An answer was graded, but was cut, scrubbed or stale, or another model than the one asked for "
+    "wrote or graded it.",
+)
 
 
 def doubts_about_grades(

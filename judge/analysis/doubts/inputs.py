@@ -1,6 +1,5 @@
 """Doubts about what a run did with what the user gave: reused, dropped or left unused."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
@@ -18,15 +17,58 @@ from synthesis.arms.specs import ArmSpec
 from synthesis.core.models import Call, ModelSpec
 from synthesis.core.prompts import column_name, variables
 
-_REUSED = DoubtKind("reused", "informs")
-_THINKING_STRIPPED = DoubtKind("thinking_stripped", "informs", Gravity.MILD, is_told_if_ok=True)
-_SCRUBS = DoubtKind("scrubs", "informs", Gravity.MILD, is_told_if_ok=True)
-_CUT_OFF = DoubtKind("cut_off", "informs")
-_UNSENT_SETTINGS = DoubtKind("unsent_settings", "informs")
-_UNSENT_QUESTION = DoubtKind("unsent_question", "informs")
-_JUDGE_PROMPT = DoubtKind("judge_prompt", "informs")
-CONTEXT = DoubtKind("context", "informs", Gravity.MILD)
-UNUSED_COLUMNS = DoubtKind("unused_columns", "informs")
+_REUSED = DoubtKind(
+    "reused",
+    "informs",
+    "How many of a program's answers were reused. Those that may be out of date are marked by "
+    "`stale`.",
+)
+_THINKING_STRIPPED = DoubtKind(
+    "thinking_stripped",
+    "informs",
+    "A thinking block was taken out of an answer. No user would have seen it.",
+    Gravity.MILD,
+    is_told_if_ok=True,
+)
+_SCRUBS = DoubtKind(
+    "scrubs",
+    "informs",
+    "Names were hidden from the judge. Where that took content away, `scrubbed` marks the pair.",
+    Gravity.MILD,
+    is_told_if_ok=True,
+)
+_UNSENT_SETTINGS = DoubtKind("unsent_settings", "informs", "A model did not take a setting.")
+_UNSENT_QUESTION = DoubtKind(
+    "unsent_question",
+    "blocks",
+    "An arm's prompt never sends the question, so the arm is not the one that was meant.",
+    Gravity.GRAVE,
+)
+_JUDGE_PROMPT = DoubtKind(
+    "judge_prompt",
+    "informs",
+    "A judge's own prompt leaves out something that the default one shows. That prompt is the "
+    "study's declared measure, and is the same for both arms.",
+)
+_ONE_CONTEXT = DoubtKind(
+    "one_context",
+    "blocks",
+    "The rubric holds answers to their context, and only one arm gave any.",
+    Gravity.GRAVE,
+)
+CONTEXT = DoubtKind(
+    "context",
+    "informs",
+    "Answers were shown with their contexts, or no arm gave one. The arms are treated alike, and "
+    "where they are not, `one_context` blocks.",
+    Gravity.MILD,
+)
+UNUSED_COLUMNS = DoubtKind(
+    "unused_columns",
+    "informs",
+    "Columns that no judge or check was shown. Where the answers differ in nothing else, `unseen` "
+    "marks the pair.",
+)
 
 
 def handling_of_inputs(case: Case) -> list[Doubt]:
@@ -49,7 +91,6 @@ def _on_arms(run: RunFolder, summary: RunSummary, arms: Sequence[str]) -> Iterat
     ]:
         finding = f"A thinking block was stripped from {' and '.join(stripped)} before judging."
         yield _THINKING_STRIPPED.ok(finding)
-    yield from _unfinished_answers(run, summaries)
     yield from unsent_to_models(run, arms)
     if scrubbed := [f"{each.scrubs:,} in {arm}" for arm, each in summaries.items() if each.scrubs]:
         finding = f"Names were replaced before judging: {' and '.join(scrubbed)}."
@@ -62,20 +103,6 @@ def _on_arms(run: RunFolder, summary: RunSummary, arms: Sequence[str]) -> Iterat
         yield UNUSED_COLUMNS.warning(
             f"The judge did not see these columns: {'; '.join(named)}.",
             "If one matters, name a task's column in judge.show, or put it in the answer.",
-        )
-
-
-def _unfinished_answers(run: RunFolder, summaries: Mapping[str, ArmSummary]) -> Iterator[Doubt]:
-    # An answer that was cut off before any text is a failure, and is not judged.
-    cut = Counter(a.arm for a in run.answers.latest.values() if a.cut_off and not a.failure)
-    if shares := [
-        f"{cut[arm]:,} of {counted(each.answers, 'answer')} of {arm}"
-        for arm, each in summaries.items()
-        if cut[arm]
-    ]:
-        yield _CUT_OFF.warning(
-            f"{' and '.join(shares)} ran into max_tokens.",
-            "An unfinished answer can lose for that alone. Raise max_tokens.",
         )
 
 
@@ -142,7 +169,7 @@ def _as_sent(arm: ArmSpec, changes: Mapping[str, object]) -> object:
 def _on_context(run: RunFolder, arms: Sequence[str]) -> Doubt:
     with_one = {a.arm for a in run.answers.latest.values() if a.passages or a.context}
     if lacking := [arm for arm in arms if arm not in with_one]:
-        return CONTEXT.warning(
+        return (_ONE_CONTEXT if len(lacking) == 1 else CONTEXT).warning(
             f"The rubric holds answers to their context, but {some_of(lacking)} gave none.",
             "Have each arm give its passages as `context`, or use another rubric.",
         )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from judge.analysis.doubts.case import Case
-from judge.analysis.wording import counted, p_value, percent, rate_range, signed_range
+from judge.analysis.wording import counted, p_value, percent, rate_range, shorten, signed_range
 from judge.results.comparison import ComparisonFigures
 from judge.results.doubts import SLOT_BIAS, Doubt, DoubtKind, Gravity
 from judge.results.figures import Estimate
@@ -11,18 +11,79 @@ from judge.results.figures import Estimate
 _NOISY_FLIP_RATE = 0.25
 _MANY_CONTRADICTIONS = 0.1
 _NOTABLE_SHIFT = 0.02
-_FEWEST_TO_CALL_POOR = 5
 _OTHER_JUDGE = "Use a more capable judge."
 
-_CONSISTENCY = DoubtKind("consistency", "informs", Gravity.GRAVE)
-_CONTRADICTIONS = DoubtKind("contradictions", "informs", Gravity.MILD)
-_SCORES = DoubtKind("scores", "marks_rows")
-_METRICS = DoubtKind("metrics", "informs")
-_PAIRS_WON = DoubtKind("pairs_won", "informs")
-_NOISE = DoubtKind("noise", "informs", Gravity.MILD)
-_LENGTH = DoubtKind("length", "informs")
-_PANEL = DoubtKind("panel", "informs")
-_SERVED_MODEL = DoubtKind("served_model", "informs")
+CONSISTENCY = DoubtKind(
+    "consistency",
+    "blocks",
+    "The judge is not shown to agree with itself across the two orders more often than guessing "
+    "would. Labels that show the same winner clear it.",
+    Gravity.GRAVE,
+)
+TAG_LOSS = DoubtKind(
+    "tag_loss",
+    "blocks",
+    "The candidate is shown to lose on one tag, after correcting for the number of tags.",
+    Gravity.DECISIVE,
+)
+_METRICS = DoubtKind(
+    "metrics",
+    "blocks",
+    "One arm wins more pairs, and the other has the higher mean score or probability.",
+    Gravity.DECISIVE,
+)
+_LOSS_AT_EQUAL_LENGTH = DoubtKind(
+    "loss_at_equal_length",
+    "blocks",
+    "The candidate is shown to lose where the answers are equally long, and length hides that. "
+    "Labels that show its lead clear it.",
+    Gravity.DECISIVE,
+)
+_SCORES = DoubtKind("scores", "marks_rows", "Some verdicts lack the scores that the others have.")
+_CONTRADICTIONS = DoubtKind(
+    "contradictions",
+    "informs",
+    "The judge's winner has the lower score. Where that changes the direction, `metrics` blocks.",
+    Gravity.MILD,
+)
+_PAIRS_WON = DoubtKind(
+    "pairs_won",
+    "informs",
+    "The mean probability differs from the share of pairs won. A claim must hold on both.",
+)
+_NOISE = DoubtKind(
+    "noise",
+    "informs",
+    "The judge changes its mind when it is asked again. That noise already widens the interval.",
+    Gravity.MILD,
+)
+_LENGTH = DoubtKind(
+    "length",
+    "informs",
+    "The win rate at equal length. A fuller answer can be the better one, so only a loss at equal "
+    "length is held against an arm, by `loss_at_equal_length`.",
+)
+_PANEL = DoubtKind(
+    "panel",
+    "informs",
+    "The verdict changes without one of several judges. The study declared all of them, and their "
+    "disagreement already widens the interval.",
+)
+_SERVED_NAMES = DoubtKind(
+    "served_names",
+    "informs",
+    "The names under which a judge's server answered. Calls by another model than the one asked "
+    "for are marked by `served_model`.",
+)
+
+
+def labels_show_lead(result: ComparisonFigures, sign: int) -> bool:
+    """Return whether people's labels prove a lead of the candidate (+1) or the baseline (-1).
+
+    That proof holds however poor or partial the judge is, so it clears the doubts about the judge.
+    """
+    is_random = result.labels is not None and not result.labels.look_chosen
+    return is_random and side_of_half(result.corrected_win_rate) == sign
 
 
 def consistency(case: Case) -> Doubt | None:
@@ -38,28 +99,32 @@ def consistency(case: Case) -> Doubt | None:
     )
     figures += " (probabilities are compared without the usual lean)" * bool(result.pairs_won)
     if position.beats_chance:
-        return _CONSISTENCY.ok(f"The judge gave {figures}.")
-    if judge_is_poor(result):
-        finding = f"The judge is poor at this comparison: it gave {figures}."
-        return _CONSISTENCY.warning(finding, _OTHER_JUDGE)
+        return CONSISTENCY.ok(f"The judge gave {figures}.")
+    if labels_show_lead(result, {"better": 1, "worse": -1}.get(result.verdict, 1)):
+        return CONSISTENCY.note(f"The labels decide, since the judge only gave {figures}.")
+    if position.guesses:
+        finding = f"The judge is poor at this comparison, and near chance: it gave {figures}."
+        return CONSISTENCY.warning(finding, _OTHER_JUDGE)
     if not position.first and not position.second:
-        finding = "The judge called every pair a tie, so it has not shown that it can see a gap."
-        return _CONSISTENCY.warning(finding, "Check that the arms' answers differ.")
-    finding = f"The judge gave {figures}: too few tasks have a winner to rule chance out."
-    return _CONSISTENCY.unknown(finding, "Add tasks.")
+        finding = "The judge called every pair a tie, so it has not shown that it beats chance."
+        return CONSISTENCY.unknown(finding, "Add tasks on which the arms' answers differ.")
+    finding = f"The judge has not shown that it beats chance: it gave {figures}."
+    return CONSISTENCY.unknown(finding, "Add tasks, or use a more capable judge.")
 
 
-def judge_is_poor(result: ComparisonFigures) -> bool:
-    """Return whether the judge is clearly inconsistent, and not merely short of tasks.
-
-    It is poor if its consistency closes under a third of the gap between chance and 100%.
-    """
-    rate, chance = result.position.consistency, result.position.consistency_by_chance
-    if rate is None or chance is None or result.position.beats_chance:
-        return False
-    if result.tasks.independent < _FEWEST_TO_CALL_POOR:
-        return False
-    return rate - chance < (1 - chance) / 3
+def lost_tags(case: Case) -> list[Doubt]:
+    """Warn of each tag on which a contender is shown to lose."""
+    result, found = case.figures, []
+    for arm, sign in case.contenders.items():
+        for tag in result.tags_that_show(-sign):
+            rate = result.by_tag[tag].win_rate
+            finding = (
+                f"{arm} is worse on the tag '{shorten(tag, 60)}', where the win rate of "
+                f"{result.candidate} is {rate_range(rate)} (n={rate and rate.n:,})."
+            )
+            advice = "Mend those tasks, or allow that loss with claim.min_effect_by_tag."
+            found.append(TAG_LOSS.warning(finding, advice).against(arm, tag))
+    return found
 
 
 def slot_bias(case: Case) -> Doubt | None:
@@ -113,16 +178,20 @@ def missing_scores(case: Case) -> Doubt | None:
 
 
 def opposed_metrics(case: Case) -> Doubt | None:
-    """Warn if the delta and the win rate point opposite ways."""
+    """Warn if the pairs won or the mean shows a direction, and the other points the other way."""
     result = case.figures
-    delta, rate = result.delta, result.win_rate
-    if delta is None or ((delta.low > 0) - (delta.high < 0)) * side_of_half(rate) >= 0:
+    won = result.pairs_won or result.win_rate
+    mean, even = (result.delta, 0.0) if result.delta else (result.win_rate, 0.5)
+    if won is None or mean is None or (won.estimate - 0.5) * (mean.estimate - even) >= 0:
         return None
+    if not (side_of_half(won) or mean.interval.excludes(even)):
+        return None
+    size = f"delta, {signed_range(mean)}" if result.delta else f"mean share, {rate_range(mean)}"
     finding = (
-        f"The delta, {signed_range(delta)}, and the win rate, {rate_range(rate)}, point opposite "
-        "ways: one arm wins more often, and the other by more."
+        f"The pairs won, {rate_range(won)}, and the {size}, point opposite ways: one arm wins "
+        "more often, and the other by more."
     )
-    return _METRICS.warning(finding, "Decide which matters, and read the worst tasks.")
+    return _METRICS.warning(finding, "Read the worst tasks, and mend the kind of loss they show.")
 
 
 def timid_probabilities(case: Case) -> Doubt | None:
@@ -183,6 +252,24 @@ def length(case: Case) -> Doubt | None:
     return _LENGTH.warning_if(moved and differs, finding, advice)
 
 
+def loss_at_equal_length(case: Case) -> list[Doubt]:
+    """Warn if a contender is shown to lose at equal length, and to do better as judged."""
+    result = case.figures
+    raw, controlled = result.win_rate, result.length_controlled_win_rate
+    if not (raw and controlled and controlled.interval.excludes(raw.estimate)):
+        return []
+    return [
+        _LOSS_AT_EQUAL_LENGTH.warning(
+            f"{arm} loses where the answers are equally long: the win rate of {result.candidate} "
+            f"is then {rate_range(controlled)}, against {percent(raw.estimate)} as judged.",
+            "If the longer answers really are better, show it with --labels.",
+        ).against(arm)
+        for arm, sign in case.contenders.items()
+        if side_of_half(controlled) == -sign != side_of_half(raw)
+        and not labels_show_lead(result, sign)
+    ]
+
+
 def panel(case: Case) -> Doubt | None:
     """Say whether the verdict depends on one judge of several."""
     result = case.figures
@@ -195,7 +282,7 @@ def panel(case: Case) -> Doubt | None:
     return _PANEL.warning_if(bool(needed), finding, "Use `judge audit` to see which to trust.")
 
 
-def served_model(case: Case) -> Doubt | None:
+def served_models(case: Case) -> Doubt | None:
     """Warn if more than one model answered under a judge's name."""
     changed = [
         f"{judge} ({', '.join(names)})" for judge, names in case.served.items() if len(names) > 1
@@ -203,4 +290,4 @@ def served_model(case: Case) -> Doubt | None:
     if not changed:
         return None
     finding = f"More than one model answered for the judge {'; '.join(changed)}."
-    return _SERVED_MODEL.warning(finding, "Name a dated version of the judge.")
+    return _SERVED_NAMES.warning(finding, "Name a dated version of the judge.")

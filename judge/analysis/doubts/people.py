@@ -1,15 +1,30 @@
 """Doubts that come from who wrote the answers, and from what people's labels say of them."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 from judge.analysis.comparison.agreement import agreement_in_words
+from judge.analysis.comparison.self_judging import LARGE_BIAS
 from judge.analysis.doubts.case import Case
-from judge.analysis.doubts.judging import side_of_half
+from judge.analysis.doubts.judging import labels_show_lead, side_of_half
 from judge.analysis.wording import counted, percent, rate_range, signed_range
 from judge.results.comparison import ComparisonFigures
-from judge.results.doubts import LABELLERS, LABELS, SELF_JUDGING, Doubt
+from judge.results.doubts import LABELLERS, LABELS, SELF_JUDGING, Doubt, DoubtKind, Gravity
 from judge.results.judging import SelfPreference
 from judge.study.lineage import outside_model
+
+OWN_WRITING = DoubtKind(
+    "own_writing",
+    "blocks",
+    "A judge is closer to the author of the arm that would win than to the other, and a preference "
+    "for its own writing is not ruled out. Labels, or a judge of another family, can clear it.",
+    Gravity.GRAVE,
+)
+OVERRULED = DoubtKind(
+    "overruled",
+    "blocks",
+    "People's labels point the other way than the judge.",
+    Gravity.DECISIVE,
+)
 
 
 def self_preference_finding(own: SelfPreference) -> str:
@@ -53,6 +68,50 @@ def self_judging(case: Case) -> Doubt | None:
     return SELF_JUDGING.warning_if(not cleared, " ".join(sentences), advice)
 
 
+def why_not_impartial(own: SelfPreference, result: ComparisonFigures) -> str | None:
+    """Return why a judge that is not accused is not cleared of favouring its own arm either."""
+    if own.bias is None:
+        return f"The self-judging of {own.judge} is not measured. {own.note}"
+    if result.labels and result.labels.look_chosen:
+        return "The labels are no random sample, so they cannot clear a judge."
+    if own.accused is None and own.bias.low > 0:
+        return "A judge rates its own arm above the reference, for noise or bias."
+    if own.bias.high > LARGE_BIAS:
+        finding = f"A self-preference of {percent(own.bias.high)} of win rate is not ruled out."
+        return f"{finding} It needs the reference on more tasks."
+    return None
+
+
+def own_writing(case: Case) -> Iterator[Doubt]:
+    """Yield a doubt for each judge that may be lifting an arm which its own family wrote."""
+    result = case.figures
+    for own in (each for each in result.self_judging.judges if len(each.arms) == 1):
+        (arm,), without = own.arms, result.panel and result.panel.without[own.judge].verdict
+        sign = 1 if arm == result.candidate else -1
+        if labels_show_lead(result, sign):
+            continue
+        others_agree = without == result.verdict != "inconclusive"
+        advice = "Use a judge of another family, or give --labels."
+        if own.accused:
+            finding = f"The judge {own.judge} favours its own writing, and {arm} is that."
+            yield OWN_WRITING.warning(finding, advice).against(arm)
+        elif arm in case.contenders and not others_agree and why_not_impartial(own, result):
+            finding = f"The judge {own.judge} may favour {arm}, which its own family wrote."
+            yield OWN_WRITING.unknown(finding, advice).against(arm)
+
+
+def overruled(case: Case) -> Doubt | None:
+    """Warn if people's labels point the other way than the judge."""
+    result = case.figures
+    if not labels_disagree(result):
+        return None
+    return OVERRULED.warning(
+        f"The human labels point the other way than the judge: by them, the win rate of "
+        f"{result.candidate} is {rate_range(result.corrected_win_rate)}.",
+        "Label more pairs, or use a judge that agrees with people.",
+    )
+
+
 def labels_disagree(result: ComparisonFigures) -> bool:
     """Return whether the human labels point the other way than the judge's verdict."""
     if (human := result.corrected_win_rate) is None:
@@ -84,13 +143,12 @@ def labels(case: Case) -> Doubt | None:
         f"{counted(labels.saved, 'label')}. "
         "This holds only if the labelled tasks are a random sample."
     )
-    kind = replace(LABELS, effect="blocks") if labels_disagree(result) else LABELS
     if labels.look_chosen:
         finding += " They do not look like one: the judge's win rate on them is unlike the rest."
-        return kind.warning(finding, "`judge label` draws a random sample.")
+        return LABELS.warning(finding, "`judge label` draws a random sample.")
     is_outside = not corrected.low <= raw.estimate <= corrected.high
     disagrees = is_outside or side_of_half(raw) != side_of_half(corrected)
-    return kind.warning_if(disagrees, finding, "Rely on the corrected win rate.")
+    return LABELS.warning_if(disagrees, finding, "Rely on the corrected win rate.")
 
 
 def labellers(case: Case) -> Doubt | None:

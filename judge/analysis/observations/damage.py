@@ -1,12 +1,16 @@
 """Finds damaged verdicts: those for which the judge did not see what the arms really gave."""
 
 from collections.abc import Iterator
+from functools import cached_property
+
+import pandas as pd
 
 from judge.assessors.prompts import judge_prompt
 from judge.assessors.showing import Showing, Shown
 from judge.readers.run_folder import RunFolder
 from judge.records.jobs import Job
 from judge.records.verdicts import DamageKind, Verdict
+from judge.study.lineage import other_models
 from judge.study.schedule import answer_keys
 from synthesis.core.outputs import Answer
 from synthesis.core.thinking import split_thinking
@@ -14,6 +18,18 @@ from synthesis.core.truncation import input_was_dropped
 
 STALE_AFTER_S = 24 * 3600
 _MOSTLY_ERASED = 1 / 4
+
+
+def with_other_judges_marked(calls: pd.DataFrame) -> pd.DataFrame:
+    """Return the calls, where each verdict by another model than the judge asked for is damaged."""
+    answered = calls[["judge", "served"]][calls["served"].notna() & calls["share"].notna()]
+    for judge, served in answered.groupby("judge", observed=True)["served"]:
+        if others := other_models(str(judge), set(served)):
+            is_marked = calls.index.isin(served.index[served.isin(others)]) & calls["damage"].isna()
+            calls = calls.assign(
+                damage=calls["damage"].astype(object).mask(is_marked, "served_model")
+            )
+    return calls
 
 
 class DamageFinder:
@@ -37,6 +53,28 @@ class DamageFinder:
             return None
         return next(self._kinds(verdict, job, one, other), None)
 
+    def by_another_model(self, job: Job) -> DamageKind | None:
+        """Return `served_model` if another model than an arm's own wrote one of a job's answers.
+
+        This looks at all of the run's answers, so a scheduler, which sees only some, cannot use it.
+        """
+        keys = self.answers_by_other_models
+        is_marked = keys and not keys.isdisjoint(answer_keys(self._study, job))
+        return "served_model" if is_marked else None
+
+    @cached_property
+    def answers_by_other_models(self) -> set[tuple[object, ...]]:
+        """The keys of the answers that another model wrote than the one that their arm names."""
+        found: set[tuple[object, ...]] = set()
+        for arm, spec in self._study.arms.items():
+            if spec.model is None:
+                continue
+            given = (each for each in self._run.answers.latest.values() if each.arm == arm)
+            served = {a.key: a.call.served for a in given if a.call and a.call.served}
+            others = other_models(spec.model.name, set(served.values()))
+            found |= {key for key, name in served.items() if name in others}
+        return found
+
     def is_stale(self, answer: Answer) -> bool:
         """Return whether a run was resumed a day or more after a changeable system answered."""
         is_old = self._run.last_started - (answer.at or 0) > STALE_AFTER_S
@@ -48,6 +86,8 @@ class DamageFinder:
     ) -> Iterator[DamageKind]:
         if {"cut_first", "cut_second"}.intersection(verdict.flags):
             yield "cut"
+        if one.cut_off or other.cut_off:
+            yield "cut_off"
         visible = self.showing.visible
         if one.answer == other.answer and visible(one) == visible(other):
             yield "unseen"

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from judge.analysis.observations.damage import with_other_judges_marked
 from judge.analysis.observations.pairs import between, consistency_of, facing, pair_up
 from judge.analysis.observations.table import Observations, Sampling
 from judge.analysis.observations.verdicts import SequentialVerdicts
@@ -46,7 +47,7 @@ class Matchup:
         self.baseline = baseline
         self.candidate = candidate
         self.alpha = verdicts.decision.alpha
-        self.calls = between(verdicts.calls, baseline, candidate)
+        self.calls = with_other_judges_marked(between(verdicts.calls, baseline, candidate))
         faced = facing(self.calls, candidate)
         gaps = self.calls["criteria_gaps"].dropna()
         by_criterion = pd.DataFrame(gaps.tolist(), index=gaps.index)
@@ -196,8 +197,7 @@ class Matchup:
         if self.verdicts.sequences:
             return conclude_sequence(effect.interval, self.thresholds, may_be_equivalent), effect
         rate = None if self.lead_column == self.column else won or self.estimate("win", pairs)
-        p = self.corrected_p((rate or effect).p or effect.p)
-        lead = rate and rate.interval
+        p, lead = self.corrected_p((rate or effect).p or effect.p), rate.interval if rate else None
         return conclude(effect.interval, p, self.thresholds, may_be_equivalent, lead), effect
 
     def pairs_won(self, pairs: pd.DataFrame) -> Estimate | None:

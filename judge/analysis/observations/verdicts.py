@@ -108,8 +108,9 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
     study, damage = run.study, DamageFinder(run)
 
     def row(job: Job) -> VerdictRow:
-        verdict = run.verdicts.latest.get(job)
-        return run.row(job, damage.kind(verdict) if verdict else None)
+        verdict = run.verdicts.succeeded(job)
+        kind = damage.kind(verdict) or damage.by_another_model(job) if verdict else None
+        return run.row(job, kind)
 
     jobs = sorted(counted)
     kept = set(run.undeclined(jobs))

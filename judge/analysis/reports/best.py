@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
 from statistics import fmean
 
-from judge.analysis.doubts.damage import damage_warning
+from judge.analysis.claims.gate import obstacle_to
 from judge.analysis.observations.run_measures import measures_of
-from judge.analysis.wording import counted, decimal, dollars
+from judge.analysis.wording import decimal, dollars
 from judge.readers.run_folder import RunFolder
 from judge.results.comparison import Comparison, Decision
 from judge.results.report import ArmStanding, Best, Report
@@ -16,7 +16,7 @@ from judge.stats.race import Race
 def with_best(report: Report, run: RunFolder, race: Race) -> Report:
     """Return a new report that has the race's result, and decisions that follow from it."""
     by_arms = {frozenset((c.baseline, c.candidate)): c for c in report.comparisons}
-    doubts = dict(_doubts(by_arms, race))
+    doubts = dict(_doubts(report, race))
     contenders = list(dict.fromkeys([*race.contenders, *doubts]))
     needed = [result for arms, result in by_arms.items() if arms <= set(contenders)]
     is_finished = not race.next_pairs and report.run is not None and report.run.complete
@@ -46,9 +46,10 @@ def with_best(report: Report, run: RunFolder, race: Race) -> Report:
     return report.model_copy(update={"best": best, "comparisons": decided})
 
 
-def _doubts(by_arms: Mapping[frozenset[str], Comparison], race: Race) -> Iterator[tuple[str, str]]:
+def _doubts(report: Report, race: Race) -> Iterator[tuple[str, str]]:
     """Yield each arm that seems to be beaten and yet is not ruled out, with the reason."""
-    for arms, result in by_arms.items():
+    for result in report.comparisons:
+        arms = {result.baseline, result.candidate}
         for winner, loser in permutations(sorted(arms)):
             is_drop = race.beaten_by.get(loser) == winner
             is_ahead = result.verdict == ("better" if winner == result.candidate else "worse")
@@ -56,7 +57,7 @@ def _doubts(by_arms: Mapping[frozenset[str], Comparison], race: Race) -> Iterato
             if is_drop or (winner in race.contenders and loser not in race.contenders):
                 doubt = _loss_on_checks(result, winner)
             if is_drop or (is_ahead and arms <= set(race.contenders)):
-                doubt = doubt or _doubt(result, winner)
+                doubt = doubt or obstacle_to(winner, result, report)
             if doubt:
                 yield loser, f"{winner} seems to beat {loser}, which is not ruled out. {doubt}"
 
@@ -64,18 +65,6 @@ def _doubts(by_arms: Mapping[frozenset[str], Comparison], race: Race) -> Iterato
 def _loss_on_checks(result: Comparison, winner: str) -> str | None:
     lost = result.checks_that_show(-1 if winner == result.candidate else 1)
     return f"{winner} is worse on the checks: {', '.join(lost)}." if lost else None
-
-
-def _doubt(result: Comparison, winner: str) -> str | None:
-    """Return why a comparison is not enough to rule its loser out, or None if it is."""
-    if result.damage and result.damage.could_change_verdict:
-        return damage_warning(result).in_words
-    if not result.survives_missing:
-        lost = counted(result.pairs.planned - result.pairs.scored, "lost pair")
-        return f"The {lost} could change that. Run it again to retry what failed."
-    if result.decision.action != ("adopt" if winner == result.candidate else "keep"):
-        return result.decision.why
-    return None
 
 
 def _decision(result: Comparison, best: Best) -> Decision:

@@ -1,6 +1,5 @@
-"""Builds a Comparison: first its figures, then the doubts, words and decision that follow."""
+"""Builds a Comparison: first its figures, then the doubts and words that follow."""
 
-from judge.analysis.claims.decision import decide
 from judge.analysis.comparison.agreement import panel_of
 from judge.analysis.comparison.corrections import Unknown, label_corrected, length_controlled
 from judge.analysis.comparison.noise import noise_of, position_of
@@ -14,7 +13,7 @@ from judge.analysis.comparison.slices import (
 )
 from judge.analysis.doubts import doubts_about
 from judge.analysis.doubts.case import Case
-from judge.analysis.doubts.damage import damage_of
+from judge.analysis.doubts.damage import damage_of, extreme_cases
 from judge.analysis.observations.matchup import Matchup
 from judge.analysis.observations.table import with_p_holm
 from judge.analysis.reports import sentences
@@ -40,7 +39,7 @@ def build_comparison(
     facts: RunFacts,
     self_judging: SelfPreferenceFinder,
 ) -> Comparison:
-    """Return one comparison, with its figures, doubts, words and decision.
+    """Return one comparison, with its figures, doubts and words. The gate decides later.
 
     The p-values of `delta` and `win_rate` already allow for the report's other comparisons. A new
     part of a comparison is a field of `ComparisonFigures`, which `_figures` fills in.
@@ -55,14 +54,13 @@ def build_comparison(
         *(doubt.finding for doubt in doubts if doubt.status == "warning"),
         *facts.closing_reasons,
     ]
-    result = Comparison(
+    return Comparison(
         **dict(figures),
         summary=sentences.summary(figures),
         reasons=reasons,
         checks=doubts,
         unknown=sentences.reasons_for_nulls(figures) | unknown,
     )
-    return result.model_copy(update={"decision": decide(result)})
 
 
 def _figures(
@@ -85,6 +83,7 @@ def _figures(
     worse, regressions = regressions_of(matchup)
     if (won := matchup.pairs_won(pairs)) and won.p is not None and matchup.lead_column == "won":
         won = with_p_holm(won, matchup.corrected_p(won.p))
+    worst_case, best_case = (None, None) if verdict == "invalid" else extreme_cases(matchup, facts)
     is_exploratory = facts.early_stop is not None
     judged_tags = by_tag(matchup, facts.declined, is_exploratory)
     figures = ComparisonFigures(
@@ -116,6 +115,8 @@ def _figures(
         relative_delta=delta and matchup.relative(delta.estimate, scores.baseline or 0.0),
         win_rate=win_rate,
         damage=damage_of(matchup, verdict) if verdict != "invalid" else None,
+        worst_case=worst_case,
+        best_case=best_case,
         pairs_won=won,
         pooled_win_rate=matchup.pooled_win_rate(),
         survives_missing=matchup.survives_missing(verdict),

@@ -9,7 +9,6 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from judge.analysis.claims.decision import decide
 from judge.analysis.comparison.pass_rates import Pair, check_result, differences, gaps_of
 from judge.analysis.doubts.grading import doubts_about_grades
 from judge.analysis.observations.grades import GradeTable
@@ -65,7 +64,7 @@ def results_on(found: GradeTable) -> dict[str, dict[str, CheckResult]]:
 
 
 def with_grades(report: Report, found: GradeTable, pairs: Sequence[Pair]) -> Report:
-    """Return the report with each arm's grades, and each pair's differences and new decision.
+    """Return the report with each arm's grades, and each pair's differences.
 
     A report with no verdicts gets a comparison for each pair, which rests on the checks alone.
     """
@@ -85,7 +84,7 @@ def with_grades(report: Report, found: GradeTable, pairs: Sequence[Pair]) -> Rep
     grades = results_on(found)
     update = {
         "grades": grades,
-        "comparisons": [each.model_copy(update={"decision": decide(each)}) for each in comparisons],
+        "comparisons": comparisons,
         "doubts": [*report.doubts, *doubts_about_grades(found, grades, details.run)],
     }
     return report.with_details(details).model_copy(update=update)

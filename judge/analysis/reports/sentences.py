@@ -1,6 +1,5 @@
 """Says a comparison's verdict, its reasons and its gaps in words."""
 
-from judge.analysis.doubts.judging import judge_is_poor
 from judge.analysis.doubts.people import labels_disagree, labels_fall_short
 from judge.analysis.wording import counted, p_value, percent, rate_range, signed, signed_range
 from judge.results.comparison import ComparisonFigures
@@ -58,7 +57,7 @@ def _caveat(result: ComparisonFigures) -> str:
         return (
             f", but {counted(result.damage.tasks, 'task')} with damaged evidence could change that"
         )
-    return ", and the judge did no better than chance" if judge_is_poor(result) else ""
+    return ", and the judge did no better than chance" if result.position.guesses else ""
 
 
 def verdict_reasons(result: ComparisonFigures) -> list[str]:

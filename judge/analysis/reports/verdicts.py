@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from judge.analysis.claims.gate import decided
 from judge.analysis.comparison.run_facts import RunFacts, run_facts
 from judge.analysis.comparison.self_judging import SelfPreferenceFinder
 from judge.analysis.observations.matchup import Matchup
@@ -15,7 +16,7 @@ from judge.readers.run_folder import RunFolder
 from judge.readers.verdicts.table import VerdictTable
 from judge.records.jobs import Job
 from judge.results.comparison import Comparison
-from judge.results.doubts import INPUT
+from judge.results.doubts import INPUT, LEFT_OUT, Doubt
 from judge.results.figures import Estimate
 from judge.results.report import Report
 
@@ -23,13 +24,14 @@ from judge.results.report import Report
 def build_report(verdicts: VerdictTable, pairs: Sequence[tuple[str, str]]) -> Report:
     """Return the report on verdicts alone, with a comparison for each (baseline, candidate)."""
     matchups = matchups_of(verdicts, pairs)
-    return Report(
+    report = Report(
         name=verdicts.name,
         judges=sorted(verdicts.calls["judge"].unique()),
         scale=verdicts.scale,
         comparisons=build_comparisons(verdicts, matchups, [RunFacts()] * len(matchups)),
         doubts=INPUT.notes(verdicts.notes),
-    ).with_details(PerTaskDetails(matchups, *texts_of(verdicts.calls)))
+    )
+    return decided(report.with_details(PerTaskDetails(matchups, *texts_of(verdicts.calls))))
 
 
 def matchups_of(verdicts: VerdictTable, pairs: Sequence[tuple[str, str]]) -> list[Matchup]:
@@ -70,7 +72,7 @@ def run_report(
     pairs: Sequence[tuple[str, str]],
     counted_jobs: Sequence[Job],
 ) -> Report:
-    """Return the report on a run's verdicts for these pairs of arms, with no claim assessed."""
+    """Return the report on a run's verdicts for these pairs of arms, with no decision made."""
     summary, matchups = summarize(run, counted_jobs), matchups_of(verdicts, pairs)
     measured = {arm: measures_of(run, arm) for arm in {arm for pair in pairs for arm in pair}}
     facts = [run_facts(run, summary, matchup, measured, counted_jobs) for matchup in matchups]
@@ -80,7 +82,7 @@ def run_report(
         judges=sorted(verdicts.calls["judge"].unique()),
         scale=verdicts.scale,
         comparisons=build_comparisons(verdicts, matchups, facts),
-        doubts=INPUT.notes([*verdicts.notes, *_left_out(run)]),
+        doubts=[*INPUT.notes(verdicts.notes), *_left_out(run)],
         one_sided=run.manifest.one_sided,
         registration=run.manifest.registration,
         run=summary,
@@ -97,7 +99,7 @@ def report_without_verdicts(run: RunFolder, counted_jobs: Sequence[Job]) -> Repo
         judges=[judge.name] if judge and is_used else [],
         scale=None,
         comparisons=[],
-        doubts=INPUT.notes(_left_out(run)),
+        doubts=list(_left_out(run)),
         one_sided=run.manifest.one_sided,
         registration=run.manifest.registration,
         run=summarize(run, counted_jobs),
@@ -105,13 +107,17 @@ def report_without_verdicts(run: RunFolder, counted_jobs: Sequence[Job]) -> Repo
     ).with_details(PerTaskDetails([], run=run))
 
 
-def _left_out(run: RunFolder) -> Iterator[str]:
+def _left_out(run: RunFolder) -> Iterator[Doubt]:
     """Yield a note on each group of tasks, answers or ledger rows that the run could not use."""
-    yield from run.manifest.notes
+    yield from INPUT.notes(run.manifest.notes)
     for arm, ids in run.manifest.one_sided.items():
-        yield f"{counted(len(ids), 'task')} left out, with no answer from {arm}: {some_of(ids)}."
+        finding = (
+            f"{counted(len(ids), 'task')} left out, with no answer from {arm}: {some_of(ids)}."
+        )
+        yield LEFT_OUT.note(finding)
     for arm, ids in run.manifest.stray_answers.items():
-        yield f"{counted(len(ids), 'answer')} of {arm} left out, with no such task: {some_of(ids)}."
+        answers = counted(len(ids), "answer")
+        yield INPUT.note(f"{answers} of {arm} left out, with no such task: {some_of(ids)}.")
     for arm, ledger in run.manifest.ledgers.items():
         if stray := [key for key in ledger if key not in run.tasks]:
-            yield f"The ledger of {arm} has ids that are no task's: {some_of(stray)}."
+            yield INPUT.note(f"The ledger of {arm} has ids that are no task's: {some_of(stray)}.")

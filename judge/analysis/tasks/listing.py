@@ -118,7 +118,7 @@ def mark_verdicts(rows: Rows, matchup: Matchup, table: pd.DataFrame) -> None:
     damaged = matchup.calls[["task", "damage"]].dropna().drop_duplicates()
     for task, kind in damaged.itertuples(index=False):
         # `mark_answers` gives a cut answer a mark of its own.
-        if task in rows and kind != "cut":
+        if task in rows and kind not in ("cut", "cut_off"):
             rows[task].mark("doubtful", f"The verdict is in doubt: {damage_in_words(kind)}.")
 
 

@@ -36,7 +36,11 @@ _ASSUMED_VARIANCE = {"delta": 0.25, "win_rate": 0.64}
 _LARGEST_VARIANCE_OF_A_RATE = 0.25
 _SMALLEST = 1e-6
 
-_MODEL_LIFETIME = DoubtKind("model_lifetime", "informs")
+_MODEL_LIFETIME = DoubtKind(
+    "model_lifetime",
+    "informs",
+    "A model is about to end. This is said in a plan, which decides nothing.",
+)
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,13 @@ _KINDS = {
 
 
 def verdict(result: Comparison, priority: Priority = "detail") -> Prose:
-    """Return the answer in one sentence, and what to do about it."""
-    lines = [Paragraph(result.summary, "headline"), Paragraph(result.decision.why)]
-    return Prose(lines, priority, tone=result.decision.action)
+    """Return the answer in one sentence, and what to do about it. What blocks comes first."""
+    first, second = result.summary, result.decision.why
+    if result.decision.blocked_by:
+        first, second = second, first
+    return Prose(
+        [Paragraph(first, "headline"), Paragraph(second)], priority, tone=result.decision.action
+    )
 
 
 def worst_tasks(report: Report, result: Comparison) -> Prose:

@@ -36,6 +36,8 @@ def opening(report: Report) -> Iterator[Block]:
     lines = [_pass_rate(arm, check, each) for (check, arm), each in _results(report).items()]
     if report.run and not report.run.complete:
         lines = [Paragraph("The run did not finish, so it has no final pass rate.", "headline")]
+    elif blocking := [r for r in (report.claim.requirements if report.claim else ()) if r.is_doubt]:
+        lines.insert(0, Paragraph(f"Blocked: {blocking[0].finding}", "headline"))
     tone = "undecided" if report.claim is None else "keep" if report.blocks_release else "adopt"
     yield Prose(lines, "essential", noun="check", least=2, tone=tone)
     repeated = [_all_pass(check, each) for (check, _), each in _results(report).items()]

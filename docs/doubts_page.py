@@ -1,0 +1,43 @@
+"""Writes the table of every kind of doubt, from the code."""
+
+import pkgutil
+from importlib import import_module  # noqa: TID251 (it must find every kind, wherever it stands)
+
+import judge
+from judge.results.doubts import DoubtKind
+
+HEAD = """# Doubts
+
+A doubt is a reason not to trust a result, or some of its rows. Each kind has one effect on the
+[decision](claims.md#the-decision), for every command and test helper that gates. `make docs`
+generates this page from the code.
+
+| Effect | What it does |
+|---|---|
+| `blocks` | Nothing is adopted, passed or picked. The first line of the output names the doubt, and the step that clears it |
+| `marks_rows` | A good result must also hold with the marked rows counted against the candidate. If it does not, the doubt blocks |
+| `informs` | Nothing, for the reason that the table gives |
+
+A doubt's status is `warning` where it was found, and `unknown` where it could not be ruled out. An
+unknown one stops whatever needs proof. It does not stop `--fail-on worse`, or keeping the baseline.
+
+| Code | Effect | Meaning |
+|---|---|---|
+"""  # noqa: E501
+
+
+def every_kind() -> list[DoubtKind]:
+    """Return each kind of doubt that a module holds, those that block first."""
+    found: set[DoubtKind] = set()
+    for module in pkgutil.walk_packages(judge.__path__, "judge."):
+        values = vars(import_module(module.name)).values() if "__main__" not in module.name else ()
+        for value in values:
+            held = value.values() if type(value) is dict else [value]
+            found.update(each for each in held if isinstance(each, DoubtKind))
+    effects = ["blocks", "marks_rows", "informs"]
+    return sorted(found, key=lambda kind: (effects.index(kind.effect), kind.code))
+
+
+def doubts_page() -> str:
+    rows = (f"| `{kind.code}` | `{kind.effect}` | {kind.meaning} |\n" for kind in every_kind())
+    return HEAD + "".join(rows)
