@@ -133,7 +133,8 @@ def _differs(asked: str, served: str) -> bool:
     """
     ours, theirs = (set(_VERSION_OR_SIZE.findall(bare_name(name))) for name in (asked, served))
     is_smaller = any(word.isalpha() for word in theirs - ours)
-    return family(asked) != family(served) or is_smaller or not ours <= theirs
+    is_another_date = _letters(bare_name(asked)) == _letters(bare_name(served))
+    return family(asked) != family(served) or is_smaller or is_another_date or not ours <= theirs
 
 
 def _letters(name: str) -> str:

@@ -3,6 +3,7 @@
 import ast
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -243,7 +244,7 @@ def test_a_candidate_that_answers_where_the_baseline_refused_passes(project, com
 @pytest.mark.slow
 def test_many_narrow_losses_outweigh_a_few_clear_wins(project, provider, compare):
     def timid(asked):
-        a, b = map(quality, asked.answers)
+        a, b = map(int, re.findall(r"quality=(\d)", asked.text))
         share = 0.99 if 3 in (a, b) else 0.55
         return first_token(**dict(zip("AB" if a > b else "BA", (share, 1 - share), strict=True)))
 
