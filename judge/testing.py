@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
     Subject = Report | judge.Study | str | PathLike[str]
 
-_TASKS_SHOWN = 5
-
 
 def assert_better(subject: "Subject", *, min_effect: float | None = None) -> "Report":
     """Assert that the candidate is shown to be better than the baseline.
@@ -103,7 +101,7 @@ def _assert(subject: "Subject", **settings: object) -> "Report":
     from judge.analysis.claims.gate import decided
     from judge.readers.study.yaml_files import validated
     from judge.study.claim import ClaimSpec
-    from judge.views.reasons import failing_line, legend, quoted_reasons, task_line
+    from judge.views.reasons import worst_task_lines
     from judge.views.render.escaping import printable
 
     __tracebackhide__ = True
@@ -114,16 +112,8 @@ def _assert(subject: "Subject", **settings: object) -> "Report":
     if outcome.status == "passed":
         return report
     lines = [f"{outcome.status}: {' '.join(outcome.reasons)}"]
-    for result in report.comparisons:
-        lines.append(result.summary)
-        if reasons := quoted_reasons(report, result):
-            lines.append(legend(result.baseline, result.candidate))
-        for each in result.regressions[:_TASKS_SHOWN]:
-            lines.append(f"  {task_line(each)} {reasons.get(each.task, '')}".rstrip())
-    for arm in [each.candidate for each in report.comparisons] or report.grades:
-        for check in sorted(claim.checks):
-            failing = report.grades[arm][check].failing
-            lines += [f"  {failing_line(each)}" for each in failing[:_TASKS_SHOWN]]
+    unmet = (each for each in outcome.requirements if each.status != "passed")
+    lines += dict.fromkeys(line for each in unmet for line in worst_task_lines(report, each))
     if report.folder:
         lines.append(f"Report: {report.folder / 'report.md'}")
     raise AssertionError(printable("\n".join(lines)))

@@ -17,6 +17,12 @@ class Requirement(Result):
     finding: str
     is_doubt: bool = Field(default=False, exclude_if=lambda is_doubt: not is_doubt)
     """Whether it is a doubt that stands in the claim's way. `name` is then the doubt's code."""
+    arms: tuple[str, str] | None = Field(default=None, exclude_if=lambda arms: arms is None)
+    """The baseline and candidate that it is about, where the claim covers several comparisons."""
+    check: str | None = Field(default=None, exclude_if=lambda check: check is None)
+    """The check that it is about, if it is about one."""
+    tag: str | None = Field(default=None, exclude_if=lambda tag: tag is None)
+    """The tag that it is about, if it is about one."""
 
 
 class Claim(Result):

@@ -3,6 +3,8 @@
 In a judge's quoted reason A is the baseline, or else the quote says who A is.
 """
 
+import pandas as pd
+
 from judge.analysis.tasks.details import reasons_by_task
 from judge.analysis.wording import percent, shorten, signed
 from judge.results.claim import Requirement
@@ -43,17 +45,33 @@ def failing_line(failing: FailingAnswer) -> str:
 def worst_task_lines(report: Report, unmet: Requirement) -> list[str]:
     """Return the tasks that count most against a requirement, as the text of a failed test."""
     lines = []
-    for result in report.comparisons:
+    results = [r for r in report.comparisons if unmet.arms in (None, (r.baseline, r.candidate))]
+    for result in results:
         lines.append(result.summary)
-        if reasons := quoted_reasons(report, result) if result.regressions else {}:
-            lines.append(legend(result.baseline, result.candidate))
-        for each in result.regressions[:_TASKS_LISTED]:
-            lines.append(f"  {task_line(each)} {reasons.get(each.task, '')}".rstrip())
-    for arm in dict.fromkeys(each.candidate for each in report.comparisons) or report.grades:
-        for check, graded in report.grades.get(arm, {}).items():
-            lines += [f"{arm} fails {check} on:"] * bool(graded.failing)
-            lines += [f"  {failing_line(each)}" for each in graded.failing[:_TASKS_LISTED]]
-    return lines
+        if unmet.check is None:
+            lines += _lost_task_lines(report, result, unmet.tag)
+    if unmet.check is None:
+        return lines
+    if unmet.name in ("max_check_regression", "no_regression"):
+        answers = [each.by_check[unmet.check].pass_to_fail for each in results]
+    else:
+        arms = dict.fromkeys(each.candidate for each in results) or report.grades
+        graded = (report.grades[arm][unmet.check] for arm in arms)
+        answers = [[*each.failing, *each.ungraded] for each in graded]
+    return lines + [f"  {failing_line(each)}" for own in answers for each in own[:_TASKS_LISTED]]
+
+
+def _lost_task_lines(report: Report, result: Comparison, tag: str | None) -> list[str]:
+    worst = result.regressions
+    if tag and report.has_details:
+        calls = _calls_of(report, result)
+        tags = dict(zip(calls["task"], calls["tags"], strict=True))
+        worst = [each for each in worst if tag in tags[each.task]]
+    if not worst:
+        return []
+    reasons = quoted_reasons(report, result)
+    lines = [f"  {task_line(each)} {reasons.get(each.task, '')}".rstrip() for each in worst]
+    return [legend(result.baseline, result.candidate)] * bool(reasons) + lines[:_TASKS_LISTED]
 
 
 def quoted_reasons(report: Report, result: Comparison) -> dict[str, str]:
@@ -72,8 +90,7 @@ def quoted_reasons(report: Report, result: Comparison) -> dict[str, str]:
 
 def reasons_on_lost_tasks(report: Report, result: Comparison, tasks: list[str]) -> dict[str, str]:
     """Return the judge's reason on each of these tasks, which the candidate lost, that has one."""
-    arms = [(each.baseline, each.candidate) for each in report.comparisons]
-    calls = report.details.calls[arms.index((result.baseline, result.candidate))]
+    calls = _calls_of(report, result)
     worst = calls[calls["task"].isin(tasks)]
     return {
         str(task): _quoted(reason, first, result, lead > 0)
@@ -81,6 +98,11 @@ def reasons_on_lost_tasks(report: Report, result: Comparison, tasks: list[str]) 
             worst, result.baseline, result.rule.metric
         ).itertuples()
     }
+
+
+def _calls_of(report: Report, result: Comparison) -> pd.DataFrame:
+    arms = [(each.baseline, each.candidate) for each in report.comparisons]
+    return report.details.calls[arms.index((result.baseline, result.candidate))]
 
 
 def _quoted(reason: str, first: object, result: Comparison, favours_candidate: bool = False) -> str:

@@ -86,6 +86,18 @@ def test_each_requirement_is_a_case_and_a_failure_has_the_worst_tasks(project, c
     assert outcomes() == outcomes("reports/out.xml")
 
 
+@pytest.mark.slow
+def test_a_case_about_one_arm_tag_or_check_lists_only_its_own_tasks(project, cli):
+    project.plant(old=[2] * 24, same=[2] * 24, new=[0, 1, *[3, 1] * 11])
+    claim = {"min_effect_by_tag": {"odd": -0.1}, "all_pass": ["some"]}
+    study = project.study(claim=claim, checks={"some": {"regex": "quality=[123]"}})
+    cli("run", study, "--junit", "out.xml", code=1)
+    listed = {name: re.findall(r"^  t(\d+)", each.text, re.M) for name, each in cases().items()}
+    assert listed["new against old: all_pass: some"] == ["0"]
+    assert [int(n) % 2 for n in listed["new against old: min_effect_by_tag: odd"]] == [1] * 5
+    assert outcomes()["same against old: all_pass: some"] == "passed"
+
+
 def test_a_pass_a_failure_and_no_gate_are_told_apart(cli):
     Path("grades.csv").write_text(
         "task,check,passed\n" + "".join(f"t{n},polite,{n > 0}\n" for n in range(30))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from judge.analysis.claims import on_grades
 from judge.analysis.claims.effects import against_by_labels, of_effects
-from judge.analysis.claims.on_grades import Outcome
+from judge.analysis.claims.on_grades import Outcome, requirement
 from judge.analysis.claims.worst_case import unanswered_share
 from judge.analysis.doubts.people import why_not_impartial
 from judge.analysis.observations.measures import AMOUNTS
@@ -33,20 +33,20 @@ def check_that_it_fits(claim: ClaimSpec, report: Report) -> None:
 
 def of_a_comparison(claim: ClaimSpec, result: Comparison, report: Report) -> Iterator[Requirement]:
     """Yield how a comparison stands to the claim, before any doubt is held against it."""
-    found: list[tuple[str, Outcome]] = []
+    found: list[Requirement] = []
     if result.has_verdicts:
         found += of_effects(claim, result)
         if found and (against := against_by_labels(claim, result)):
-            found.append(("labels", ("pending_evidence", against)))
-        found += _quality(claim, result, report)
+            found.append(requirement("labels", ("pending_evidence", against)))
+        found += (requirement(*each) for each in _quality(claim, result, report))
     if report.grades:
-        of_the_candidate = on_grades.of_an_arm(claim, report, result.candidate)
-        for each in (*of_the_candidate, *on_grades.of_differences(claim, result)):
-            found.append((each.name, (each.status, each.finding)))
-    for name, (status, finding) in found:
-        if result.verdict == "invalid" and status == "passed":
-            status, finding = "pending_evidence", f"{finding} But the run is invalid."
-        yield Requirement(name=name, status=status, finding=finding)
+        found += on_grades.of_an_arm(claim, report, result.candidate)
+        found += on_grades.of_differences(claim, result)
+    for each in found:
+        if result.verdict == "invalid" and each.status == "passed":
+            finding = f"{each.finding} But the run is invalid."
+            each = each.model_copy(update={"status": "pending_evidence", "finding": finding})
+        yield each
 
 
 def claim_of(found: list[Requirement]) -> Claim:
@@ -153,29 +153,27 @@ def _self_judging(result: Comparison) -> Outcome:
 
 def of_the_run(claim: ClaimSpec, report: Report, agree: Sequence[bool]) -> Iterator[Requirement]:
     """Yield how the whole run stands. `agree` says which independent reruns came out alike."""
-
-    def requirement(name: str, status: ClaimStatus, finding: str) -> Requirement:
-        return Requirement(name=name, status=status, finding=finding)
-
     registration = report.registration
     if report.run and not report.run.complete:
-        yield requirement("complete", "pending_evidence", "The run did not finish.")
+        yield requirement("complete", ("pending_evidence", "The run did not finish."))
     if registration and registration.exploratory:
         changed = ", ".join(registration.changed)
         finding = f"The run is exploratory. Changed since the study was frozen: {changed}."
-        yield requirement("frozen", "pending_evidence", finding)
+        yield requirement("frozen", ("pending_evidence", finding))
     elif claim.frozen and registration:
-        yield requirement("frozen", "passed", "The run follows the frozen protocol.")
+        yield requirement("frozen", ("passed", "The run follows the frozen protocol."))
     elif claim.frozen:
-        yield requirement("frozen", "pending_evidence", "The study was not frozen before this run.")
+        yield requirement(
+            "frozen", ("pending_evidence", "The study was not frozen before this run.")
+        )
     if claim.independent_runs:
         runs, differing = 1 + len(agree), agree.count(False)
         finding = f"{claim.independent_runs} independent runs must agree; "
         if differing:
             finding += f"{differing} of the other {len(agree)} came out differently."
-            yield requirement("independent_runs", "failed", finding)
+            yield requirement("independent_runs", ("failed", finding))
         elif runs < claim.independent_runs:
             finding += f"the runs that share no reply number {runs}. Run it with --fresh."
-            yield requirement("independent_runs", "pending_evidence", finding)
+            yield requirement("independent_runs", ("pending_evidence", finding))
         else:
-            yield requirement("independent_runs", "passed", f"{finding}all {runs} do.")
+            yield requirement("independent_runs", ("passed", f"{finding}all {runs} do."))

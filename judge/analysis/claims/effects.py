@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from judge.analysis.claims.on_grades import Outcome
+from judge.analysis.claims.on_grades import Outcome, requirement
 from judge.analysis.doubts.people import labels_disagree, labels_fall_short
 from judge.analysis.wording import percent, rate_range, signed
-from judge.results.claim import ClaimStatus
+from judge.results.claim import ClaimStatus, Requirement
 from judge.results.comparison import Comparison
 from judge.results.figures import Estimate
 from judge.stats.decision import DEFAULT_MARGIN_SHARE
@@ -15,31 +15,39 @@ _TOO_FEW_TASKS = " There are too few tasks to show it."
 _STOPPED_TOO_SOON = " The study stopped early; claim.min_tasks makes it go further."
 
 
-def of_effects(claim: ClaimSpec, result: Comparison) -> Iterator[tuple[str, Outcome]]:
-    """Yield the name and outcome of each effect that the claim asks of the judge's verdicts."""
+def of_effects(claim: ClaimSpec, result: Comparison) -> Iterator[Requirement]:
+    """Yield each effect that the claim asks of the judge's verdicts."""
     if result.verdict == "invalid":
-        yield "valid", ("pending_evidence", "The run is invalid, so it shows no effect.")
+        yield requirement(
+            "valid", ("pending_evidence", "The run is invalid, so it shows no effect.")
+        )
         return
     if claim.verdict == "not_worse":
-        yield "verdict", _not_worse(result, result.rule.margin)
+        yield requirement("verdict", _not_worse(result, result.rule.margin))
     elif claim.verdict:
         unmet: ClaimStatus = "pending_evidence" if result.verdict == "inconclusive" else "failed"
         status = "passed" if result.verdict == claim.verdict else unmet
-        yield "verdict", (status, f"The verdict must be {claim.verdict}; it is {result.verdict}.")
+        yield requirement(
+            "verdict", (status, f"The verdict must be {claim.verdict}; it is {result.verdict}.")
+        )
     if claim.fail_on:
-        yield "fail_on", _no_loss_shown(result)
+        yield requirement("fail_on", _no_loss_shown(result))
     if claim.min_effect is not None:
-        yield "min_effect", _reaches(result, result.effect, claim.min_effect, "The effect")
+        yield requirement(
+            "min_effect", _reaches(result, result.effect, claim.min_effect, "The effect")
+        )
     by_tag = {tag: getattr(part, result.rule.metric) for tag, part in result.by_tag.items()}
     for tag, least in claim.min_effect_by_tag.items():
         subject = f"On the tag '{tag}', the effect"
-        yield "min_effect_by_tag", _reaches(result, by_tag.get(tag), least, subject)
+        yield requirement(
+            "min_effect_by_tag", _reaches(result, by_tag.get(tag), least, subject), tag
+        )
     if claim.max_regression is not None:
-        yield "max_regression", _not_worse(result, claim.max_regression)
+        yield requirement("max_regression", _not_worse(result, claim.max_regression))
         for tag, effect in by_tag.items():
             outcome = _reaches(result, effect, -claim.max_regression, f"On '{tag}', the effect")
             if outcome[0] == "failed" and effect.p_holm < result.rule.alpha:
-                yield "max_regression", outcome
+                yield requirement("max_regression", outcome, tag)
 
 
 def needs_no_judge(claim: ClaimSpec, result: Comparison) -> bool:

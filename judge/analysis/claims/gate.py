@@ -109,7 +109,7 @@ def _requirements(
         doubts.append(marking)
     doubts = [d for d in doubts if d.status != "unknown" or (holds and needs_proof)]
     if marking in doubts:  # the rows could change the outcome, so nothing is refuted either
-        effects = {name for name, _ in of_effects(claim, result)}
+        effects = {each.name for each in of_effects(claim, result)}
         found = [_as_judged(each) if each.name in effects else each for each in found]
     doubts.sort(key=lambda each: (each.status == "unknown", each.gravity))
     return [*map(_as_requirement, doubts), *found]
@@ -156,12 +156,14 @@ def _status(claim: ClaimSpec, case: Comparison) -> ClaimStatus:
     lost = case.tags_that_show(-1) if claim.verdict != "worse" else []
     if not all(allows_the_loss_on(tag, claim, case) for tag in lost):
         return "failed"
-    return worst(status for _, (status, _) in of_effects(claim, case))
+    return worst(each.status for each in of_effects(claim, case))
 
 
 def _as_requirement(doubt: Doubt) -> Requirement:
     status: ClaimStatus = "failed" if doubt.code == TAG_LOSS.code else "pending_evidence"
-    return Requirement(name=doubt.code, status=status, finding=doubt.in_words, is_doubt=True)
+    return Requirement(
+        name=doubt.code, status=status, finding=doubt.in_words, is_doubt=True, tag=doubt.tag
+    )
 
 
 def _as_judged(requirement: Requirement) -> Requirement:
@@ -171,7 +173,8 @@ def _as_judged(requirement: Requirement) -> Requirement:
 
 def _named(found: Sequence[Requirement], result: Comparison) -> Iterator[Requirement]:
     about = f"{result.candidate} against {result.baseline}: "
-    return (each.model_copy(update={"finding": about + each.finding}) for each in found)
+    arms = {"arms": (result.baseline, result.candidate)}
+    return (each.model_copy(update={"finding": about + each.finding} | arms) for each in found)
 
 
 def _chosen(claim: ClaimSpec, report: Report) -> list[Comparison]:
@@ -182,7 +185,7 @@ def _conclusions(claim: ClaimSpec, report: Report) -> list[str]:
     """Return how each comparison stands to the claimed effects, or else its verdict."""
     conclusions: list[str] = []
     for result in _chosen(claim, report):
-        effects = {name for name, _ in of_effects(claim, result)}
+        effects = {each.name for each in of_effects(claim, result)}
         found = _requirements(claim, result, report)
         statuses = [each.status for each in found if each.name in effects or each.is_doubt]
         conclusions.append(worst(statuses) if effects else result.verdict)

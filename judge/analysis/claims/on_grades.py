@@ -14,6 +14,10 @@ from judge.study.claim import ClaimSpec
 Outcome = tuple[ClaimStatus, str]
 
 
+def requirement(name: str, outcome: Outcome, tag: str | None = None) -> Requirement:
+    return Requirement(name=name, status=outcome[0], finding=outcome[1], tag=tag)
+
+
 def of_an_arm(claim: ClaimSpec, report: Report, arm: str) -> Iterator[Requirement]:
     """Yield how an arm's pass rates stand to the claim."""
     results = report.grades[arm]
@@ -27,12 +31,12 @@ def of_an_arm(claim: ClaimSpec, report: Report, arm: str) -> Iterator[Requiremen
                 " The grader excused so many that an evasive system could pass. Ask what applies "
                 "to every answer, or say in claim.min_tasks how many it must apply to."
             )
-        wanted = f"The pass rate of {arm} on {check} must be at least {percent(least)}"
-        yield Requirement(name="min_pass_rate", status=status, finding=f"{wanted}; {finding}")
+        finding = f"The pass rate of {arm} on {check} must be at least {percent(least)}; {finding}"
+        yield Requirement(name="min_pass_rate", status=status, finding=finding, check=check)
     for check in claim.all_pass:
         status, finding = _all_pass(results[check])
         finding = f"Every answer of {arm} must pass {check}; {finding}"
-        yield Requirement(name="all_pass", status=status, finding=finding)
+        yield Requirement(name="all_pass", status=status, finding=finding, check=check)
     if claim.no_unmeasured_self_judging:
         if not (report.has_verdicts or report.judges):
             finding = "No model graded the answers."
@@ -59,11 +63,11 @@ def of_differences(claim: ClaimSpec, result: Comparison) -> Iterator[Requirement
     for check, margin in claim.max_check_regression.items():
         status, finding = _loses_at_most(result.by_check[check], margin)
         finding = f"On {check}, a loss above {percent(margin)} must be ruled out; {finding}"
-        yield Requirement(name="max_check_regression", status=status, finding=finding)
+        yield Requirement(name="max_check_regression", status=status, finding=finding, check=check)
     for check in claim.no_regression:
         status, finding = _loses_no_task(result.by_check[check])
         finding = f"On {check}, no task may go from pass to fail; {finding}"
-        yield Requirement(name="no_regression", status=status, finding=finding)
+        yield Requirement(name="no_regression", status=status, finding=finding, check=check)
     others = [check for check in result.by_check if check not in claim.checks]
     for check in others if claim.verdict != "worse" else ():
         if result.by_check[check].shows(-1, result.rule.alpha):
@@ -73,7 +77,7 @@ def of_differences(claim: ClaimSpec, result: Comparison) -> Iterator[Requirement
         else:
             continue
         finding = f"{loss} on the check {check}, and claim.max_check_regression allows none."
-        yield Requirement(name="max_check_regression", status=status, finding=finding)
+        yield Requirement(name="max_check_regression", status=status, finding=finding, check=check)
     if claim.fail_on and not result.has_verdicts:
         yield _what_could_be_missed(result)
 

@@ -52,7 +52,8 @@ def junit_of_error(suite: str, message: str) -> bytes:
 def _requirements(claim: Claim, result: BaseModel) -> Iterator[_Case]:
     seen: Counter[str] = Counter()
     for each in claim.requirements:
-        name = each.name
+        arms = each.arms and " against ".join(reversed(each.arms))
+        name = ": ".join(filter(None, [arms, each.name, each.check, each.tag]))
         seen[name] += 1
         name += f" ({seen[name]})" * (seen[name] > 1)  # GitLab shows only one case of a name
         if each.status == "passed":
