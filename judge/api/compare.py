@@ -30,9 +30,10 @@ def compare(
         baseline: The arm to beat. The path of a table of answers, another tool's log or a prompt; a
             model's name; the URL of an OpenAI-compatible service; a list of answers in the tasks'
             order; a mapping from task id to answer; a DataFrame; or a function, sync or async, from
-            the question to an answer. An answer is text, a dict or a `Response`.
-        candidate: The challenger, in any of the same forms. Leave it out where `baseline` is a log
-            that holds several systems, of which the first is then the baseline.
+            the question to an answer. An answer is text, a dict or a `Response`. `REV:PATH` is a
+            file as git has it, and `RUN#ARM` the answers that an earlier run stored.
+        candidate: The challenger, in any of the same forms. Leave it out where `model` lists
+            several, or `baseline` is a log that holds several systems. The first is the baseline.
 
     Returns:
         The report. `report.comparisons[0].decision` says what to do.
@@ -73,8 +74,8 @@ def pick(*arms: ArmSource, **options: Unpack[PickOptions]) -> Report:
     within `margin` of each other are judged no further.
 
     Args:
-        *arms: Two or more arms, each in any form that `compare` takes, or one log that holds
-            several systems.
+        *arms: Two or more arms, each in any form that `compare` takes, one log that holds
+            several systems, or one prompt with a list as `model`.
 
     Returns:
         The report. `report.best.arm` is the best arm, or None while `report.best.contenders`
@@ -92,7 +93,7 @@ async def pick_async(*arms: ArmSource, **options: Unpack[PickOptions]) -> Report
     """Do what `pick` does, with the same arguments, in the caller's event loop."""
     if not arms or (len(arms) == 1 and isinstance(arms[0], list | tuple | Mapping)):
         raise InputError("Give each arm as an argument of its own, as in pick(*arms, judge=...).")
-    if options["names"] is None:
+    if options["names"] is None and len(arms) > 1:
         options["names"] = names_for(arms)
     decision = {"goal": "best", "margin": options["margin"]}
     return await _judge_arms(arms, options["judge"], options, {"decision": decision})
@@ -108,6 +109,7 @@ async def _judge_arms(
     paths = ColumnPaths(options["columns"])
     builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths)
     builder.add_arms(arms, options["names"], options["authors"] or {})
+    builder.set_system(options["system"])
     builder.add_judges(judge)
     if options["checks"] is not None:
         builder.add_checks(options["checks"])

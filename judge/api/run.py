@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack
 
 from judge.analysis.observations.grades import grades_of_run
@@ -10,6 +11,7 @@ from judge.analysis.reports.grades import results_on
 from judge.options.option import with_options
 from judge.options.running import RunningOptions, RunStudyOptions, SynthesizeOptions
 from judge.readers.labels.files import LabelFiles
+from judge.readers.logs.runs import is_run
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import Inputs
 from judge.readers.study.study_files import locate
@@ -23,6 +25,7 @@ from judge.run.aborted import RunAborted
 from judge.run.answering import Answering
 from judge.run.connection import connected, with_caps
 from judge.run.loop import execute
+from judge.run.rejudging import inputs_from_run, with_judge, with_stored_answers
 from judge.run.reporting import report_on_run
 from judge.run.runner import RunOptions, find_task, open_run, prepare
 from judge.study.spec import Study
@@ -39,7 +42,8 @@ def run_study(study: AnyPath | Study, **options: Unpack[RunStudyOptions]) -> Rep
     """Run or resume a study, and write its report into the run folder.
 
     Args:
-        study: A study file, the folder that holds its `study.yaml`, or a `Study`.
+        study: A study file, the folder that holds its `study.yaml`, or a `Study`. With `judge`, it
+            may also be a run folder.
 
     Returns:
         The report. Its `folder` is the run folder.
@@ -58,12 +62,25 @@ async def run_study_async(study: AnyPath | Study, **options: Unpack[RunStudyOpti
 
 
 def _prepared(study: AnyPath | Study, options: RunStudyOptions) -> Inputs:
-    """Return a study's inputs, with the executor that the options choose."""
-    spec, folder, file = locate(study)
+    """Return a study's inputs, with the judge and the executor that the options choose."""
+    judge, out = options["judge"], options["out"]
+    run = None
+    if judge is not None and not isinstance(study, Study) and is_run(Path(study)):
+        run = RunFolder(Path(study))
+    spec, folder, file = (run.study, run.path, None) if run else locate(study)
+    if judge is not None:
+        spec = with_judge(spec, judge, options["judge_api_base"])
+    elif options["judge_api_base"]:
+        raise InputError("--judge-api-base needs --judge. A study's own judge has an `api_base`.")
     if options["executor"] or options["wait"]:
         chosen = {"kind": options["executor"] or spec.executor.kind, "wait": options["wait"]}
         spec = validated(Study, dict(spec) | {"executor": spec.executor.model_dump() | chosen})
-    return prepare(spec, folder, file)
+    if run:
+        return inputs_from_run(run, spec)
+    inputs = prepare(spec, folder, file)
+    if judge is None or options["fresh"]:
+        return inputs
+    return with_stored_answers(inputs, Path(out) if out else None)
 
 
 def run_to_assert(study: AnyPath | Study) -> Report:
@@ -88,6 +105,8 @@ def run_task(study: AnyPath | Study, task: str, **options: Unpack[RunStudyOption
         InputError: The study is wrong, or has no such task.
         RunAborted: A cap or a provider stopped the work.
     """
+    if options["judge"] is not None:
+        raise InputError("--judge is for a whole run. To try it on a --task, name it in the study.")
     inputs = with_caps(_prepared(study, options), options)
     only = find_task(inputs, task)
     with open_run(inputs, run_options(options, is_trial=True)) as run:

@@ -65,9 +65,6 @@ class _ArmOptions(TypedDict, total=False):
             cli_type=Path,
         ),
     ]
-    model: Annotated[
-        str | None, Option("The model that runs the prompts, or that wrote the answers.", "MODEL")
-    ]
     max_tokens: Annotated[int | None, Option("The most tokens in any model's reply.", "N")]
     columns: Columns
     api_base: Annotated[
@@ -81,6 +78,22 @@ JudgeApiBase = Annotated[str | None, Option("Your own server, for the judge only
 class PairwiseOptions(_ArmOptions, RunningOptions, total=False):
     """The options that `compare` and `pick` share."""
 
+    model: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "The model that runs the prompts, or that wrote the answers. With several, every "
+            "prompt is tried with each.",
+            "MODEL",
+            python_help="Several go in a list.",
+            cli_type=list[str],
+        ),
+    ]
+    system: Annotated[
+        "AnyPath | None",
+        Option(
+            "A file with the system prompt for every arm that asks a model.", "FILE", cli_type=str
+        ),
+    ]
     model_api_base: Annotated[str | None, Option("Your own server, for --model only.", "URL")]
     judge_api_base: JudgeApiBase
     rubric: Annotated[
@@ -162,6 +175,9 @@ class PickOptions(PairwiseOptions):
 
 
 class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
+    model: Annotated[
+        str | None, Option("The model that runs the prompt, or that wrote the answers.", "MODEL")
+    ]
     ask: Annotated[
         str | None,
         Option("A yes-or-no question on each answer, as the check `ask`. Yes passes.", "QUESTION"),
@@ -199,6 +215,17 @@ class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
 
 
 class RunStudyOptions(RunningOptions, total=False):
+    judge: Annotated[
+        str | Mapping[str, Any] | None,
+        Option(
+            "Another judge, for the answers that the run or the study's last run has stored. "
+            "The earlier verdicts are kept.",
+            "MODEL",
+            python_help="Give its name, or a mapping of its settings.",
+            cli_type=str,
+        ),
+    ]
+    judge_api_base: JudgeApiBase
     executor: Annotated[
         str | None,
         Option(

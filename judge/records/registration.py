@@ -16,6 +16,7 @@ _NOT_PROTOCOL = (
     "responses",
     "samples",
     "answer_details",
+    "stored_answers",
     "cut",
     "cut_off_answers",
     "copies",

@@ -17,6 +17,7 @@ from synthesis.arms.conversations import ConversationArm
 from synthesis.arms.kinds import Arm, FileArm, ModelArm, SystemArm, ask_program
 from synthesis.arms.services.service import Service
 from synthesis.arms.specs import ArmSpec
+from synthesis.core.errors import Halt
 from synthesis.core.models import ModelSpec, Role, is_alias
 from synthesis.core.outputs import DECLINE_MARK, DECLINED, Answer, Context
 from synthesis.core.prompts import Question, answer_prompt, column_name
@@ -45,9 +46,8 @@ class Answering:
         }
         self.contexts = Contexts(inputs, tasks, run, limits)
         self.focus(None)
-        self._arms = {
-            name: self._build_arm(name) for name in dict.fromkeys(j[1] for j in self.pending)
-        }
+        asked = dict.fromkeys(arm for _, arm, _ in self.pending if inputs.can_answer)
+        self._arms = {name: self._build_arm(name) for name in asked}
 
     def focus(self, needed: Collection[tuple[str, str, int]] | None) -> None:
         """Limit the work to these answers, by task, arm and sample. None means every answer."""
@@ -64,8 +64,10 @@ class Answering:
         """Return whether an answer is still to be asked for.
 
         A failure is tried again on resuming, unless the arm declined the task or is a file, which
-        would only fail in the same way.
+        would only fail in the same way. An answer that is judged again stays as it was stored.
         """
+        if (stored := self._inputs.stored) and (task.id, arm, sample) in stored.answers.latest:
+            return False
         record = self._run.answers.latest.get((task.id, arm, sample))
         if record and (record.failure == DECLINED or self._study.arms[arm].answers):
             return False
@@ -113,6 +115,12 @@ class Answering:
 
     async def write(self, client: Client, workers: Workers) -> None:
         """Make the pending notes, and then the answers."""
+        if self.pending and not self._inputs.can_answer:
+            raise Halt(
+                "This judge needs more answers than the first run had when it stopped early.",
+                "Give --judge with the study's file in the place of its run. That asks for the "
+                "missing answers, and reuses the others and these verdicts.",
+            )
         await self.write_notes(client, workers)
         await self.write_answers(client, workers)
 

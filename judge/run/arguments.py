@@ -24,9 +24,11 @@ from judge.run.arm_sources import (
     chat_service,
     is_address,
     is_model_name,
+    names_for_models,
     names_for_pair,
     run_and_arm,
     spellings_of,
+    takes_a_model,
 )
 from judge.study.spec import Study
 from synthesis.core.errors import InputError
@@ -35,6 +37,7 @@ from synthesis.core.prompts import variables
 from synthesis.llm.prices import provider_of
 
 ArmSource = AnyPath | Iterable[Any] | Callable[..., Any]
+Models = str | Sequence[str] | None
 JudgeSource = Any
 """A model's name or settings, a Judge, a function, or a list of these."""
 
@@ -48,12 +51,17 @@ class StudyBuilder:
     """Collects arms and judges, and keeps those that exist only in memory in `supplied`."""
 
     def __init__(
-        self, tasks: Any, model: str | None, max_tokens: int | None, paths: ColumnPaths
+        self, tasks: Any, model: Models, max_tokens: int | None, paths: ColumnPaths
     ) -> None:
         self.supplied: dict[str, Any] = {}
         """Tables, functions and judges, by the name that the study has for them."""
         self._tasks = None if tasks is None else self._named(tasks_table(tasks), "tasks")
-        self._model, self._max_tokens = model, max_tokens
+        self._models = list(model) if isinstance(model, list | tuple) else [model] * bool(model)
+        if not all(isinstance(each, str) for each in self._models):
+            raise InputError("model takes a model's name, or a list of names.")
+        self._model = self._models[0] if len(self._models) == 1 else None
+        self._max_tokens = max_tokens
+        self._system: str | None = None
         self._arms: dict[str, dict[str, Any]] = {}
         self._judges: list[dict[str, Any]] = []
         self._checks: dict[str, Any] = {}
@@ -69,18 +77,32 @@ class StudyBuilder:
     def add_arms(
         self, sources: Sequence[ArmSource], names: Sequence[str] | None, authors: Mapping[str, str]
     ) -> None:
-        """Add the arms, the baseline first. A log that holds several systems gives one for each."""
+        """Add the arms, the baseline first.
+
+        A prompt gives one for each model, and a log that holds several systems one for each.
+        """
+        is_named_by_model = names is None and len(sources) == 1
         names = names_for_pair(sources) if names is None else names
         if isinstance(names, str) or len({str(n).casefold() for n in names}) != len(sources):
             raise InputError(f"names takes {len(sources)} different names, the baseline's first.")
         for name, source in zip(names, sources, strict=True):
-            self._arms[name] = arm = self._arm(name, source)
+            if len(self._models) > 1 and takes_a_model(source):
+                for short, model in zip(names_for_models(self._models), self._models, strict=True):
+                    own = short if is_named_by_model else f"{name}/{short}"
+                    self._add_arm(own, self._arm(own, source, model))
+                continue
+            self._add_arm(name, arm := self._arm(name, source, self._model))
             if len(sources) > 1:
                 self._refuse_several_stored(arm)
+        if len(self._models) > 1 and len(self._arms) == len(sources):
+            raise InputError(
+                "Several --model need a prompt or a URL to be tried with. To say who wrote "
+                "a file's answers, use --author ARM=MODEL."
+            )
         self._arms = {
             system or name: arm | ({"system_name": system} if system else {})
             for name, arm in self._arms.items()
-            for system in self._systems_in(arm, is_alone=len(sources) == 1)
+            for system in self._systems_in(arm, is_alone=len(self._arms) == 1)
         }
         written_elsewhere = [name for name, arm in self._arms.items() if "model" not in arm]
         if unknown := set(authors) - set(written_elsewhere):
@@ -91,10 +113,27 @@ class StudyBuilder:
             author = authors.get(name) or arm.get("author") or self._author_of(arm)
             arm["author"] = author and author.split(",")
 
+    def _add_arm(self, name: str, arm: dict[str, Any]) -> None:
+        if self._arms.setdefault(name, arm) is not arm:
+            raise InputError(f"Two arms would be named '{name}'. Rename one's file.")
+
+    def set_system(self, file: AnyPath | None) -> None:
+        """Give each arm that asks a model this file's text as its system prompt."""
+        if file is None:
+            return
+        for name, arm in self._arms.items():
+            if "url" in arm or "callable" in arm:
+                raise InputError(f"--system cannot reach {name}, which is your own system.")
+        if not any("model" in arm for arm in self._arms.values()):
+            raise InputError("--system has no use: every arm's answers are already written.")
+        if not (text := read_template(self.files.file(str(file)))):
+            raise InputError(f"--system names {file}, which is empty.")
+        self._system = text
+
     def add_graded_arm(self, source: ArmSource, name: str | None) -> None:
         """Add the one arm of a study that only grades. In a log, `name` chooses a system."""
         label = name or spellings_of(source, "system")[0]
-        self._arms[label] = arm = self._arm(label, source)
+        self._arms[label] = arm = self._arm(label, source, self._model)
         log = self._log_of(arm) if name else None
         if log and len(log.systems) > 1:
             arm.setdefault("system_name", name)
@@ -200,11 +239,11 @@ class StudyBuilder:
         )
         return self._with_system_prompts(study)
 
-    def _arm(self, name: str, source: ArmSource) -> dict[str, Any]:
+    def _arm(self, name: str, source: ArmSource, model: str | None) -> dict[str, Any]:
         if callable(source):
             return {"callable": self._supply(name, source)}
         if is_address(source):
-            return chat_service(str(source), self._model, self._max_tokens)
+            return chat_service(str(source), model, self._max_tokens)
         if is_model_name(source):
             return {"model": {"name": source, "max_tokens": self._max_tokens}}
         if stored := run_and_arm(source):
@@ -214,7 +253,7 @@ class StudyBuilder:
         table: Table
         if isinstance(source, str | PathLike):
             if (table := self.files.file(str(source))).suffix.lower() not in ANSWER_SUFFIXES:
-                return self._prompt_arm(table)
+                return self._prompt_arm(table, model)
         elif self._tasks:
             tasks = self.files.tasks(self._tasks, columns=self._task_columns)
             table = answers_table(source, name, tasks, self._paths)
@@ -257,7 +296,7 @@ class StudyBuilder:
         self.files.baseline_from_rows = log.has_systems_in_row_order
         return list(log.systems)
 
-    def _prompt_arm(self, path: Path) -> dict[str, Any]:
+    def _prompt_arm(self, path: Path, model: str | None) -> dict[str, Any]:
         """Return the arm for a prompt file, which is a system prompt if it has no variable."""
         if not path.exists() and _FUNCTION.fullmatch(str(path)):
             raise InputError(
@@ -266,12 +305,12 @@ class StudyBuilder:
             )
         if path.is_dir() or (not path.exists() and "#" in path.name):
             raise InputError(f"{path} is neither a file nor a run's folder.")
-        if not self._model:
+        if not model:
             raise InputError(
                 f"{path} is not a file of answers, so it is taken for a prompt. "
                 "A prompt needs --model, to answer with, and --tasks."
             )
-        arm = {"model": {"name": self._model, "max_tokens": self._max_tokens}}
+        arm = {"model": {"name": model, "max_tokens": self._max_tokens}}
         text = read_template(path)
         return {**arm, "prompt" if variables(text) else "system": text}
 
@@ -285,6 +324,14 @@ class StudyBuilder:
             )
             if tasks and not any(sends_question(arm, task) for task in tasks):
                 arms[name] = arm.model_copy(update={"system": arm.prompt, "prompt": None})
+            if self._system and arms[name].system:
+                raise InputError(
+                    f"{name} would have two system prompts: --system, and its own file, which "
+                    "does not show the question. Add {{ question }} to that file to send it as the "
+                    "user's message, or have it {% include %} the shared text."
+                )
+            if self._system and arm.model:
+                arms[name] = arm.model_copy(update={"system": self._system})
         return study.model_copy(update={"arms": arms})
 
     def _table_with_questions(self) -> str:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from judge.readers.logs.runs import is_run
 from judge.readers.study.revisions import ANSWER_SUFFIXES, is_in_git, split
+from synthesis.core.errors import InputError
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec
 from synthesis.core.prompts import PROMPT_SUFFIXES
 from synthesis.llm.prices import listing
@@ -56,6 +57,15 @@ def _is_an_answer_file(path: Path) -> bool:
     return path.suffix.lower() in ANSWER_SUFFIXES and path.is_file()
 
 
+def takes_a_model(source: object) -> bool:
+    """Return whether an arm is asked with --model: a prompt, or a service that names no model."""
+    if is_address(source):
+        return not urlsplit(str(source)).fragment
+    if not isinstance(source, str | PathLike) or is_model_name(source) or run_and_arm(source):
+        return False
+    return Path(source).suffix.lower() not in ANSWER_SUFFIXES
+
+
 def chat_service(address: str, model: str | None, max_tokens: int | None) -> dict[str, Any]:
     """Return the arm for an OpenAI-compatible service. A `#name` after its address is its model.
 
@@ -84,6 +94,13 @@ def names_for(sources: Sequence[object]) -> list[str]:
     spellings = [spellings_of(source, f"arm-{number}") for number, source in enumerate(sources, 1)]
     numbered = [f"{shortest}-{number}" for number, (shortest, *_) in enumerate(spellings, 1)]
     return _shortest_distinct(spellings) or numbered
+
+
+def names_for_models(models: Sequence[str]) -> list[str]:
+    """Return the shortest names that tell models apart. Raises InputError if none do."""
+    if not (names := _shortest_distinct([model.rpartition("/")[2], model] for model in models)):
+        raise InputError("Give each --model once.")
+    return names
 
 
 def _shortest_distinct(spellings: Iterable[list[str]]) -> list[str] | None:

@@ -60,7 +60,7 @@ def caps_for(
 
 def with_caps(inputs: Inputs, options: Mapping[str, Any]) -> Inputs:
     """Return the inputs with the caps among these options, once it is clear that they can hold."""
-    caps_for(options, inputs.study.every_model(), inputs.study.limits)
+    caps_for(options, inputs.models, inputs.study.limits)
     return replace(inputs, caps={name: options.get(name) for name in ("max_cost", "max_calls")})
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from judge.assessors.prompts import fixed_text, instructions
+from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import Inputs
 from judge.readers.tables.answers import AnswerFile
 from judge.readers.tables.copies import note_on_copies
@@ -32,6 +33,9 @@ _OPERATIONAL = {"api_key_env", "price", "answers", "ledger"}
 # Stored hashes must stay valid. They hold this one value of blind.max_chars as a part of its own,
 # `cut`, and any other value in the part `blind`.
 _CUT_HASHED_APART = 12_000
+JUDGE_PARTS = {"judge", "judge_prompt", "judge_kinds", "judge_templates", "models", "decision"}
+"""The parts of the hashes that another judge can change."""
+_FROM_THE_FILES = ("authors", "one_sided", "stray_answers", "notes", "evidence", "ledgers")
 
 
 def describe(inputs: Inputs, salt: str, audited_rubrics: list[Rubric] | None) -> Manifest:
@@ -41,7 +45,7 @@ def describe(inputs: Inputs, salt: str, audited_rubrics: list[Rubric] | None) ->
         hashes["audit"] = digest([_chosen(rubric, "show") for rubric in audited_rubrics])
     if registration := registration_of(inputs.file, hashes, (study.repeats, study.repeated_tasks)):
         hashes["registration"] = digest(registration)
-    return Manifest(
+    manifest = Manifest(
         study=study.model_dump(mode="json", exclude_none=True),
         rubric=inputs.rubric.model_dump(mode="json"),
         hashes=hashes,
@@ -60,6 +64,25 @@ def describe(inputs: Inputs, salt: str, audited_rubrics: list[Rubric] | None) ->
         platform=f"Python {platform.python_version()}, {platform.system()} {platform.machine()}",
         checkout=_checkout_of(inputs.folder),
     )
+    return _on_stored_answers(manifest, inputs, inputs.stored) if inputs.stored else manifest
+
+
+def _on_stored_answers(manifest: Manifest, inputs: Inputs, run: RunFolder) -> Manifest:
+    """Return the manifest of a run that gives another run's answers to a new judge."""
+    answers = [(key, each.content, each.failure) for key, each in run.answers.latest.items()]
+    own = {"stored_answers": digest(repr(sorted(answers, key=lambda each: each[0])))}
+    # The commit that counts is the one at which the answers were made.
+    kept: dict[str, Any] = {"checkout": run.manifest.checkout, "commits": run.manifest.commits}
+    if inputs.can_answer:
+        return manifest.model_copy(update=kept | {"hashes": manifest.hashes | own})
+    # What the study's files held is known only to the first run.
+    kept |= {name: getattr(run.manifest, name) for name in _FROM_THE_FILES}
+    own |= {part: value for part, value in manifest.hashes.items() if part in JUDGE_PARTS}
+    theirs = {part: value for part, value in run.manifest.hashes.items() if part not in JUDGE_PARTS}
+    if frozen := run.manifest.registration:
+        changed = list(dict.fromkeys([*frozen.changed, "judge"]))
+        kept["registration"] = frozen.model_copy(update={"exploratory": True, "changed": changed})
+    return manifest.model_copy(update=kept | {"hashes": theirs | own})
 
 
 def _checkout_of(folder: Path) -> Checkout:

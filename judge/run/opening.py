@@ -5,7 +5,7 @@ import re
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -29,22 +29,20 @@ from judge.records.folder import (
     runs_in,
     write_evidence,
 )
-from judge.records.journal import locked, write_whole
+from judge.records.journal import Journal, locked, write_whole
 from judge.records.manifest import Manifest
 from judge.run.schedulers import counted_jobs
 from judge.run.study_file import STUDY_FILE, move_study_file
 from judge.stats.decision import MAX_LOST_SHARE
-from judge.study.spec import Study
 from synthesis.core.errors import InputError
-from synthesis.core.outputs import DECLINED
+from synthesis.core.outputs import DECLINED, Outcome
 from synthesis.core.secrets import has_marks, may_need_redaction, redacted
+from synthesis.core.thinking import split_thinking
 
 _SAME_QUESTION = ("prompts", "models", "judge_kinds", "rubric", "judge_prompt")
 # Why a run is followed by a new one, in the words of the new run's report.
 _REFUSED = "whose judge refused its prompt. The judge is asked again, in other words"
-_REGRADED = (
-    "whose checks had other rules. Its records are kept, and are graded by today's rules"
-)
+_REGRADED = "whose checks had other rules. Its records are kept, and are graded by today's rules"
 _RETIRED = "which was made under other rules. Each reply that today's rules allow is reused"
 
 
@@ -79,7 +77,7 @@ def choose_folder(
 
 def _is_outdated(path: Path, inputs: Inputs, manifest: Manifest, is_trial: bool) -> bool:
     """Return whether running the study now could give another result than this folder holds."""
-    is_changeable = inputs.study.has_changeable_arms
+    is_changeable = inputs.may_answer_differently
     has_other_rules = _has_other_rules(read_manifest(path), manifest)
     if not (is_changeable or inputs.arms_to_ask_afresh or has_other_rules):
         return False
@@ -90,7 +88,7 @@ def _is_outdated(path: Path, inputs: Inputs, manifest: Manifest, is_trial: bool)
 
 def _has_old_answers(run: RunFolder, inputs: Inputs, is_trial: bool) -> bool:
     """Return whether a system that may have changed since it answered is to be asked again."""
-    has_answered = inputs.study.has_changeable_arms and bool(run.answers.records)
+    has_answered = inputs.may_answer_differently and bool(run.answers.records)
     is_over = has_answered and (is_trial or run.ends_with_a_trial or _is_finished(run))
     return is_over or _is_a_past_gate(run, inputs, is_trial)
 
@@ -166,7 +164,7 @@ def open_for_writing(
     A system that may have changed unseen is asked again, unless an unfinished run is resumed.
     A trial of one task neither resumes a run nor starts one.
     """
-    _refuse_marks(inputs.study)
+    _refuse_marks(inputs)
     is_ours = (path / MANIFEST).exists() or (path / ".lock").exists()
     names = (TASKS, EVIDENCE, GRADES, CODE_GRADES, *RECORDS, *RESULTS)
     if not is_ours and (taken := [name for name in names if (path / name).exists()]):
@@ -197,11 +195,12 @@ def open_for_writing(
         yield run
 
 
-def _refuse_marks(study: Study) -> None:
+def _refuse_marks(inputs: Inputs) -> None:
     """Raise InputError for a study that was read back from a run which replaced its secrets."""
-    blocks = {f"The arm '{name}'": arm for name, arm in study.arms.items()}
+    study = inputs.study
+    blocks = {f"The arm '{name}'": arm for name, arm in study.arms.items() if inputs.can_answer}
     checks = {f"The check '{n}'": c for n, c in study.checks.items() if c.is_built_in_code}
-    addresses = {f"The address of {model.name}": model.api_base for model in study.every_model()}
+    addresses = {f"The address of {model.name}": model.api_base for model in inputs.models}
     for name, settings in (blocks | checks | addresses).items():
         if has_marks(settings):
             raise InputError(
@@ -228,11 +227,41 @@ def _create(path: Path, manifest: Manifest, inputs: Inputs, is_trial: bool) -> N
         previous = RunFolder(path / manifest.follows)
         if not _has_old_answers(previous, inputs, is_trial):
             manifest = _take_over(previous, path, manifest, is_trial)
+    if inputs.stored:
+        manifest = _with_stored_answers(inputs.stored, path, manifest)
     lines = (task.model_dump_json(exclude_defaults=True) + "\n" for task in inputs.planned)
     write_whole(path / TASKS, "".join(lines))
     if inputs.corpus.records:
         write_evidence(path / EVIDENCE, inputs.corpus.records)
     write_whole(path / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+
+
+def _with_stored_answers(source: RunFolder, path: Path, manifest: Manifest) -> Manifest:
+    """Copy all that a run holds apart from its judge's work, and return the manifest."""
+    answers = [answer.as_reused() for answer in source.answers.latest.values()]
+    for answer in answers if "thinking" in source.manifest.possible_damage else ():
+        if answer.answer:
+            answer.thinking, text = split_thinking(answer.answer)
+            answer.answer = text.strip()
+    by_code = {name for name, check in source.study.checks.items() if check.callable}
+    copies: dict[str, Iterable[Outcome]] = {
+        "notes.jsonl": source.notes.latest.values(),
+        "answers.jsonl": answers,
+        "verifications.jsonl": source.verifications.latest.values(),
+        GRADES: (grade for grade in source.grades.latest.values() if grade.check in by_code),
+    }
+    for name, records in copies.items():
+        (path / name).unlink(missing_ok=True)  # what a kill left of an earlier copy
+        if reused := [record.as_reused() for record in records]:
+            Journal(path / name, Outcome).extend(reused)
+    if source.code_grades and not source.has_outdated_grades:
+        lines = (each.model_dump_json(exclude_defaults=True) + "\n" for each in source.code_grades)
+        write_whole(path / CODE_GRADES, lines)
+    where = Path(os.path.relpath(source.path.resolve(), path.resolve())).as_posix()
+    where = manifest.replaces or where if where == "." else where
+    judges = ", ".join(source.study.judge.by_label()) or "no judge"
+    note = f"The answers are those of the run in {where}, which keeps the work of {judges}."
+    return manifest.model_copy(update={"notes": [*manifest.notes, note]})
 
 
 def _take_over(previous: RunFolder, path: Path, manifest: Manifest, is_trial: bool) -> Manifest:

@@ -65,6 +65,8 @@ def open_run(inputs: Inputs, options: RunOptions) -> Iterator[RunFolder]:
         path = Path(options.out)
     else:
         parent = options.runs_beside or inputs.folder
+        if inputs.stored and not inputs.can_answer:
+            parent = inputs.stored.path
         path, previous = choose_folder(parent, inputs, manifest, options.is_trial)
         manifest.follows = Path(os.path.relpath(previous, path)).as_posix() if previous else None
     manifest.has_study_file, study_file = options.writes_study_file, path / STUDY_FILE

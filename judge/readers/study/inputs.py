@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from judge.readers.run_folder import RunFolder
 from judge.readers.study.arm_files import StudyFiles, as_conversations
 from judge.readers.study.check_files import check_columns, resolve_checks
 from judge.readers.study.corpus import check_gold, load_corpus, names_in
@@ -30,7 +31,7 @@ from synthesis.arms.specs import ArmSpec
 from synthesis.context.entities import check_listed
 from synthesis.context.evidence.record import Corpus
 from synthesis.core.errors import InputError
-from synthesis.core.models import can_move
+from synthesis.core.models import ModelSpec, can_move
 from synthesis.core.prompts import column_name
 from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor
@@ -67,18 +68,31 @@ class Inputs:
     """Whether the first arm is the baseline only by the order of a log's rows."""
     is_asserted: bool = False
     """Whether a test will hold the result to a claim that the study does not declare."""
+    commits: dict[str, str] = field(default_factory=dict)
+    """By each `REV:PATH` that was read, the commit that it was read from."""
+    caps: Mapping[str, float | None] = field(default_factory=dict)
+    """The options `max_cost` and `max_calls`. They hold for one command, and are not stored."""
+    stored: RunFolder | None = None
+    """The run whose answers are to be judged again."""
+    can_answer: bool = True
+    """False where the study is known only from that run, so that no arm can be asked."""
 
     @cached_property
     def arms_to_ask_afresh(self) -> set[str]:
         """The arms whose answers a gate may not take from another run, as their names can move."""
         models = {name: arm.model for name, arm in self.study.arms.items() if arm.model}
-        is_gated = self.study.claim or self.is_asserted
+        is_gated = (self.study.claim or self.is_asserted) and not self.stored
         return {name for name, model in models.items() if is_gated and can_move(model.name)}
 
-    commits: dict[str, str] = field(default_factory=dict)
-    """By each `REV:PATH` that was read, the commit that it was read from."""
-    caps: Mapping[str, float | None] = field(default_factory=dict)
-    """The options `max_cost` and `max_calls`. They hold for one command, and are not stored."""
+    @property
+    def may_answer_differently(self) -> bool:
+        """Whether a new run could get other answers with nothing in the study to show it."""
+        return self.study.has_changeable_arms and not self.stored
+
+    @property
+    def models(self) -> list[ModelSpec]:
+        """The models that may be asked."""
+        return self.study.every_model() if self.can_answer else self.study.judge.model_specs
 
     @cached_property
     def file_answers(self) -> dict[str, dict[str, str]]:
@@ -171,7 +185,7 @@ def load_protocol(
         arm.callable for arm in study.arms.values() if arm.callable in supplied and arm.callable
     ]
     code = {target: load_code(target, folder, supplied) for target in targets}
-    return Inputs(_with_a_metric(study), folder, tasks, rubric, corpus, {}, {}, code=code)
+    return Inputs(with_a_metric(study), folder, tasks, rubric, corpus, {}, {}, code=code)
 
 
 def load_code(target: str, folder: Path, supplied: Supplied = _NOTHING) -> UserObject:
@@ -183,7 +197,7 @@ def load_code(target: str, folder: Path, supplied: Supplied = _NOTHING) -> UserO
         raise InputError(f"{target} cannot be built: {type(error).__name__}: {error}") from None
 
 
-def _with_a_metric(study: Study) -> Study:
+def with_a_metric(study: Study) -> Study:
     """Make the win rate the metric, where the study names none and a judge gives no scores."""
     has_scores = all(entry.gives_scores for entry in study.judge.models)
     if has_scores or "metric" in study.decision.model_fields_set:
