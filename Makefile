@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Without bytecode, each run of the tests, and each process that they start, compiles the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo quick test test-ollama lint docs constraints
+.PHONY: install demo quick test test-ollama lint lint-action docs constraints
 
 install: .venv/installed
 
@@ -37,6 +37,12 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-action: install .actionlint/bin/actionlint
+	PATH="$(CURDIR)/.actionlint/bin:$$PATH" $(BIN)/pytest tests/action/test_action_lint.py
+
+.actionlint/bin/actionlint:
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.actionlint" --override-channels -c conda-forge actionlint shellcheck
 
 # Pins what is installed now. Upgrade packages in .venv first.
 constraints:

@@ -75,8 +75,8 @@ def test_the_services_guide_runs(cli, monkeypatch):
 
 def test_the_guides_gates_do_not_pass_on_two_tasks(cli, assert_not_worse):
     found = blocks("ab-tests.md")
-    job = re.search(r"judge (compare .*\n.*)", found["yaml"])[1]
-    cli(*shlex.split(job), code=1)
+    first = shlex.split(found["sh"].splitlines()[0])[1:]
+    cli(*first, "--require", "not-worse", "--out", "ab", code=1)
     assert "Claim: pending_evidence" in Path("ab/report.md").read_text()
     exec(found["python"], names := {})
     with pytest.raises(AssertionError, match="pending_evidence"):
