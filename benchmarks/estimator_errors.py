@@ -11,7 +11,12 @@ from numpy.typing import NDArray
 from scipy.special import expit, ndtr
 
 from judge.stats.labels import corrected_win_rate, krippendorffs_alpha
-from judge.stats.length import extrapolates, length_controlled_win_rate, lengths_overlap
+from judge.stats.length import (
+    extrapolates,
+    fitted_win_rate,
+    length_controlled_win_rate,
+    lengths_overlap,
+)
 from judge.stats.ratings import ELO_CENTRE, ELO_PER_LOGIT, bradley_terry
 from judge.stats.self_preference import self_preference
 
@@ -49,6 +54,55 @@ def length_control(tasks: int, lead: float, studies: int) -> tuple[float, float]
             fits.append(length_controlled_win_rate(wins, ratios, units))
     covered = np.mean([not fit.excludes(truth) for fit in fits])
     return float(covered), float(np.mean([fit.estimate for fit in fits]) - truth)
+
+
+def spread_out(random: np.random.Generator, tasks: int) -> Floats:
+    return random.normal(0.1, 0.4, tasks)
+
+
+def a_few_short(random: np.random.Generator, tasks: int) -> Floats:
+    return random.normal(np.where(random.random(tasks) < 0.1, -0.7, 0.08), 0.03)
+
+
+def mostly_long(random: np.random.Generator, tasks: int) -> Floats:
+    return random.normal(np.where(random.random(tasks) < 0.7, 0.7, -0.08), 0.08)
+
+
+def ties_unless_unequal(random: np.random.Generator, ratios: Floats) -> Floats:
+    return np.where(np.abs(ratios) < 0.2, 0.5, ratios > 0)
+
+
+def ties_unless_short(random: np.random.Generator, ratios: Floats) -> Floats:
+    return np.where(ratios < -0.4, 0.0, 0.5)
+
+
+def guesses_unless_short(random: np.random.Generator, ratios: Floats) -> Floats:
+    return ((ratios >= -0.4) & (random.random(len(ratios)) < 0.5)).astype(float)
+
+
+def sees_a_lead(random: np.random.Generator, ratios: Floats) -> Floats:
+    """The only one of these judges for which the win rate at equal length is not 50%, but 62%."""
+    return (random.random(len(ratios)) < expit(0.5 + 1.5 * ratios)).astype(float)
+
+
+Lengths = Callable[[np.random.Generator, int], Floats]
+Taste = Callable[[np.random.Generator, Floats], Floats]
+LENGTHS: list[Lengths] = [spread_out, a_few_short, mostly_long]
+TASTES: list[Taste] = [ties_unless_unequal, ties_unless_short, guesses_unless_short, sees_a_lead]
+
+
+def differences_called(lengths: Lengths, taste: Taste, tasks: int, studies: int) -> Floats:
+    """How often the interval at equal length excludes 50%, and its mean width.
+
+    The first row is for the reported figure, and the second for the fit to all the pairs alone.
+    """
+    random, units, found = np.random.default_rng(tasks), np.arange(tasks), []
+    while len(found) < studies:
+        if has_length_control(ratios := lengths(random, tasks)):
+            wins = taste(random, ratios)
+            both = (f(wins, ratios, units) for f in (length_controlled_win_rate, fitted_win_rate))
+            found.append([(each.excludes(0.5), each.high - each.low) for each in both])
+    return np.asarray(np.mean(found, axis=0))
 
 
 def labels_with_a_judge(accuracy: float, favour: float, studies: int) -> tuple[float, float]:
@@ -151,6 +205,12 @@ if __name__ == "__main__":
             print(f"length, {tasks} tasks, lead {lead}: covers {covered:.1%}, error {error:+.3f}")
         for shape in ((0.3, 0.5, 0), (0.5, 1, 0), (0, 0.5, 0.2), (0, 0.5, 0.5)):
             print(f"length, {tasks} tasks, {shape}: withheld {withheld(tasks, *shape, 1000):.1%}")
+    for lengths, taste, tasks in product(LENGTHS, TASTES, (60, 200, 1000)):
+        (called, width), (by_fit, fit_width) = differences_called(lengths, taste, tasks, 500)
+        print(
+            f"length, {lengths.__name__}, {taste.__name__}, {tasks} tasks: calls {called:.1%}, "
+            f"{width=:.3f}; the fit alone calls {by_fit:.1%}, {fit_width=:.3f}"
+        )
     for accuracy, favour in ((0.95, 0.0), (0.9, 0.3), (0.5, 0.0)):
         covered, width = labels_with_a_judge(accuracy, favour, 2000)
         print(f"labels, accuracy {accuracy}, favour {favour}: covers {covered:.1%}, {width=:.2f}")

@@ -1,6 +1,6 @@
 """Measures the coverage of pass-rate intervals, and the time that a million code checks take.
 
-Usage: python benchmarks/pass_rates.py coverage | speed [ANSWERS [CHECKS]]
+Usage: python benchmarks/pass_rates.py coverage | corrected | speed [ANSWERS [CHECKS]]
        python benchmarks/pass_rates.py labels | rules FOLDER_OF_NQ301
 """
 
@@ -18,6 +18,7 @@ from scipy.stats import binom
 
 from judge.assessors.checks.code import CodeGrader
 from judge.readers.tables.tasks import read_tasks
+from judge.stats.labels import corrected_win_rate
 from judge.stats.pass_rates import corrected_pass_rate, pass_rate
 from judge.study.checks import CheckSpec
 from synthesis.core.response import Response
@@ -41,6 +42,25 @@ def clustered_coverage(tasks: int, rate: float, correlation: float, draws: int) 
     chances = random.beta(rate * weight, (1 - rate) * weight, (draws, tasks))
     shares = random.binomial(5, chances) / 5
     return float(np.mean([not pass_rate(each).excludes(rate) for each in shares]))
+
+
+def corrected_coverage(
+    labelled: int, tasks: int, rate: float, passes_bad: float, fails_good: float, draws: int
+) -> tuple[float, float, float]:
+    """Return the corrected rate's coverage, how often it lies wholly too high, and its mean width.
+
+    `passes_bad` and `fails_good` are the shares of all answers on which the grader errs each way.
+    """
+    random, found = np.random.default_rng(labelled), []
+    for _ in range(draws):
+        luck = random.random(tasks)
+        truth = (luck < rate).astype(float)
+        graded = ((fails_good <= luck) & (luck < rate + passes_bad)).astype(float)
+        both = corrected_win_rate(truth[:labelled], graded[:labelled], graded[labelled:])
+        found.append(corrected_pass_rate(truth[:labelled], both))
+    low, high = np.array([(each.low, each.high) for each in found]).T
+    covered = np.mean((low <= rate) & (rate <= high))
+    return float(covered), float(np.mean(low > rate)), float(np.mean(high - low))
 
 
 def graded_nq301(folder: Path, system: str, **check: str) -> tuple[np.ndarray, np.ndarray]:
@@ -77,7 +97,8 @@ def corrected_on_nq301(folder: Path, system: str, draws: int = 200) -> tuple[flo
     for seed in range(draws):
         is_drawn = np.random.default_rng(seed).permutation(len(graded)) < len(graded) // 3
         has = is_drawn & ~np.isnan(human)
-        interval = corrected_pass_rate(human[has], graded[has], graded[~has])
+        both = corrected_win_rate(human[has], graded[has], graded[~has])
+        interval = corrected_pass_rate(human[has], both)
         held += not interval.excludes(float(np.nanmean(human)))
     return float(graded.mean()), float(np.nanmean(human)), held / draws
 
@@ -109,6 +130,13 @@ if __name__ == "__main__":
                 one = exact_coverage(size, np.linspace(0.5, 0.99, 50)).min()
                 five = min(clustered_coverage(size, r, c, 1000) for r in RATES for c in (0.1, 0.6))
                 print(f"{size} tasks: at least {one:.3f} with one answer, {five:.3f} with five")
+        case ["corrected"]:
+            for size, rate, wrong in product((20, 50, 100), (0.7, 0.85), (0.04, 0.08, 0.12)):
+                for errors in ((wrong, 0), (0, wrong), (wrong / 2, wrong / 2)):
+                    held, over, width = corrected_coverage(size, 2000, rate, *errors, 1000)
+                    print(
+                        f"{size} labels, {rate=}, {errors=}: {held=:.3f} {over=:.3f} {width=:.3f}"
+                    )
         case ["labels", data]:
             for name in SYSTEMS:
                 exact, people, coverage = corrected_on_nq301(Path(data), name)

@@ -98,6 +98,9 @@ class Manifest(BaseModel):
     """The rule by which it stopped early, on which the validity of its intervals rests."""
     decided_by_size: bool = Field(False, exclude=True)
     """Whether its metric gives the direction of a verdict, in place of the pairs won."""
+    has_narrow_corrections: bool = Field(False, exclude=True)
+    """Whether its corrections for labels and for length take the narrower intervals that it was
+    reported with, which do not allow for a judge's rare errors or for a fit of the wrong shape."""
     possible_damage: list[DamageKind] = Field([], exclude=True)
     """The kinds of damage that the run did not prevent, so that its report must look for them."""
     unrecorded: list[str] = Field([], exclude=True)

@@ -38,6 +38,7 @@ def manifest_of_today(stored: dict[str, Any]) -> dict[str, Any]:
         "scrub_names": methods.get("scrub_names", "everywhere"),
         "stopping": methods.get("stopping", "confidence_sequence"),
         "decided_by_size": True,
+        "has_narrow_corrections": True,
         "possible_damage": [kind for name, kind in _DAMAGE_PREVENTED_BY.items() if name in lacked],
         "unrecorded": [] if methods else ["cut", "answer_details", "repeats"],
     }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 from judge.stats.intervals import RATE, Floats, Interval, mean_interval, t_interval
 from judge.stats.position import Codes, per_call_mean
@@ -61,15 +62,23 @@ class Corrected:
 
 
 def corrected_win_rate(
-    labels: Floats, judged: Floats, judged_unlabelled: Floats, alpha: float = 0.05
+    labels: Floats,
+    judged: Floats,
+    judged_unlabelled: Floats,
+    alpha: float = 0.05,
+    *,
+    allows_for_rare_errors: bool = True,
 ) -> Corrected:
     """Estimate the win rate from a few labels and many verdicts, however biased the judge is.
 
     This is PPI++ (Angelopoulos, Duchi and Zrnic, 2023), and `tuning` is its lambda.
 
     `labels` and `judged` are for the same units, a random sample of all. The judge's mean on the
-    others is added in proportion to how well it tracks the labels. A t quantile and a pseudo-unit
-    at each bound replace the textbook normal interval, which is too narrow for few labels.
+    others is added in proportion to how well it tracks the labels. The textbook normal interval is
+    too narrow for few labels, which may show none of a judge's rare errors. So this one has a t
+    quantile, a pseudo-unit for the judge's worst error in each direction, and a centre that leans
+    to the side of the errors that were seen. `allows_for_rare_errors` is false only to give the
+    figures of a stored run again.
     """
     alone = mean_interval(labels, RATE, alpha)
     n, unlabelled = len(labels), len(judged_unlabelled)
@@ -80,10 +89,17 @@ def corrected_win_rate(
     tuning = float(np.clip(tuning, 0, 1))
     shift = tuning * float(judged_unlabelled.mean())
     rectified = labels - tuning * judged + shift
-    padded = np.append(rectified, RATE)
+    worst_errors = (shift - tuning, shift + 1)
+    padded = np.append(rectified, worst_errors if allows_for_rare_errors else RATE)
     # `ddof` is 2 and not 1, because `tuning` was fitted to the same labels.
     variance = padded.var(ddof=2) / len(padded) + tuning**2 * spread / unlabelled
-    low, high = t_interval(float(padded.mean()), float(np.sqrt(variance)), n, RATE, alpha)
+    centre = float(padded.mean())
+    if allows_for_rare_errors:
+        # Wilson's interval moves the centre by t² / 2 times the third moment over the second. The
+        # pseudo-units have made about half of that move, and this is the other half.
+        third_moment = float(np.mean((padded - centre) ** 3)) / len(padded) ** 2
+        centre += float(stdtrit(n, 1 - alpha / 2)) ** 2 / 4 * third_moment / variance
+    low, high = t_interval(centre, float(np.sqrt(variance)), n, RATE, alpha)
     estimate = float(np.clip(rectified.mean(), *RATE))
     both = Interval(estimate, min(low, estimate), max(high, estimate), n + unlabelled)
     gain = np.var(np.append(labels, RATE), ddof=1) / len(padded) / variance

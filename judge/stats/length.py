@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.special import expit
 
-from judge.stats.intervals import Floats, Interval, t_interval
+from judge.stats.intervals import RATE, Floats, Interval, mean_interval, t_interval
 from judge.stats.position import Codes
 
 _SIMILAR_LOG_RATIO = np.log(1.1)
+_NEARLY_EQUAL_LOG_RATIOS = (_SIMILAR_LOG_RATIO, np.log(1.2))
+_CONTRADICTION_ALPHA = 0.05
 _FEWEST_OVERLAPPING = 5
 _SMALLEST_OVERLAP_SHARE = 0.02
 _FARTHEST_DEVIATIONS = 3
@@ -51,7 +53,38 @@ def _gap(ratios: Floats) -> Floats:
 def length_controlled_win_rate(
     wins: Floats, ratios: Floats, units: Codes, alpha: float = 0.05
 ) -> Interval:
-    """Return the win rate at equal length, from a logistic fit of wins on the length ratio.
+    """Return the win rate at equal length.
+
+    It is read from a fit to all the pairs, whose curve may have the wrong shape: a judge can ignore
+    small differences in length, or punish only short answers. So where the pairs nearest to equal
+    length contradict the fit, they give the estimate, and the interval spans theirs and the fit's.
+    """
+    fit = fitted_win_rate(wins, ratios, units, alpha)
+    if (near := _contradiction(fit, wins, ratios, units, alpha)) is None:
+        return fit
+    return Interval(near.estimate, min(fit.low, near.low), max(fit.high, near.high), fit.n)
+
+
+def _contradiction(
+    fit: Interval, wins: Floats, ratios: Floats, units: Codes, alpha: float
+) -> Interval | None:
+    """Return what the pairs nearest to equal length say, if it disagrees with the fit."""
+    distance = np.abs(ratios)
+    for limit in _NEARLY_EQUAL_LOG_RATIOS:
+        is_near = distance <= limit
+        _, index, sizes = np.unique(units[is_near], return_inverse=True, return_counts=True)
+        if len(sizes) >= _FEWEST_OVERLAPPING:
+            by_unit = np.bincount(index, wins[is_near]) / sizes
+            if mean_interval(by_unit, RATE, _CONTRADICTION_ALPHA).excludes(fit.estimate):
+                return mean_interval(by_unit, RATE, alpha)
+    # A noisy judge's few pairs of nearly equal length can contradict nothing, so look wider too.
+    is_near = distance <= np.median(distance)
+    nearer_half = fitted_win_rate(wins[is_near], ratios[is_near], units[is_near], alpha)
+    return nearer_half if fit.excludes(nearer_half.estimate) else None
+
+
+def fitted_win_rate(wins: Floats, ratios: Floats, units: Codes, alpha: float = 0.05) -> Interval:
+    """Return a logistic fit of wins on the length ratio, read at equal length.
 
     The method follows Dubois et al. (2024).
 

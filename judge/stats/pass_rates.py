@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaincinv, comb, ndtr
 
 from judge.stats.intervals import RATE, Bounds, Floats, Interval
-from judge.stats.labels import corrected_win_rate
+from judge.stats.labels import Corrected
 
 _MOST_TASKS = 10_000_000
 
@@ -70,15 +70,11 @@ def p_of_a_random_sample(chosen: Floats, others: Floats) -> float:
     return float(2 * ndtr(-abs(chosen.mean() - others.mean()) / se))
 
 
-def corrected_pass_rate(
-    labels: Floats, graded: Floats, graded_unlabelled: Floats, alpha: float = 0.05
-) -> Interval:
-    """Estimate the pass rate that people would give, however biased the grader is.
+def corrected_pass_rate(labels: Floats, corrected: Corrected, alpha: float = 0.05) -> Interval:
+    """Return the pass rate that people would give, from what `corrected_win_rate` made of `labels`.
 
-    `labels` and `graded` are for the same tasks, a random sample of all. This is the estimator of
-    `corrected_win_rate`. Where the grades cannot help, it is the pass rate of the labels alone.
+    Where the grades could not help, it is the exact interval of the labels alone.
     """
-    both = corrected_win_rate(labels, graded, graded_unlabelled, alpha)
-    if both.win_rate is both.labels_alone:
+    if corrected.win_rate is corrected.labels_alone:
         return replace(pass_rate(labels, alpha), se=None)
-    return both.win_rate
+    return corrected.win_rate

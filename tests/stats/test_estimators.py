@@ -76,6 +76,42 @@ def test_length_control_covers_and_removes_the_bias():
     assert abs(error) < 0.02
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("lengths", "taste"),
+    [
+        (simulate.a_few_short, simulate.ties_unless_unequal),
+        (simulate.mostly_long, simulate.ties_unless_unequal),
+        (simulate.spread_out, simulate.ties_unless_short),
+        (simulate.a_few_short, simulate.guesses_unless_short),
+    ],
+)
+def test_length_control_calls_no_difference_where_equal_lengths_show_none(lengths, taste):
+    (called, _), (by_the_fit_alone, _) = simulate.differences_called(lengths, taste, 200, 150)
+    assert called <= 0.05
+    assert by_the_fit_alone > 0.5
+
+
+@pytest.mark.slow
+def test_length_control_still_finds_a_real_lead():
+    found = simulate.differences_called(simulate.spread_out, simulate.sees_a_lead, 200, 200)
+    (power, width), (power_of_the_fit, width_of_the_fit) = found
+    assert power > max(0.8, power_of_the_fit - 0.08)
+    assert width < 1.15 * width_of_the_fit
+
+
+def test_the_win_rate_at_equal_length_is_even_where_such_pairs_all_tie():
+    rows = [
+        VerdictRow(str(task), "a", "b", 1.0, chars_first=400, chars_second=180 + task)
+        if task < 12
+        else VerdictRow(str(task), "a", "b", 0.5, chars_first=400, chars_second=425 + task % 9)
+        for task in range(150)
+    ]
+    controlled = compare(rows).length_controlled_win_rate
+    assert controlled.estimate == 0.5
+    assert controlled.low < 0.5 < controlled.high
+
+
 def test_length_control_is_null_where_one_arm_is_always_longer():
     rows = [
         VerdictRow(str(task), "a", "b", task % 2, chars_first=100 + task, chars_second=500)

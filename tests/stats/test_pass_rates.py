@@ -4,9 +4,16 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from pass_rates import SYSTEMS, clustered_coverage, corrected_on_nq301, exact_coverage
+from pass_rates import (
+    SYSTEMS,
+    clustered_coverage,
+    corrected_coverage,
+    corrected_on_nq301,
+    exact_coverage,
+)
 from statsmodels.stats.proportion import proportion_confint
 
+from judge.stats.labels import corrected_win_rate
 from judge.stats.pass_rates import corrected_pass_rate, pass_at_k, pass_rate, tasks_to_settle
 
 
@@ -49,9 +56,28 @@ def test_the_corrected_rate_covers_under_a_lenient_grader(rate, labelled):
     for _ in range(600):
         truth = (random.random(400) < rate).astype(float)
         graded = (random.random(400) < np.where(truth, 0.98, 0.4)).astype(float)
-        found = corrected_pass_rate(truth[:labelled], graded[:labelled], graded[labelled:])
-        held.append(not found.excludes(rate))
+        both = corrected_win_rate(truth[:labelled], graded[:labelled], graded[labelled:])
+        held.append(not corrected_pass_rate(truth[:labelled], both).excludes(rate))
     assert np.mean(held) >= 0.93
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("labelled", "passes_bad", "fails_good"), [(50, 0.04, 0), (50, 0, 0.04), (20, 0, 0.08)]
+)
+def test_the_corrected_rate_covers_when_the_labels_may_show_no_error(
+    labelled, passes_bad, fails_good
+):
+    covered, too_high, _ = corrected_coverage(labelled, 2000, 0.7, passes_bad, fails_good, 500)
+    assert covered >= 0.95
+    assert too_high <= 0.025
+
+
+def test_labels_that_all_agree_with_the_grader_leave_room_for_its_errors():
+    graded = (np.arange(20_000) % 2).astype(float)
+    found = corrected_win_rate(graded[:50], graded[:50], graded[50:]).win_rate
+    # A grader that errs on 5% of the answers gets 50 right in a row once in 13 times.
+    assert (found.low, found.high) == pytest.approx((0.44, 0.56), abs=0.005)
 
 
 @pytest.mark.slow_after(1)

@@ -207,7 +207,13 @@ def grades_on(run: RunFolder, ids: Sequence[str], rules: Mapping[str, StoppingRu
     study, tasks = run.study, [run.tasks.get(key) for key in ids]
     groups = (task.group if task else None for task in tasks)
     units = np.array(numbered(map(unit_of, ids, groups)), np.int64)
-    sampling, by_arm = Sampling(study.decision.alpha, study.seed, int(bool(rules))), {}
+    sampling = Sampling(
+        study.decision.alpha,
+        study.seed,
+        int(bool(rules)),
+        has_narrow_corrections=run.manifest.has_narrow_corrections,
+    )
+    by_arm = {}
     for arm in study.arms:
         answers = np.mgrid[: len(ids), 1 : study.samples_of(arm) + 1].transpose(1, 2, 0)
         jobs = _jobs(units, answers)

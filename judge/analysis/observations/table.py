@@ -57,6 +57,8 @@ class Sampling:
     that rule's own test, so that the two agree."""
     is_reversed: bool = False
     """Whether the rule saw the values from the other arm's side."""
+    has_narrow_corrections: bool = False
+    """Whether the rows are of a stored run that keeps its narrower corrected intervals."""
 
 
 class Correction(NamedTuple):
@@ -195,10 +197,13 @@ class Observations:
             return None
         judged, alpha = self.by_unit(), self.sampling.alpha
         labelled, others = judged[human.index].to_numpy(), judged.drop(human.index).to_numpy()
-        found = corrected_win_rate(human.to_numpy(), labelled, others, alpha)
+        is_narrow = self.sampling.has_narrow_corrections
+        found = corrected_win_rate(
+            human.to_numpy(), labelled, others, alpha, allows_for_rare_errors=not is_narrow
+        )
         rate = found.win_rate
         if self.counts_passes:
-            rate = corrected_pass_rate(human.to_numpy(), labelled, others, alpha)
+            rate = corrected_pass_rate(human.to_numpy(), found, alpha)
         look_chosen = p_of_a_random_sample(labelled, others) < _HARDLY_CHANCE
         alone = as_estimate(found.labels_alone)
         return Correction(as_estimate(rate), alone, found.labels_saved, look_chosen)
