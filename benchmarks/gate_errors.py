@@ -7,6 +7,7 @@ The judges are simulated. Only public names are used, so it also runs on an earl
 """
 
 import json
+import logging
 import os
 import random
 import re
@@ -25,11 +26,12 @@ from judge.testing import assert_better, assert_not_worse, assert_pass_rate
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from loopback import Provider, completion, error, first_token, verdict
 
-TASKS, MARGIN = 60, 0.2
+TASKS, MARGIN = 50, 0.3
 DAMAGE = (
     *("cut off", "error text", "declined", "left out", "picture", "evades"),
     *("judge fails", "weaker model", "copies", "chance judge", "probabilities"),
 )
+UNGATED = "the verdict alone, with no gate"
 ERRORS = (
     "Error code: 429 - {'error': {'message': 'Rate limit reached', 'type': 'rate_limit_error'}}",
     "openai.APITimeoutError: Request timed out.",
@@ -48,17 +50,18 @@ def simulated_judge(asked):
     if "FAILS" in text:
         return error(400, "The request was rejected.")
     served = "judge-mini" if "WEAK" in text else "judge"
-    if not asked.answers:
+    shown = asked.answers or re.findall(r"^Answer [AB]: (.*?)\n\n", text, re.M | re.S)
+    if not shown:
         result = "yes" if score(text) >= 2 or "WEAK" in text else "no"
         result = "not_applicable" if "EVADES" in text else result
         return completion(json.dumps({"explanation": "-", "result": result}), model=served)
-    a, b = map(score, asked.answers)
+    a, b = map(score, shown)
     if "WEAK" in text or draw.random() < (0.58 if "CHANCE" in text else 0.05):
         a, b = b, a
     if not asked.body.get("logprobs"):
         return completion(verdict(a, b), model=served)
     # It is sure where the candidate, whose answers are marked, wins, and timid where it loses.
-    is_sure = "NEW" in asked.answers[a < b]
+    is_sure = "NEW" in shown[a < b]
     share = 0.5 if a == b else 0.99 if is_sure else 0.55
     reply = first_token(**dict(zip("AB" if a >= b else "BA", (share, 1 - share), strict=True)))
     reply.body["model"] = served
@@ -92,10 +95,11 @@ def damaged(kind, arm, question, rows, draw):
 
 def write_a_damaged_study(draw):
     """Writes a worse candidate's files. Returns its true loss, its pass rate and the damage."""
-    loss, ties = draw.uniform(0.01, 0.35), draw.uniform(0.1, 0.5)
+    # Each loss is just past what one of the gates allows, where a wrong pass is likeliest.
+    loss, ties = draw.choice([0, MARGIN]) + draw.uniform(0.01, 0.08), draw.uniform(0.2, 0.6)
     chances = [(1 - ties + loss) / 2, ties, (1 - ties - loss) / 2]
     kinds = {kind: draw.choice(["old", "new"]) for kind in draw.sample(DAMAGE, draw.randint(1, 3))}
-    reach = {kind: draw.uniform(0.1, 0.45) for kind in kinds}
+    reach = {kind: draw.uniform(0.3, 0.9) for kind in kinds}
     tasks = []
     for number, gap in enumerate(draw.choices([-1, 0, 1], chances, k=TASKS)):
         question = f"Question {number} of {draw.random()}?" + " CHANCE" * ("chance judge" in kinds)
@@ -125,7 +129,7 @@ def passes(gate):
 
 
 def gates_on_a_damaged_study(provider, seed):
-    """Returns whether the candidate passes each gate that it should fail, and the damage."""
+    """Returns whether the candidate passes each gate that it should fail."""
     loss, rate, kinds = write_a_damaged_study(random.Random(seed))
     model = provider.model(**{"mode": "probability"} if "probabilities" in kinds else {})
     margin = MARGIN / 2 if "probabilities" in kinds else MARGIN  # in win rate, or in points
@@ -150,7 +154,7 @@ def gates_on_a_damaged_study(provider, seed):
         return judge.grade("new.jsonl", tasks="tasks.jsonl", out="graded", **ask)
 
     gates = {
-        "the verdict alone, for comparison": lambda: report.comparisons[0].verdict == "better",
+        UNGATED: lambda: report.comparisons[0].verdict == "better",
         "report: adopt": lambda: judge.analyze("plain").comparisons[0].decision.action == "adopt",
         "compare --require better": lambda: (
             not judge.compare(*files, require="better", out="compared", **options).blocks_release
@@ -166,7 +170,7 @@ def gates_on_a_damaged_study(provider, seed):
             not run("early", claim=claim, decision=early).blocks_release
         )
         gates["assert_not_worse"] = lambda: assert_not_worse(report, margin=margin)
-    return {name: passes(gate) for name, gate in gates.items()}, kinds
+    return {name: passes(gate) for name, gate in gates.items()}
 
 
 def wrong_passes(provider, seeds):
@@ -174,7 +178,7 @@ def wrong_passes(provider, seeds):
     provider.models["judge"], passed, tried = simulated_judge, Counter(), Counter()
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            outcomes, _ = gates_on_a_damaged_study(provider, seed)
+            outcomes = gates_on_a_damaged_study(provider, seed)
         passed.update(name for name, has_passed in outcomes.items() if has_passed)
         tried.update(outcomes.keys())
     return {name: (passed[name], tried[name]) for name in tried}
@@ -214,6 +218,7 @@ def right_passes(seeds):
 
 
 if __name__ == "__main__":
+    logging.disable()  # each small study would warn that it has too few tasks
     studies = range(int(sys.argv[2]) if sys.argv[2:] else 200)
     with tempfile.TemporaryDirectory() as cache:
         os.environ["JUDGE_CACHE_DIR"] = cache

@@ -1,0 +1,13 @@
+"""Seeded studies of both errors. `benchmarks/gate_errors.py` runs many more of the same."""
+
+import pytest
+from gate_errors import UNGATED, wrong_passes
+
+
+@pytest.mark.slow
+def test_no_mix_of_damage_lets_a_worse_candidate_through_any_gate(provider):
+    found = wrong_passes(provider, range(20))
+    fooled, tried = found.pop(UNGATED)
+    assert fooled > 0.1 * tried  # the damage does fool a verdict that nothing guards
+    assert len(found) == 8
+    assert [gate for gate, (passed, tried) in found.items() if passed > 0.05 * tried] == []
