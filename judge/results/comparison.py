@@ -16,7 +16,7 @@ from judge.results.judging import (
     Position,
     SelfJudging,
 )
-from judge.stats.decision import Conclusion
+from judge.stats.decision import Conclusion, Thresholds
 from judge.study.spec import Metric
 
 
@@ -174,6 +174,8 @@ class Rule(Result):
     """The smallest effect that counts as better or worse."""
     margin: Number
     """The largest difference that still counts as equivalent."""
+    reach: Number = 0.5
+    """The largest difference that the metric can show."""
     sequential: bool = False
     """Whether the intervals and p-values allow for stopping early."""
 
@@ -181,6 +183,12 @@ class Rule(Result):
     def no_effect(self) -> float:
         """The metric's value when the arms are equally good."""
         return 0.0 if self.metric == "delta" else 0.5
+
+    @property
+    def thresholds(self) -> Thresholds:
+        """The same limits, in the form that `judge.stats` takes."""
+        bounds = self.no_effect - self.reach, self.no_effect + self.reach
+        return Thresholds(bounds, self.alpha, self.min_effect, self.margin)
 
 
 class _Headline(Result):

@@ -9,11 +9,10 @@ from judge.stats.intervals import RATE, Floats, Interval, mean_interval
 
 Codes = NDArray[np.int64]
 
-# These two are shares of the gap between guessing and full agreement. With many tasks, a judge that
-# is barely above chance would pass the test alone, and its slight tastes would then decide.
+# A judge's skill is the share of the gap between guessing and full agreement that it closes. With
+# many tasks, one that is barely above chance would pass a test, and its slight tastes would decide.
 _LEAST_SKILL = 0.15
-_POOR_SKILL = 1 / 3
-_GOOD_CONSISTENCY = 0.85
+_FAIR_SKILL = 0.5
 
 
 def per_call_mean(values: Floats, units: Codes, alpha: float = 0.05) -> Interval | None:
@@ -41,7 +40,7 @@ class Consistency:
     beats_chance: bool
     """Whether the pairs with no tie agree significantly more often than guessing would."""
     guesses: bool
-    """Whether most pairs have no tie, and those agree so seldom that the judge cannot be good."""
+    """Whether most pairs have no tie, and the judge is shown to have little skill on those."""
 
 
 def order_consistency(
@@ -67,8 +66,7 @@ def order_consistency(
     if decided is None:
         return Consistency(rate, float(guessed.mean()), False, False)
     chance = float(guessed[is_decided].mean())
-    skill = (decided.estimate - chance) / (1 - chance)
+    skill, at_most = ((end - chance) / (1 - chance) for end in (decided.estimate, decided.high))
     beats_chance = decided.low > chance and skill >= _LEAST_SKILL
-    is_poor = not beats_chance and skill < _POOR_SKILL and decided.high < _GOOD_CONSISTENCY
-    guesses = is_poor and bool(is_decided.mean() > 0.5)
+    guesses = not beats_chance and at_most < _FAIR_SKILL and bool(is_decided.mean() > 0.5)
     return Consistency(rate, float(guessed.mean()), beats_chance, guesses)

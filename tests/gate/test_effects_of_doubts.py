@@ -337,3 +337,24 @@ def test_a_golden_set_passes_only_if_every_task_does(project, ask, last, code, s
     Path("checks.yaml").write_text(json.dumps({"good": {"regex": "quality=2"}}))
     flags = "--tasks", "tasks.jsonl", "--checks", "checks.yaml", "--require", "good=all"
     assert said in ask("grade", "new.jsonl", *flags, code=code)["claim"]["reasons"][0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("failing", "code"), [(7, 0), (15, 1)])
+def test_failures_stop_fail_on_worse_only_if_they_could_hide_a_large_loss(
+    project, provider, compare, failing, code
+):
+    provider.models["judge"] = lambda a: (
+        error(400, "No.") if "quality=0" in a.text else fair_judge(a)
+    )
+    files(project, [2] * 100, [0] * failing + [2] * (100 - failing))
+    printed, _ = compare("--fail-on", "worse", code=code)
+    assert ("Blocked: 15 of 100 pairs were lost" if code else "a loss of 0.3") in printed
+
+
+@pytest.mark.slow
+def test_an_equal_candidate_on_few_tasks_is_told_how_many_it_needs(project, compare):
+    files(project, [2] * 24, [1, 2, 3] * 8)
+    why = compare("--require", "not-worse", code=1)[1].decision.why
+    assert re.search(r"too few tasks to show it: an equally good candidate needs about \d\d\.", why)
+    assert "worse" not in why

@@ -9,10 +9,8 @@ from judge.results.claim import ClaimStatus, Requirement
 from judge.results.comparison import Comparison
 from judge.results.figures import Estimate
 from judge.stats.decision import DEFAULT_MARGIN_SHARE
+from judge.stats.power import tasks_to_clear
 from judge.study.claim import ClaimSpec
-
-_TOO_FEW_TASKS = " There are too few tasks to show it."
-_STOPPED_TOO_SOON = " The study stopped early; claim.min_tasks makes it go further."
 
 
 def of_effects(claim: ClaimSpec, result: Comparison) -> Iterator[Requirement]:
@@ -58,6 +56,14 @@ def needs_no_judge(claim: ClaimSpec, result: Comparison) -> bool:
     loss = result.worst_case_loss
     is_about_losses = bool(floors) and not claim.min_effect_by_tag
     return is_about_losses and loss is not None and loss <= -max(floors)
+
+
+def is_beyond_the_margin(result: Comparison) -> bool:
+    """Return whether the loss overall, or one that is shown on a tag, exceeds the margin."""
+    rule, tags = result.rule, result.tags_that_show(-1)
+    effects = [result.effect, *(getattr(result.by_tag[tag], rule.metric) for tag in tags)]
+    losses = [rule.no_effect - each.estimate for each in (*effects, result.pairs_won) if each]
+    return max(losses, default=0) > rule.margin
 
 
 def allows_the_loss_on(tag: str, claim: ClaimSpec, result: Comparison) -> bool:
@@ -108,8 +114,7 @@ def _reaches(result: Comparison, effect: Estimate | None, least: float, subject:
     if high < least:
         return "failed", finding
     if low < least:
-        stopped = result.early_stop and result.early_stop.stopped
-        return "pending_evidence", finding + (_STOPPED_TOO_SOON if stopped else _TOO_FEW_TASKS)
+        return "pending_evidence", f"{_why_open(result, effect, least)} {finding}"
     # Probabilities that stay near 50% would hide a real loss, so whole wins must hold too.
     if least < 0 and (won := result.pairs_won) and not _is_within(result, -least):
         if effect is not result.effect:
@@ -118,6 +123,20 @@ def _reaches(result: Comparison, effect: Estimate | None, least: float, subject:
             status: ClaimStatus = "failed" if won.high - centre < least else "pending_evidence"
             return status, f"{finding} But counted whole, it wins {rate_range(won)} of the pairs."
     return "passed", finding
+
+
+def _why_open(result: Comparison, effect: Estimate, least: float) -> str:
+    """Say that an effect's interval is too wide, and how many tasks would narrow it enough."""
+    if result.early_stop and result.early_stop.stopped:
+        return "The study stopped early; claim.min_tasks makes it go further."
+    # A loss that is allowed is sized for an equal candidate, and a gain for the one that was seen.
+    gap = -least if least < 0 else effect.estimate - result.rule.no_effect - least
+    needed = 0
+    if gap > 0 and effect.se is not None:
+        needed = tasks_to_clear(effect.se**2 * effect.n, gap, result.rule.thresholds)
+    who = "an equally good candidate" if least < 0 else "this lead"
+    about = f": {who} needs about {needed:,}" * (needed > effect.n)
+    return f"There are too few tasks to show it{about}."
 
 
 def _is_within(result: Comparison, margin: float) -> bool:
@@ -129,8 +148,8 @@ def _not_worse(result: Comparison, margin: float) -> Outcome:
     if result.tasks.identical == result.tasks.planned:
         return "passed", "The arms gave the same answer to every task."
     status, finding = _reaches(result, result.effect, -margin, "To rule out a loss, the effect")
-    if status != "passed" and result.verdict == "worse":
-        return "failed", finding.removesuffix(_TOO_FEW_TASKS).removesuffix(_STOPPED_TOO_SOON)
+    if status == "pending_evidence" and result.verdict == "worse":
+        return "failed", f"A loss is shown, and one of over {margin:.3g} is not ruled out."
     return status, finding
 
 
@@ -146,6 +165,8 @@ def _no_loss_shown(result: Comparison) -> Outcome:
     if result.verdict == "worse" or is_loss:
         points = f", by {signed(size.estimate)} points" * (rule.metric == "delta")
         return "failed", f"A loss is shown: the win rate is {rate_range(won)}{points}."
+    if case := result.worst_case:
+        size, won = getattr(case, rule.metric) or size, case.pairs_won or case.win_rate or won
     if min(won.low - 0.5, size.low - rule.no_effect) >= 0:
         return "passed", "No loss is shown, and any loss overall is ruled out."
     missed = [f"a win rate as low as {percent(won.low)}"] * (won.low < 0.5)

@@ -15,7 +15,12 @@ from judge.analysis.claims.assessment import (
     worst,
 )
 from judge.analysis.claims.decision import decision_on
-from judge.analysis.claims.effects import allows_the_loss_on, needs_no_judge, of_effects
+from judge.analysis.claims.effects import (
+    allows_the_loss_on,
+    is_beyond_the_margin,
+    needs_no_judge,
+    of_effects,
+)
 from judge.analysis.claims.worst_case import at_worst_for
 from judge.analysis.doubts.judging import CONSISTENCY, TAG_LOSS
 from judge.analysis.doubts.people import OWN_WRITING
@@ -140,10 +145,12 @@ def _marking(claim: ClaimSpec, result: Comparison, report: Report) -> Doubt | No
     if not (doubts and result.has_verdicts and (claim.rests_on_the_judge or claim.fail_on)):
         return None
     status = _status(claim, result)
-    cases = (
-        at_worst_for(arm, result, report, claim) for arm in (result.candidate, result.baseline)
-    )
+    arms = result.candidate, result.baseline
+    cases = [at_worst_for(arm, result, report, claim) for arm in arms]
     if status == "pending_evidence" or all(_status(claim, case) == status for case in cases):
+        return None
+    # With many tasks, a few failures that are counted as losses would show a loss on any edit.
+    if status == "passed" and not claim.rests_on_the_judge and not is_beyond_the_margin(cases[0]):
         return None
     doubt = min(doubts, key=lambda each: (each.status == "unknown", each.gravity))
     finding = f"{doubt.finding} The result depends on how those tasks would have gone."

@@ -92,5 +92,5 @@ def _verdict_after_moving(case: Comparison) -> Conclusion:
         return "worse"
     if lead.low > even and case.verdict == "better":
         return "better"
-    is_close = max(rule.no_effect - size.low, size.high - rule.no_effect) < rule.margin
+    is_close = rule.thresholds.within_margin(size.interval)
     return "equivalent" if is_close and case.verdict == "equivalent" else "inconclusive"

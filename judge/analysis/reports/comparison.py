@@ -96,6 +96,7 @@ def _figures(
             alpha=limits.alpha,
             min_effect=limits.min_effect,
             margin=limits.margin,
+            reach=limits.bounds[1] - limits.no_effect,
             sequential=bool(matchup.verdicts.sequences),
         ),
         tasks=TaskCounts(
