@@ -11,3 +11,12 @@ def test_no_mix_of_damage_lets_a_worse_candidate_through_any_gate(provider):
     assert fooled > 0.1 * tried  # the damage does fool a verdict that nothing guards
     assert len(found) == 8
     assert [gate for gate, (passed, tried) in found.items() if passed > 0.05 * tried] == []
+
+
+@pytest.mark.slow
+def test_without_damage_good_candidates_pass_as_often_as_under_the_last_release():
+    # The same seeds under commit 4467bac: 36 of 75 were adopted, and 88 of 100 were not worse.
+    found = right_passes(range(100))
+    assert found["better"] == found["adopt"]
+    assert found["adopt"][0] >= 36
+    assert found["not worse"][0] >= 88
