@@ -4,6 +4,7 @@ This is also the pytest plugin, which every test run loads, so it imports the re
 """
 
 from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,44 +19,50 @@ if TYPE_CHECKING:
     Subject = Report | judge.Study | str | PathLike[str]
 
 
-def assert_better(subject: "Subject", *, min_effect: float | None = None) -> "Report":
+def assert_better(
+    subject: "Subject", *, min_effect: float | None = None, baseline: str | None = None
+) -> "Report":
     """Assert that the candidate is shown to be better than the baseline.
 
     Args:
         subject: A report, a run folder, a verdict file, or a study, which is then run.
         min_effect: The lead that the whole interval must reach, in the metric's units.
+        baseline: The arm to beat. It is needed where only the order of a file's rows would say.
 
     Returns:
         The report, for further assertions.
 
     Raises:
         AssertionError: It is not shown. The message says why, and names the worst tasks.
-        InputError: The subject cannot be read.
+        InputError: The subject cannot be read, or does not say which arm is the baseline.
         RunAborted: The study stopped before its end. Calling again resumes it.
     """
     __tracebackhide__ = True
-    return _assert(subject, verdict="better", min_effect=min_effect)
+    return _assert(subject, baseline, verdict="better", min_effect=min_effect)
 
 
-def assert_not_worse(subject: "Subject", *, margin: float | None = None) -> "Report":
+def assert_not_worse(
+    subject: "Subject", *, margin: float | None = None, baseline: str | None = None
+) -> "Report":
     """Assert that the candidate is shown to be worse than the baseline by no more than a margin.
 
     Args:
         subject: A report, a run folder, a verdict file, or a study, which is then run.
         margin: The largest loss to allow, in the metric's units. Unset: `decision.margin`.
+        baseline: The arm to beat. It is needed where only the order of a file's rows would say.
 
     Returns:
         The report, for further assertions.
 
     Raises:
         AssertionError: A larger loss is not ruled out. The message says why.
-        InputError: The subject cannot be read.
+        InputError: The subject cannot be read, or does not say which arm is the baseline.
         RunAborted: The study stopped before its end. Calling again resumes it.
     """
     __tracebackhide__ = True
     if margin is None:
-        return _assert(subject, verdict="not_worse")
-    return _assert(subject, max_regression=margin)
+        return _assert(subject, baseline, verdict="not_worse")
+    return _assert(subject, baseline, max_regression=margin)
 
 
 def assert_pass_rate(subject: "Subject", check: str, at_least: float) -> "Report":
@@ -75,7 +82,7 @@ def assert_pass_rate(subject: "Subject", check: str, at_least: float) -> "Report
         RunAborted: The study stopped before its end. Calling again resumes it.
     """
     __tracebackhide__ = True
-    return _assert(subject, min_pass_rate={check: at_least})
+    return _assert(subject, None, min_pass_rate={check: at_least})
 
 
 @pytest.fixture(name="assert_pass_rate")
@@ -96,18 +103,20 @@ def _assert_not_worse() -> Callable[..., "Report"]:
     return assert_not_worse
 
 
-def _assert(subject: "Subject", **settings: object) -> "Report":
+def _assert(subject: "Subject", baseline: str | None, **settings: object) -> "Report":
     """Assert the claim with these settings, which are those of a study file's `claim`."""
     from judge.analysis.claims.gate import decided
     from judge.readers.study.yaml_files import validated
+    from judge.run.reporting import for_a_new_claim
     from judge.study.claim import ClaimSpec
     from judge.views.reasons import worst_task_lines
     from judge.views.render.escaping import printable
 
     __tracebackhide__ = True
     claim = validated(ClaimSpec, settings)
-    report = _report(subject, judge.grade if claim.checks else judge.analyze)
-    outcome = decided(report, claim).claim
+    read_stored = judge.grade if claim.checks else partial(judge.analyze, baseline=baseline)
+    _check_the_baseline(report := _report(subject, read_stored), baseline)
+    outcome = decided(for_a_new_claim(report), claim).claim
     assert outcome is not None  # a claim was given
     if outcome.status == "passed":
         return report
@@ -122,8 +131,30 @@ def _assert(subject: "Subject", **settings: object) -> "Report":
 def _report(subject: "Subject", read_stored: Callable[[Path], "Report"]) -> "Report":
     if isinstance(subject, judge.Report):
         return subject
-    if isinstance(subject, judge.Study):
-        return judge.run_study(subject)
+    from judge.api.run import run_to_assert
     from judge.readers.study.study_files import is_study
 
-    return judge.run_study(subject) if is_study(Path(subject)) else read_stored(Path(subject))
+    if isinstance(subject, judge.Study) or is_study(Path(subject)):
+        return run_to_assert(subject)
+    return read_stored(Path(subject))
+
+
+def _check_the_baseline(report: "Report", named: str | None) -> None:
+    """Raise InputError unless the report's baseline is the one that the user chose."""
+    if named is None and report.baseline_from_rows:
+        one, other = report.comparisons[0].baseline, report.comparisons[0].candidate
+        advice = (
+            f"Add baseline={one!r} to test {other}, or baseline={other!r} to test {one}."
+            if report.has_verdicts
+            else f"Assert on judge.grade(..., name={one!r}), or on the same with name={other!r}."
+        )
+        raise judge.InputError(
+            f"{report.name} does not say whether {one} or {other} is the baseline, and a gate "
+            f"does not take that from the order of its rows. {advice}"
+        )
+    for used in {each.baseline for each in report.comparisons} if named else ():
+        if used.casefold() != str(named).casefold():
+            raise judge.InputError(
+                f"The baseline of {report.name} is {used}, not {named}. Give the arms in the other "
+                f"order, or assert on judge.analyze(..., baseline={named!r})."
+            )

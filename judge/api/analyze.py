@@ -49,7 +49,9 @@ def analyze(source: Source, **options: Unpack[AnalyzeOptions]) -> Report:
         pairs = choose_pairs(verdicts, baseline, candidate, any_number=run is not None)
         report = report_for(run, verdicts, pairs, with_claim=not is_part, labels=of_answers)
         report = report.with_notes(*note_arms_left_out(verdicts, pairs))
-        report = report.model_copy(update={"tag": verdicts.tag})
+        is_guessed = verdicts.arms_in_row_order or report.baseline_from_rows
+        from_rows = is_guessed and not (baseline or candidate)
+        report = report.model_copy(update={"tag": verdicts.tag, "baseline_from_rows": from_rows})
     paths.check_all_found()
     is_its_own = not any([is_part, scale, authors])
     if run and not out and (files or is_its_own):

@@ -129,5 +129,5 @@ def _on_recorded_grades(
     found = grades_of_file(read_grades(table, name or title, name, threshold, paths))
     _refuse_claim_on_several(claim, found.grades)
     if labels is not None:
-        found.add_labels(labels)
+        found.add_labels(labels.beside([table]))
     return decided(report_on_grades(title, found), claim)

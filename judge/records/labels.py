@@ -32,6 +32,10 @@ class Label(NamedTuple):
     """Tells apart the votes of people who have no name."""
     weight: float = 1.0
     order_known: bool = True
+    texts: tuple[str, ...] = ()
+    """The text of each arm's answer, where the row has it."""
+    is_tied: bool = False
+    """Whether it is shown to be about the very answers that were assessed."""
     file: int = 0
     """The number of the label's file among those that were given, from 0."""
     line: int = 0

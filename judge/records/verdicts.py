@@ -10,7 +10,16 @@ from synthesis.core.outputs import Outcome
 
 Winner = Literal["first", "second", "tie"]
 DamageKind = Literal[
-    "cut", "cut_off", "scrubbed", "unseen", "stale", "served_model", "thinking", "dropped"
+    "cut",
+    "cut_off",
+    "scrubbed",
+    "unseen",
+    "stale",
+    "served_model",
+    "thinking",
+    "dropped",
+    "not_shown",
+    "errored",
 ]
 SHARE_OF_FIRST: dict[Winner, float] = {"first": 1.0, "second": 0.0, "tie": 0.5}
 SMALLEST_SHARE = 1e-9

@@ -47,6 +47,8 @@ class GraderAccuracy(Result):
     pass_rate_by_labels: Estimate
     skipped: int = Field(default=0, exclude_if=lambda each: not each)
     """The graded answers that a labeller skipped on the page, and nobody labelled."""
+    untied: int = Field(default=0, exclude_if=lambda each: not each)
+    """The labels that may be of other answers. With any, a claim must also hold without labels."""
     labellers: LabellerAgreement | None = Field(default=None, exclude_if=lambda each: each is None)
     """How often the labellers agree. Absent where no answer has two labellers."""
 

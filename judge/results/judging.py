@@ -179,5 +179,7 @@ class Labels(Result):
     """How many more tasks would need labels for as narrow an interval without the judge."""
     look_chosen: bool = Field(default=False, exclude_if=lambda each: not each)
     """Present where the judge's verdicts show that the labelled tasks are no random sample."""
+    untied: int = Field(default=0, exclude_if=lambda each: not each)
+    """The labelled pairs that may have had other answers. With any, labels clear no doubt."""
     labellers: LabellerAgreement | None = Field(default=None, exclude_if=lambda each: each is None)
     """How often the labellers agree. Absent where no pair has two labellers."""

@@ -77,6 +77,9 @@ class Report(ResultWithDoubts):
     possible_saving: PossibleSaving | None = Field(default=None, exclude_if=lambda s: s is None)
     """Present where the run judged every task, and could have stopped early."""
     doubts: list[Doubt] = []
+    baseline_from_rows: bool = Field(default=False, exclude_if=lambda each: not each)
+    """Present where only the order of a file's rows made one arm the baseline. No claim can be
+    tested on such a report."""
     one_sided: dict[str, list[str]] = {}
     """By arm, the tasks that were skipped because its file lacks them."""
     claim: Claim | None = None

@@ -1,6 +1,7 @@
 """Builds the report on a run: its verdicts and grades, where it stopped, and its claim."""
 
 from judge.analysis.claims.gate import decided
+from judge.analysis.doubts.inputs import OLD_ANSWERS
 from judge.analysis.observations.grades import grades_of_run
 from judge.analysis.observations.verdicts import stopping_rules_of, verdict_table
 from judge.analysis.reports.best import with_best
@@ -29,7 +30,8 @@ _SECOND_LOOK = DoubtKind(
 _OUTDATED_CHECKS = DoubtKind(
     "outdated_checks",
     "blocks",
-    "A stored run's checks by code would grade the same answers differently today.",
+    "A stored run's checks would grade the same answers differently today. It blocks any new "
+    "claim, and is a note on the result that the run gave.",
 )
 
 
@@ -85,14 +87,27 @@ def _graded(
     if labels is not None:
         grades.add_labels(labels)
     report = with_grades(report, grades, pairs)
-    if not run.manifest.has_outdated_checks:
+    if not run.has_outdated_grades:
         return report
-    finding = (
-        "These grades were stored under earlier rules of the checks by code, which passed some "
-        "wrong answers and failed some right ones. Run the study again to grade the same answers "
-        "by today's rules."
-    )
-    return report.with_doubts(_OUTDATED_CHECKS.note(finding))
+    finding = "These grades were stored under earlier rules"
+    if run.manifest.has_outdated_checks:
+        finding += (
+            " of the checks by code, which passed some wrong answers and failed some right ones."
+        )
+    else:
+        finding += ", by which a grader could excuse an answer on a check without `may_not_apply`."
+    advice = "Run the study again to grade the same answers by today's rules."
+    return report.with_doubts(_OUTDATED_CHECKS.note(finding, advice))
+
+
+def for_a_new_claim(report: Report) -> Report:
+    """Return the report with the doubts that are notes on a past result, but stop a claim today."""
+    codes = OLD_ANSWERS.code, _OUTDATED_CHECKS.code
+    doubts = [
+        each.model_copy(update={"status": "warning"}) if each.code in codes else each
+        for each in report.doubts
+    ]
+    return report.model_copy(update={"doubts": doubts})
 
 
 def _finished(report: Report, run: RunFolder, claim: ClaimSpec | None, is_whole: bool) -> Report:
@@ -103,6 +118,8 @@ def _finished(report: Report, run: RunFolder, claim: ClaimSpec | None, is_whole:
             "interval and p allow for one study only, so a false call is likelier than they say."
         )
         report = report.with_doubts(_SECOND_LOOK.note(finding))
+    if claim and claim is not run.study.claim:
+        report = for_a_new_claim(report)
     reruns = reruns_of(run) if claim and claim.independent_runs and is_whole else []
     return _with_stopping(decided(report, claim, reruns, is_whole), run, is_whole)
 

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from judge.analysis.comparison.corrections import FITTED
 from judge.analysis.observations.selection import JudgeNames, side_by_side
 from judge.analysis.observations.verdicts import verdict_table, with_labels
+from judge.analysis.tasks.details import texts_of
 from judge.readers.labels.files import LabelFiles, Labels, LabelTable, read_labels
 from judge.readers.labels.matching import Answers
 from judge.readers.run_folder import RunFolder
@@ -104,7 +105,7 @@ def verdicts_of(
     if run:
         return _labelled(verdicts, files, [run])
     runs = [RunFolder(t.parent) for t in tables if isinstance(t, Path) and _is_part_of_a_run(t)]
-    return _labelled(verdicts, files, runs)
+    return _labelled(verdicts, files.beside(tables), runs)
 
 
 def run_folders_of(source: Source) -> list[RunFolder]:
@@ -133,6 +134,8 @@ def _labelled(verdicts: VerdictTable, files: LabelFiles, runs: Sequence[RunFolde
         Answers(run.tasks, run.answers.latest, {a: run.study.samples_of(a) for a in run.study.arms})
         for run in runs
     ]
+    if not runs:  # a file's texts can tie a label, but its question may not be the hashed one
+        sources = [Answers({}, {a.key: a for a in texts_of(verdicts.calls).answers.values()})]
     verdicts = with_labels(verdicts, files, sources)
     fitted = {task for run in runs for task in fitted_tasks(run)}
     if not fitted or verdicts.labels is None or verdicts.votes is None:

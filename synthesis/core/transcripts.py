@@ -6,6 +6,7 @@ Each function raises ValueError for what it cannot read.
 """
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -31,6 +32,7 @@ _MEDIA = {
     **dict.fromkeys(["video", "video_url"], "video"),
     **dict.fromkeys(["file", "input_file", "document"], "file"),
 }
+_NOT_SHOWN = re.compile(r"\[(?:image|audio|video|file|content) not shown\]")
 # The endings of a block's or an item's `type`, which cover server-side and MCP tools too.
 _CALL = ("tool_use", "_call")
 _RESULT = ("tool_result", "_call_output")
@@ -102,6 +104,11 @@ def final_text(messages: list[Fields]) -> str | None:
         if message["role"] == "user" and text is not None:
             break  # what came before answers an earlier question
     return text
+
+
+def lacks_content(text: str | None) -> bool:
+    """Tell whether a text holds the mark that stands in for a picture, a file or the like."""
+    return bool(text and " not shown]" in text and _NOT_SHOWN.search(text))
 
 
 def has_thinking(items: list[Any]) -> bool:

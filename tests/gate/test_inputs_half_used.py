@@ -1,9 +1,14 @@
 """A gate does not pass on the part of its input that happened to be read or sent."""
 
+import shutil
 from pathlib import Path
 
+import pytest
 from batch_server import BatchServer
+from loopback import error
 
+import judge
+from judge.testing import assert_pass_rate
 from synthesis.llm.batches import queue
 
 
@@ -34,3 +39,31 @@ def test_a_trial_of_one_task_takes_the_executor_that_was_asked_for(project, cli,
     study = project.study()
     cli("run", study, "--task", "t1", "--executor", "batch", "--wait")
     assert (list(map(len, server.batches)), project.provider.calls_to()) == ([2], [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("temperatures", "blocked"), [((0.2, 0.9), True), ((0.2, 0.2), False)])
+def test_a_setting_that_was_not_sent_blocks_unless_both_arms_share_it(
+    project, temperatures, blocked
+):
+    project.provider.models["writer"] = lambda asked: (
+        error(400, "No temperature") if "temperature" in asked.body else asked.text
+    )
+    project.arms = {
+        f"arm{n}": {
+            "model": project.provider.model("writer", temperature=temperature),
+            "prompt": f"{{{{ question }}}} quality={n + 1}",
+        }
+        for n, temperature in enumerate(temperatures)
+    }
+    (result,) = judge.run_study(project.study(claim={"verdict": "better"})).comparisons
+    assert result.decision.blocked_by == ("unsent_settings" if blocked else None)
+    assert result.decision.claim_passed is not blocked
+
+
+def test_grades_that_were_stored_under_earlier_rules_pass_no_new_claim(cli):
+    shutil.copytree(Path(__file__).parents[1] / "released_4467bac" / "graded", "run")
+    said = cli("grade", "run", "--require", "mentions=0.1", code=1).output
+    assert "earlier rules" in said
+    with pytest.raises(AssertionError, match="earlier rules"):
+        assert_pass_rate("run", "mentions", 0.1)

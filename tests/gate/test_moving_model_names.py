@@ -1,12 +1,14 @@
 """A gate does not trust another run's answers from a model whose name can move."""
 
 import json
+import time
 
 import pytest
 from graders import GOOD
 from loopback import error
 
 import judge
+from judge.testing import assert_pass_rate
 from synthesis.core.models import can_move
 
 CLAIM = {"min_pass_rate": {"good": 0.5}}
@@ -83,3 +85,23 @@ def test_failed_calls_are_mended_on_the_same_day_only(project, days, calls):
     serve(project, 2)
     judge.run_study(study)
     assert len(project.provider.calls_to("writer")) == calls
+
+
+def test_a_helper_asks_again_though_the_study_has_no_claim(project):
+    serve(project, 2)
+    assert_pass_rate(study_of(project), "good", 0.5)
+    serve(project, 0)
+    with pytest.raises(AssertionError, match="failed"):
+        assert_pass_rate(study_of(project), "good", 0.5)
+
+
+@pytest.mark.parametrize("outs", [("monday", "wednesday")])
+def test_a_later_claim_does_not_rest_on_an_earlier_days_answers(project, monkeypatch, outs):
+    serve(project, 2)
+    assert_pass_rate(judge.run_study(study_of(project), out=outs[0]), "good", 0.5)
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 2 * 86400)
+    report = judge.run_study(study_of(project), out=outs[1])
+    with pytest.raises(AssertionError, match="8 answers of it came from an earlier day"):
+        assert_pass_rate(report, "good", 0.5)
+    assert judge.grade(report.folder, require={"good": 0.5}).blocks_release == (outs[0] != outs[1])

@@ -1,5 +1,6 @@
 """Computes what checks say of one arm alone, and of a candidate against a baseline."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,7 +20,7 @@ from judge.results.grades import (
     FailingAnswer,
     GraderAccuracy,
 )
-from judge.stats.intervals import Floats
+from judge.stats.intervals import Floats, Interval
 from judge.stats.pass_rates import pass_all_k, pass_at_k
 from judge.study.lineage import self_judging_risk
 
@@ -152,6 +153,7 @@ def _with_labels(
         true_negative_rate=agrees.where(labels.values == 0).estimate(),
         pass_rate_by_labels=by_labels,
         skipped=(passes.status[skipped] == Status.OBSERVED).sum(),
+        untied=sum(each.is_untied for each in grades.labels.values()),
         labellers=agreement_on_answers(grades),
     )
 
@@ -177,6 +179,31 @@ def gaps_of(found: GradeTable, pair: Pair, check: str, at_worst: bool = False) -
         return candidate.minus(baseline)
     lowest = candidate.unsure_as(0).per_task()
     return lowest.with_values(np.nan_to_num(lowest.values)).minus(baseline.unsure_as(1))
+
+
+def gap_by_labels(found: GradeTable, pair: Pair, check: str) -> Interval | None:
+    """Return the candidate's pass rate minus the baseline's by people's labels, if there are any.
+
+    Where the arms were mostly labelled on different tasks, their two intervals are combined by the
+    method of variance estimates recovery (Newcombe, 1998). An arm with no label keeps its grades.
+    """
+    arms = [found.grades[arm][check] for arm in pair]
+    if not any(each.labels for each in arms):
+        return None
+    labelled = [each.passes_by_labels for each in arms]
+    paired = labelled[1].minus(labelled[0]).estimate()
+    if paired and 2 * paired.n > max(len(each.by_unit()) for each in labelled):
+        return paired.interval
+    old, new = (
+        _with_labels(found, grades)[0] or labels.estimate() or grades.passes.estimate()
+        for grades, labels in zip(arms, labelled, strict=True)
+    )
+    if old is None or new is None:
+        return None
+    gap = new.estimate - old.estimate
+    below = math.hypot(new.estimate - new.low, old.high - old.estimate)
+    above = math.hypot(new.high - new.estimate, old.estimate - old.low)
+    return Interval(gap, gap - below, gap + above, min(old.n, new.n))
 
 
 def _difference(

@@ -24,6 +24,7 @@ FINDERS: list[Callable[[Case], Doubt | Iterable[Doubt] | None]] = [
     people.own_writing,
     judging.panel,
     people.labels,
+    people.untied_labels,
     people.labellers,
     damage.lost_pairs,
     judging.served_models,

@@ -50,6 +50,14 @@ _KINDS: dict[DamageKind, tuple[str, str]] = {
         "the answers differ only in a context or column that the judge was not shown",
         "Put what matters into the answer, or remove the columns that do not matter.",
     ),
+    "not_shown": (
+        "the judge was not shown a picture, a file or a part of a text",
+        "Put into words what it holds, or leave those tasks out.",
+    ),
+    "errored": (
+        "a stored run took a system's error for its answer",
+        "Run the study again with --fresh.",
+    ),
     "stale": (
         "an answer is a day or more older than the run, and its system may have changed since",
         "Run the study again. Answers that are unchanged cost no judge call.",

@@ -3,28 +3,35 @@
 from collections.abc import Iterator, Mapping
 
 from judge.analysis.comparison.agreement import agreement_in_words
+from judge.analysis.comparison.pass_rates import gap_by_labels
 from judge.analysis.doubts.inputs import CONTEXT, UNUSED_COLUMNS, unsent_to_models, unused_columns
+from judge.analysis.doubts.people import OVERRULED, TIE_LABELS, UNTIED_LABELS
 from judge.analysis.observations.grades import GradeTable
 from judge.analysis.observations.table import Status
 from judge.analysis.wording import counted, shorten, some_of, tally
 from judge.assessors.prompts import material_of
 from judge.assessors.showing import CheckShowing
 from judge.readers.run_folder import RunFolder
+from judge.results.comparison import Comparison
 from judge.results.doubts import FAILURES, INPUT, LABELLERS, LABELS, SELF_JUDGING, Doubt, DoubtKind
 from judge.results.grades import CheckResult
 
-_REPEATED_QUESTIONS = DoubtKind("repeated_questions", "informs", "A question comes again.")
 _NOT_APPLICABLE = DoubtKind(
     "not_applicable",
     "informs",
     "A task lacks what a check needs. The task file decides that, and no answer can.",
 )
-_EXCUSED = DoubtKind("excused", "informs", "The grader said that a check does not apply.")
+_EXCUSED = DoubtKind(
+    "excused",
+    "informs",
+    "The grader said that a check with `may_not_apply` does not apply. The study allows that, up "
+    "to a fifth of the answers. On any other check, that reply is a failure.",
+)
 _DOUBTFUL_GRADES = DoubtKind(
     "doubtful_grades",
     "marks_rows",
-    "An answer was graded, but was cut, scrubbed or stale, or another model than the one asked for "
-    "wrote or graded it.",
+    "An answer was graded, but was cut, scrubbed, stale or not shown whole, or another model than "
+    "the one asked for wrote or graded it.",
 )
 
 
@@ -34,7 +41,6 @@ def doubts_about_grades(
     """Yield the doubts about these grades. `results` is by arm, and then by check."""
     if run:
         yield from _on_what_was_unseen(run)
-        yield from _on_repeated_questions(run, found)
     yield from INPUT.notes([*found.notes, *_unused_labels(found)])
     for arm, by_check in results.items():
         # A doubt that several checks share is given once, with all their names.
@@ -77,15 +83,27 @@ def _on_what_was_unseen(run: RunFolder) -> Iterator[Doubt]:
         )
 
 
-def _on_repeated_questions(run: RunFolder, found: GradeTable) -> Iterator[Doubt]:
-    """Yield a note if tasks look like samples of one another. Only the user knows if they are."""
-    tasks = filter(None, map(run.tasks.get, found.ids))
-    asked = [(task.question_text(), task.reference) for task in tasks if not task.group]
-    if repeats := len(asked) - len(set(asked)):
-        yield _REPEATED_QUESTIONS.note(
-            f"An earlier question and its reference come again in {counted(repeats, 'task')}.",
-            "If they are not independent, the intervals are too narrow: give them one `group`.",
-        )
+def overruled_on_checks(found: GradeTable, result: Comparison, is_race: bool) -> Iterator[Doubt]:
+    """Yield a warning for each check on which people's labels speak against the arm that would win.
+
+    The rules are those for labels of pairs. In a race, either arm could win.
+    """
+    pair = result.baseline, result.candidate
+    for (loser, winner), sign in ((pair, 1), (pair[::-1], -1))[: 1 + is_race]:
+        for check, change in result.by_check.items():
+            if not (human := gap_by_labels(found, (loser, winner), check)):
+                continue
+            is_against = human.high < 0
+            if change.delta and change.shows(sign, found.alpha):
+                overrates = human.high < sign * change.delta.estimate and human.low <= 0
+                is_against |= human.estimate < 0 or (overrates and not result.has_verdicts)
+            if is_against:
+                yield OVERRULED.warning(
+                    f"On {check}, people's labels do not bear out the check: by them, the pass "
+                    f"rate of {winner} less that of {loser} is {human.estimate:+.0%} "
+                    f"({human.low:+.0%} to {human.high:+.0%}).",
+                    "Label more answers, or mend the check so that it agrees with people.",
+                ).against(winner)
 
 
 def _unused_labels(found: GradeTable) -> Iterator[str]:
@@ -120,6 +138,9 @@ def _on_one_check(arm: str, result: CheckResult) -> Iterator[Doubt]:
     if people := result.labels and result.labels.labellers:
         agreement = agreement_in_words(people)
         yield LABELLERS.note(f"several people labelled the answers of {arm}. {agreement}")
+    if untied := result.labels and result.labels.untied:
+        finding = f"{counted(untied, 'label')} cannot be tied to these answers of {arm}"
+        yield UNTIED_LABELS.note(f"{finding}, so the labels can only stop a claim.", TIE_LABELS)
     if result.labels and not result.corrected_pass_rate:
         why = result.unknown["corrected_pass_rate"]
         yield LABELS.note(f"the rate of {arm} is not corrected. {why}")

@@ -1,20 +1,24 @@
 """Doubts about what a run did with what the user gave: reused, dropped or left unused."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 from judge.analysis.doubts.case import Case
+from judge.analysis.observations.damage import STALE_AFTER_S
 from judge.analysis.wording import counted, some_of
 from judge.assessors.prompts import TEMPLATE
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.prompt_files import sends_question
+from judge.readers.tables.copies import with_copies_grouped
 from judge.records.tasks import Task
+from judge.records.units import in_units
 from judge.results.doubts import Doubt, DoubtKind, Gravity
 from judge.results.run_summary import ArmSummary, RunSummary
 from judge.study.judges import JudgeEntry
 from judge.study.spec import Study
 from synthesis.arms.specs import ArmSpec
-from synthesis.core.models import Call, ModelSpec
+from synthesis.core.models import Call, ModelSpec, can_move
 from synthesis.core.prompts import column_name, variables
 
 _REUSED = DoubtKind(
@@ -37,7 +41,27 @@ _SCRUBS = DoubtKind(
     Gravity.MILD,
     is_told_if_ok=True,
 )
-_UNSENT_SETTINGS = DoubtKind("unsent_settings", "informs", "A model did not take a setting.")
+_UNSENT_SETTINGS = DoubtKind(
+    "unsent_settings",
+    "blocks",
+    "An arm's model did not take a setting, so the arm is not the one that was meant. It is only a "
+    "note where the setting is the judge's, or is the same for both arms, and so favours neither.",
+    Gravity.GRAVE,
+)
+OLD_ANSWERS = DoubtKind(
+    "old_answers",
+    "blocks",
+    "Answers were reused from a day or more before, and another model may have taken their model's "
+    "name since. It blocks any new claim, and is otherwise a note.",
+    Gravity.GRAVE,
+)
+_REPEATED_QUESTIONS = DoubtKind(
+    "repeated_questions",
+    "blocks",
+    "A stored run counted the copies of a task as independent tasks, so its intervals are too "
+    "narrow. A new run counts them as one.",
+    Gravity.GRAVE,
+)
 _UNSENT_QUESTION = DoubtKind(
     "unsent_question",
     "blocks",
@@ -106,6 +130,36 @@ def _on_arms(run: RunFolder, summary: RunSummary, arms: Sequence[str]) -> Iterat
         )
 
 
+def old_answers(run: RunFolder) -> Iterator[Doubt]:
+    """Yield a note on the answers that are taken on trust from a model's name that can move."""
+    models = {arm: spec.model.name for arm, spec in run.study.arms.items() if spec.model}
+    # Ollama says when a model changed, and a gated run has asked it.
+    arms = {arm for arm, name in models.items() if can_move(name) and not name.startswith("ollama")}
+    cutoff = run.first_started - STALE_AFTER_S
+    old = Counter(
+        each.arm
+        for each in (run.answers.latest.values() if arms else ())
+        if each.arm in arms and each.call and (each.call.made_at or each.at or cutoff) < cutoff
+    )
+    for arm, count in old.items():
+        yield OLD_ANSWERS.note(
+            f"{counted(count, 'answer')} of {arm} came from an earlier day, and another model may "
+            f"have taken the name {models[arm]} since.",
+            "Run it again with --fresh.",
+        )
+
+
+def uncounted_copies(run: RunFolder) -> Iterator[Doubt]:
+    """Yield a warning if a stored run has copies of a task that are not in one group."""
+    tasks = list(run.tasks.values())
+    if (grouped := with_copies_grouped(tasks, run.study)) != tasks:
+        copies = counted(len(in_units(tasks)) - len(in_units(grouped)), "task")
+        yield _REPEATED_QUESTIONS.warning(
+            f"This run counted {copies} as independent, though each only repeats another.",
+            "Run the study again, which counts copies as one and reuses the cached replies.",
+        )
+
+
 def unsent_to_models(run: RunFolder, arms: Sequence[str]) -> Iterator[Doubt]:
     """Yield a warning on settings that did not reach a model, and one on unsent questions."""
     specs, answers = {arm: run.study.arms[arm] for arm in arms}, run.answers.latest.values()
@@ -116,6 +170,13 @@ def unsent_to_models(run: RunFolder, arms: Sequence[str]) -> Iterator[Doubt]:
     }
     rests = [_as_sent(spec, unsent.get(arm, {})) for arm, spec in specs.items()]
     are_alike = len(arms) == 2 and any(unsent.values()) and rests[0] == rests[1]
+    names = {name for changes in unsent.values() for name in changes}
+    # What each arm asked for, and what it got.
+    stories = [
+        [(_as_sent(spec, {}).get(name), unsent.get(arm, {}).get(name, ...)) for name in names]
+        for arm, spec in specs.items()
+    ]
+    is_unfair = bool(names) and (len(arms) == 1 or any(each != stories[0] for each in stories))
     for label, entry in run.study.judge.by_label().items():
         verdicts = (each for each in run.verdicts.latest.values() if each.judge == label)
         grades = run.grades.latest.values() if entry == run.study.grading_judge else ()
@@ -130,7 +191,7 @@ def unsent_to_models(run: RunFolder, arms: Sequence[str]) -> Iterator[Doubt]:
         if are_alike and specs[arms[0]] != specs[arms[1]]:
             finding += " The arms differ in nothing else, so this is not the test that you set up."
         advice = "Remove the setting, or choose a model that takes it."
-        yield _UNSENT_SETTINGS.warning(finding, advice)
+        yield (_UNSENT_SETTINGS.warning if is_unfair else _UNSENT_SETTINGS.note)(finding, advice)
     if unasked := [
         arm
         for arm, spec in specs.items()
@@ -158,7 +219,7 @@ def _unsent(model: ModelSpec, calls: Iterable[Call | None]) -> dict[str, object]
     return changes
 
 
-def _as_sent(arm: ArmSpec, changes: Mapping[str, object]) -> object:
+def _as_sent(arm: ArmSpec, changes: Mapping[str, object]) -> dict[str, object]:
     """Return an arm's settings as one mapping, with these changes to those of its model."""
     model = arm.model.reply_settings() if arm.model else {}
     params = model.pop("params", {})

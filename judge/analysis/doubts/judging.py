@@ -82,8 +82,9 @@ def labels_show_lead(result: ComparisonFigures, sign: int) -> bool:
 
     That proof holds however poor or partial the judge is, so it clears the doubts about the judge.
     """
-    is_random = result.labels is not None and not result.labels.look_chosen
-    return is_random and side_of_half(result.corrected_win_rate) == sign
+    labels = result.labels
+    are_sound = labels is not None and not (labels.look_chosen or labels.untied)
+    return are_sound and side_of_half(result.corrected_win_rate) == sign
 
 
 def consistency(case: Case) -> Doubt | None:

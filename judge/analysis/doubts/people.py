@@ -22,9 +22,16 @@ OWN_WRITING = DoubtKind(
 OVERRULED = DoubtKind(
     "overruled",
     "blocks",
-    "People's labels point the other way than the judge.",
+    "People's labels point the other way than the judge, or than a check.",
     Gravity.DECISIVE,
 )
+UNTIED_LABELS = DoubtKind(
+    "untied_labels",
+    "informs",
+    "Some labels have neither the hash nor the text of the answers that were assessed. They can "
+    "stop a candidate, but a claim must also hold without them, and they clear no doubt.",
+)
+TIE_LABELS = "Make them with `judge label`, or give each row the text of its answers."
 
 
 def self_preference_finding(own: SelfPreference) -> str:
@@ -74,6 +81,8 @@ def why_not_impartial(own: SelfPreference, result: ComparisonFigures) -> str | N
         return f"The self-judging of {own.judge} is not measured. {own.note}"
     if result.labels and result.labels.look_chosen:
         return "The labels are no random sample, so they cannot clear a judge."
+    if result.labels and result.labels.untied:
+        return f"The labels could be of other answers, so they cannot clear a judge. {TIE_LABELS}"
     if own.accused is None and own.bias.low > 0:
         return "A judge rates its own arm above the reference, for noise or bias."
     if own.bias.high > LARGE_BIAS:
@@ -149,6 +158,14 @@ def labels(case: Case) -> Doubt | None:
     is_outside = not corrected.low <= raw.estimate <= corrected.high
     disagrees = is_outside or side_of_half(raw) != side_of_half(corrected)
     return LABELS.warning_if(disagrees, finding, "Rely on the corrected win rate.")
+
+
+def untied_labels(case: Case) -> Doubt | None:
+    """Say how many of the labels could have been made for other answers."""
+    if not (labels := case.figures.labels) or not labels.untied:
+        return None
+    finding = f"{counted(labels.untied, 'label')} cannot be tied to these answers"
+    return UNTIED_LABELS.note(f"{finding}, so the labels can only stop a candidate.", TIE_LABELS)
 
 
 def labellers(case: Case) -> Doubt | None:

@@ -1,5 +1,6 @@
 """Finds damaged verdicts: those for which the judge did not see what the arms really gave."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -13,11 +14,16 @@ from judge.records.verdicts import DamageKind, Verdict
 from judge.study.lineage import other_models
 from judge.study.schedule import answer_keys
 from synthesis.core.outputs import Answer
+from synthesis.core.prompts import column_name
 from synthesis.core.thinking import split_thinking
+from synthesis.core.transcripts import lacks_content
 from synthesis.core.truncation import input_was_dropped
 
 STALE_AFTER_S = 24 * 3600
 _MOSTLY_ERASED = 1 / 4
+_MEDIA_COLUMN = re.compile(
+    r"(?:image|picture|photo|screenshot|audio|video|attachment)s?(?:_(?:url|path|file)s?)?"
+)
 
 
 def with_other_judges_marked(calls: pd.DataFrame) -> pd.DataFrame:
@@ -38,6 +44,7 @@ class DamageFinder:
     def __init__(self, run: RunFolder) -> None:
         self._run, self._study, self.showing = run, run.study, Showing(run)
         self._possible = run.manifest.possible_damage
+        self._of_answers: dict[tuple[object, ...], DamageKind | None] = {}
 
     def kind(self, verdict: Verdict) -> DamageKind | None:
         """Return the first kind of damage that a successful verdict has, or None."""
@@ -49,9 +56,49 @@ class DamageFinder:
             return None
         if self.is_stale(one) or self.is_stale(other):
             return "stale"
+        if own := self.of_answer(one) or self.of_answer(other):
+            return own
         if one.content == other.content:  # nothing that the judge missed could set these apart
             return None
         return next(self._kinds(verdict, job, one, other), None)
+
+    def of_answer(self, answer: Answer) -> DamageKind | None:
+        """Return why no judge or grader can have seen what this answer really is, or None."""
+        if answer.key not in self._of_answers:
+            is_error, is_partial = self.is_an_error(answer), self._has_unshown_parts(answer)
+            found: DamageKind | None = (
+                "errored" if is_error else "not_shown" if is_partial else None
+            )
+            self._of_answers[answer.key] = found
+        return self._of_answers[answer.key]
+
+    def is_an_error(self, answer: Answer) -> bool:
+        """Return whether a stored run took an error for an answer. A new run records a failure."""
+        if "errored" not in self._possible:
+            return False
+        expected = (column_name(each.column or "") for each in self._study.checks.values())
+        return bool(
+            self._run.tasks[answer.task].error_in(answer, {*self._columns_shown, *expected})
+        )
+
+    def _has_unshown_parts(self, answer: Answer) -> bool:
+        """Return whether an answer or its task has a picture or a file, which was left out."""
+        task = self._run.tasks[answer.task]
+        texts = [task.question_text(), answer.answer]
+        if answer.messages or answer.tool_calls:
+            texts += [turn.content for turn in answer.messages or ()]
+            texts += [call.result for call in answer.tool_calls or ()]
+        if any(map(lacks_content, texts)):
+            return True
+        cells = (*task.columns.items(), *(answer.unused or {}).items())
+        names = {name for name, cell in cells if cell and _MEDIA_COLUMN.fullmatch(name)}
+        # A column that the study shows to the judge holds words, such as a picture's description.
+        return bool(names) and not names <= self._columns_shown
+
+    @cached_property
+    def _columns_shown(self) -> set[str]:
+        of_checks = (name for each in self._study.checks.values() for name in each.columns_shown)
+        return {*self._study.columns_used(), *of_checks}
 
     def by_another_model(self, job: Job) -> DamageKind | None:
         """Return `served_model` if another model than an arm's own wrote one of a job's answers.

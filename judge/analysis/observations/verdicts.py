@@ -174,7 +174,9 @@ def with_labels(
         return sorted(judged.get((label.task, *sorted(label.arms)), ()))
 
     found, notes = match_labels(files, verdicts.arms, (), samples_of, sources)
-    labels = as_frame(_as_row(each.label) for each in found if each.label.share is not None)
+    voted = [each for each in found if each.label.share is not None]
+    labels = as_frame(_as_row(each.label) for each in voted)
+    labels["is_untied"] = [each.is_untied for each in voted]
     rows = [row for each in found for row in each.votes]
     votes = as_frame(map(_as_row, rows)).assign(
         voter=[row.voter for row in rows],

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from judge.analysis.comparison.pass_rates import Pair, check_result, differences, gaps_of
-from judge.analysis.doubts.grading import doubts_about_grades
+from judge.analysis.doubts.grading import doubts_about_grades, overruled_on_checks
 from judge.analysis.observations.grades import GradeTable
 from judge.analysis.tasks.details import PerTaskDetails, answer_label_columns
 from judge.analysis.wording import counted
@@ -81,6 +81,13 @@ def with_grades(report: Report, found: GradeTable, pairs: Sequence[Pair]) -> Rep
         comparisons = [comparison_on_checks(found, p, by_pair[p], is_valid) for p in pairs]
         answers = {answer.key: answer for answer in found.answers.values()}
         details = GradeDetails([], found.tasks, answers, run=details.run, grades=found)
+    is_race = details.run is not None and details.run.study.decision.goal == "best"
+    comparisons = [
+        each.model_copy(
+            update={"checks": [*overruled_on_checks(found, each, is_race), *each.checks]}
+        )
+        for each in comparisons
+    ]
     grades = results_on(found)
     update = {
         "grades": grades,
@@ -94,7 +101,9 @@ def report_on_grades(name: str, found: GradeTable) -> Report:
     """Return the report on a file of grades. Its first arm is the baseline of the others."""
     baseline, *others = found.grades
     judges = sorted({judge for _, _, grades in found.each() for judge in grades.graders})
-    empty = Report(name=name, judges=judges, scale=None, comparisons=[])
+    empty = Report(
+        name=name, judges=judges, scale=None, comparisons=[], baseline_from_rows=bool(others)
+    )
     pairs = [(baseline, other) for other in others]
     return with_grades(empty.with_details(PerTaskDetails([])), found, pairs)
 

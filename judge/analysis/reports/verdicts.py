@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from judge.analysis.claims.gate import decided
 from judge.analysis.comparison.run_facts import RunFacts, run_facts
 from judge.analysis.comparison.self_judging import SelfPreferenceFinder
+from judge.analysis.doubts.inputs import old_answers, uncounted_copies
 from judge.analysis.observations.matchup import Matchup
 from judge.analysis.observations.run_measures import measures_of
 from judge.analysis.observations.table import correct_together, with_p_holm
@@ -82,7 +83,7 @@ def run_report(
         judges=sorted(verdicts.calls["judge"].unique()),
         scale=verdicts.scale,
         comparisons=build_comparisons(verdicts, matchups, facts),
-        doubts=[*INPUT.notes(verdicts.notes), *_left_out(run)],
+        doubts=[*INPUT.notes(verdicts.notes), *_on_its_inputs(run)],
         one_sided=run.manifest.one_sided,
         registration=run.manifest.registration,
         run=summary,
@@ -99,7 +100,7 @@ def report_without_verdicts(run: RunFolder, counted_jobs: Sequence[Job]) -> Repo
         judges=[judge.name] if judge and is_used else [],
         scale=None,
         comparisons=[],
-        doubts=list(_left_out(run)),
+        doubts=list(_on_its_inputs(run)),
         one_sided=run.manifest.one_sided,
         registration=run.manifest.registration,
         run=summarize(run, counted_jobs),
@@ -107,8 +108,10 @@ def report_without_verdicts(run: RunFolder, counted_jobs: Sequence[Job]) -> Repo
     ).with_details(PerTaskDetails([], run=run))
 
 
-def _left_out(run: RunFolder) -> Iterator[Doubt]:
-    """Yield a note on each group of tasks, answers or ledger rows that the run could not use."""
+def _on_its_inputs(run: RunFolder) -> Iterator[Doubt]:
+    """Yield the doubts about what the run left out, counted twice, or took from an earlier day."""
+    yield from uncounted_copies(run)
+    yield from old_answers(run)
     yield from INPUT.notes(run.manifest.notes)
     for arm, ids in run.manifest.one_sided.items():
         finding = (

@@ -52,6 +52,7 @@ _ANSWER_COLUMNS = {
     *ARM_COLUMNS,
     "check",
     "passed",
+    "answer",
     "answer_hash",
     "judge",
     "repeat",
@@ -77,9 +78,17 @@ class LabelFiles:
     tables: Sequence[Table]
     rows: Sequence[Label]
     notes: list[str] = field(default_factory=list)
+    beside_the_results: frozenset[int] = frozenset()
+    """The numbers of the tables that also hold the verdicts or grades, and so the same answers."""
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.tables))
+
+    def beside(self, results: Sequence[object]) -> "LabelFiles":
+        """Return the labels, knowing which of their files are among these files of results."""
+        paths = {each.resolve() for each in results if isinstance(each, Path)}
+        own = (n for n, t in enumerate(self.tables) if isinstance(t, Path) and t.resolve() in paths)
+        return replace(self, beside_the_results=frozenset(own))
 
     def of_pairs(self) -> "LabelFiles | None":
         """Return the labels of pairs, or None if there are none."""
@@ -159,6 +168,7 @@ def _of_a_pair(read: Read, row: Cells, line: int) -> Iterator[Label]:
                 arms=(call.first, call.second),
                 share=None if math.isnan(call.share) else call.share,
                 hashes=tuple(cells.text(row.get(name)).casefold() for name in _PAIR_HASHES),
+                texts=(call.texts.first or "", call.texts.second or "") if call.texts else (),
                 weight=call.weight,
                 order_known=call.order_known,
             )
@@ -172,6 +182,7 @@ def _of_an_answer(row: Cells) -> Label:
         share=None if passed is None else float(passed),
         check=cells.identifier(row.get("check")),
         hashes=(cells.text(row.get("answer_hash")).casefold(),),
+        texts=(cells.text(row.get("answer")),),
     )
 
 

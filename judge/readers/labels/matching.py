@@ -9,6 +9,7 @@ import numpy as np
 
 from judge.readers.labels.files import LabelFiles
 from judge.readers.labels.votes import votes_in
+from judge.readers.tables.cells import gist
 from judge.records.labels import Label, answer_hash, arm_code
 from judge.records.tasks import Task
 from synthesis.core.errors import InputError
@@ -30,6 +31,11 @@ class LabelledItem(NamedTuple):
     votes: list[Label]
     """The row that counts for each labeller, with skips and notes."""
 
+    @property
+    def is_untied(self) -> bool:
+        """Whether one of its votes could have been made for other answers."""
+        return any(vote.share is not None and not vote.is_tied for vote in self.votes)
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -40,14 +46,25 @@ class Answers:
     samples: Mapping[str, int] = field(default_factory=dict)
     """By arm, its number of samples. In a pair, the arm that has fewer reuses them."""
 
-    def hashes(self, label: Label, sample: int) -> tuple[str, ...] | None:
-        """Return the hashes of the answers that a label is about, or None if one is not here."""
+    def of(self, label: Label, sample: int) -> list[Answer]:
+        """Return the answers that a label is about, or none if one of them is not here."""
         own = {arm: (sample - 1) % self.samples.get(arm, sample) + 1 for arm in label.arms}
         found = [self.by_key.get((label.task, arm, own[arm])) for arm in label.arms]
         given = [answer for answer in found if answer and not answer.failure]
-        if len(given) < len(found) or label.task not in self.tasks:
+        return given if len(given) == len(found) else []
+
+    def hashes(self, label: Label, sample: int) -> tuple[str, ...] | None:
+        """Return the hashes of the answers that a label is about, or None if one is not here."""
+        if not (given := self.of(label, sample)) or label.task not in self.tasks:
             return None
         return tuple(answer_hash(self.tasks[label.task], answer) for answer in given)
+
+    def are_named_by(self, label: Label, sample: int) -> bool:
+        """Return whether a label has the hash, or the text, of each answer that it is about."""
+        if any(label.hashes) and label.hashes == self.hashes(label, sample):
+            return True
+        texts = tuple(gist(answer.answer or "") for answer in self.of(label, sample))
+        return bool(texts) and all(texts) and texts == tuple(map(gist, label.texts))
 
 
 def match_labels(
@@ -107,7 +124,10 @@ class _Matcher:
             return None
         if row.share is None and not row.is_skip:
             self.left_out["an empty label"] += 1
-        return row._replace(sample=sample)
+        is_tied = row.file in self.files.beside_the_results or any(
+            each.are_named_by(row, sample) for each in self.sources
+        )
+        return row._replace(sample=sample, is_tied=is_tied)
 
     def _check_its_kind(self, row: Label) -> None:
         error = self.files.error

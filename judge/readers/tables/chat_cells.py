@@ -13,6 +13,7 @@ from synthesis.core.transcripts import Fields, final_text, neutral_messages
 
 _MESSAGES = TypeAdapter(list[PromptMessage])
 _TEXT_PARTS = ("text", "input_text", "output_text")
+_GEMINI_FILES = ("inlineData", "inline_data", "fileData", "file_data")
 _REPLY_PARTS = (*_TEXT_PARTS, "refusal", "thinking", "redacted_thinking", "tool_use")
 
 
@@ -137,8 +138,10 @@ def _is_a_part(item: Fields) -> bool:
 def _gemini_message(message: Fields) -> Fields:
     parts = [part for part in message["parts"] if isinstance(part, dict)]
     calls = (part.get("functionCall") or part.get("function_call") for part in parts)
+    texts = [part["text"] for part in parts if part.get("text") and not part.get("thought")]
+    files = [{"type": "file"} for part in parts if any(map(part.get, _GEMINI_FILES))]
     return {
         "role": "assistant",
-        "content": [part["text"] for part in parts if part.get("text") and not part.get("thought")],
+        "content": [*texts, *files],
         "tool_calls": list(filter(None, calls)),
     }

@@ -14,7 +14,7 @@ from judge.readers.tables.copies import copy_key, inputs_in, may_be_an_input, no
 from judge.readers.tables.in_memory import InMemory, Table
 from judge.readers.tables.reading import Reading, Spellings
 from judge.readers.tables.rows import read_rows
-from judge.readers.verdicts.formats import arena_battles
+from judge.readers.verdicts.formats import arena_battles, table
 from judge.readers.verdicts.formats.common import (
     HUMAN,
     UNNUMBERED,
@@ -28,6 +28,7 @@ from judge.records.verdicts import PairTexts, Verdict, VerdictRow
 from synthesis.core.errors import InputError
 from synthesis.core.secrets import may_need_redaction, redacted
 from synthesis.core.system_errors import ERRORED, is_system_error
+from synthesis.core.transcripts import lacks_content
 
 _COLUMNS = Columns(
     VERDICTS.fit,
@@ -53,6 +54,7 @@ class _Reader:
         self._texts: dict[str | None, str | None] = {}
         self._may_hold_a_secret = cache(may_need_redaction)
         self._is_an_error = cache(is_system_error)
+        self.names_no_baseline = False
         self.against_itself = self.on_errors = 0
         self.rubrics: list[str] = []
         """For each call, the rubric that its row names, or an empty string."""
@@ -98,6 +100,8 @@ class _Reader:
                 # A row with `at` is a run folder's own record, whose other fields no user wrote.
                 reading.note_unused(row, others - _RECORD_FIELDS if "at" in row else others)
         self.notes += reading.notes()
+        # The other formats have a field for the baseline.
+        self.names_no_baseline |= bool(form and form.read in (table.calls, arena_battles.calls))
         if form and form.read is arena_battles.calls:
             orders = {(call.first, call.second) for call in calls}
             # If model_a is always the baseline, the file does not say which answer was shown first.
@@ -127,6 +131,8 @@ class _Reader:
                 if any(self._is_an_error(each, question, reference) for each in answers if each):
                     self.on_errors += 1
                     call = call._replace(**_NO_VERDICT, failure=ERRORED)
+                elif any(map(lacks_content, texts)):
+                    call = call._replace(damage="not_shown")
             task, first, second, share, judge, *rest = call
             names = sys.intern(task), self.arms[first], self.arms[second]
             yield VerdictRow._make((*names, share, self._judges[judge], *rest))
@@ -161,6 +167,7 @@ def read_verdicts(
         arms=arms,
         authors={arm: [arm] for arm in arms},  # in most files, arms are named after their models
         scale=scale,
+        arms_in_row_order=(reader.names_no_baseline or len(arms) > 2) and arms[0] != "baseline",
         notes=[f"{note}: {count:,}." for note, count in notes.items() if count]
         + rubric_notes
         + reader.notes,

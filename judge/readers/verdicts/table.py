@@ -38,6 +38,8 @@ class VerdictTable:
     """With stop_early, how many comparisons share alpha. `unit` is then the order of judging."""
     tag: str | None = None
     """The tag that the calls were narrowed to."""
+    arms_in_row_order: bool = False
+    """Whether only the order of a file's rows says which arm comes first."""
     questions: dict[str, str] = field(default_factory=dict)
     """The text of each task's question, where it is known."""
     decided_by_size: bool = False

@@ -14,11 +14,13 @@ from judge.readers.verdicts.formats.common import (
     share_of_first,
 )
 from judge.records.verdicts import VerdictRow
+from synthesis.core.finish_reasons import is_unfinished
 
 _SLOT_SHARES = {"first": 1.0, "second": 0.0, "tie": 0.5, "draw": 0.5}
 _TEXTS = ("question", "answer_first", "answer_second", "reference")
+_FINISHES = {"finish_reason_first", "finish_reason_second"}
 # A judge and a rubric may stand in any format, and `unused_columns` accounts for them.
-_OPTIONAL = {*VERDICT_FIELDS, "from_logprobs", "same_text"} - {"judge", "rubric"}
+_OPTIONAL = {*VERDICT_FIELDS, *_FINISHES, "from_logprobs", "same_text"} - {"judge", "rubric"}
 
 
 @VERDICTS.register("verdict table", {"task", "first", "second", "winner"}, _OPTIONAL)
@@ -57,6 +59,7 @@ def calls(row: Cells, line: int) -> Iterator[VerdictRow]:
         from_logprobs=cells.flag(get("from_logprobs"), "from_logprobs") is True,
         same_text=cells.flag(get("same_text"), "same_text") is True,
         criteria_gaps=_criteria_gaps(row),
+        damage="cut_off" if any(is_unfinished(row[n]) for n in row.keys() & _FINISHES) else None,
         texts=pair_texts(*map(get, _TEXTS)),
     )
 

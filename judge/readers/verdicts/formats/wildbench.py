@@ -62,6 +62,7 @@ def _with_outputs(call: VerdictRow, outputs: Cells, question: str | None = None)
         chars_first=_length(first),
         chars_second=_length(second),
         texts=pair_texts(question, first, second),
+        damage="not_shown" if any(str(a).endswith(_TRUNCATED) for a in (first, second)) else None,
     )
 
 
