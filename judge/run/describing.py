@@ -1,7 +1,7 @@
 """Describes a study as a manifest, with the hashes that tell it apart from any other study."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -174,21 +174,24 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
     if has_cut_apart:
         parts["cut"] = _CUT_HASHED_APART
     given = files.values()
-    actions = [_by_task(f, name) for f in given for name in ("context", "tool_calls", "messages")]
-    if any(value for rows in actions for _, value in rows):
-        parts["responses"] = actions
+    actions, usage = ("context", "tool_calls", "messages"), ("cost_usd", "latency_s", "tokens")
+    if any(_values_in(given, actions)):
+        parts["responses"] = [_by_task(file, name) for file in given for name in actions]
     if any(file.samples for file in given):
         parts["samples"] = [sorted(file.samples.items()) for file in given]
-    cut_off = [[task for task, is_cut in _by_task(file, "cut_off") if is_cut] for file in given]
+    cut_off = [sorted(task for task, r in file.responses.items() if r.cut_off) for file in given]
     if any(cut_off):
         parts["cut_off_answers"] = cut_off
     if copies := _regrouped(inputs):
         parts["copies"] = [(task.id, task.group) for task in copies]
-    usage = [_by_task(f, name) for f in given for name in ("cost_usd", "latency_s", "tokens")]
     details = [(file.authors, sorted(file.unused.items())) for file in files.values()]
-    if any(v is not None for rows in usage for _, v in rows) or any(map(any, details)):
-        parts["answer_details"] = [usage, details]
+    if any(value is not None for value in _values_in(given, usage)) or any(map(any, details)):
+        parts["answer_details"] = [[_by_task(f, name) for f in given for name in usage], details]
     return {part: digest(value) for part, value in parts.items()}
+
+
+def _values_in(files: Iterable[AnswerFile], fields: Sequence[str]) -> Iterator[Any]:
+    return (getattr(each, name) for f in files for each in f.responses.values() for name in fields)
 
 
 def _by_task(file: AnswerFile, field: str) -> list[tuple[str, Any]]:
