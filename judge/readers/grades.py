@@ -25,9 +25,11 @@ from judge.records.tasks import Task
 from judge.records.units import groups_of_copies
 from judge.records.verdicts import PairTexts
 from judge.stats.intervals import Bounds
+from synthesis.core.finish_reasons import says_cut_off
 from synthesis.core.outputs import Answer
 from synthesis.core.secrets import redacted_reply
 from synthesis.core.system_errors import is_system_error
+from synthesis.core.transcripts import lacks_content
 
 _MT_BENCH = frozenset({"question_id", "model", "judgment", "score"})
 _MT_BENCH_SCALE = (1.0, 10.0)
@@ -52,6 +54,8 @@ class RecordedGrade(NamedTuple):
     score: float | None
     reason: str
     """Why it did not pass, or why it has no result."""
+    doubt: str | None = None
+    """Why the grade may not hold for the real answer: it was `cut off`, or `not shown` whole."""
 
 
 class RecordedCheck(NamedTuple):
@@ -118,6 +122,8 @@ def read_grades(
                 grade = RecordedGrade(task, sample, None, None, "its answer is a system's error")
             elif grade.passed is None:
                 grade = grade._replace(reason="its row has no result")
+            elif says_cut_off(row) or any(map(lacks_content, texts)):
+                grade = grade._replace(doubt="cut off" if says_cut_off(row) else "not shown")
             graded[key].append(grade)
             if texts.question:
                 tasks[task] = Task(id=task, question=texts.question, reference=texts.reference)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from judge.analysis.doubts.people import TIE_LABELS
 from judge.analysis.wording import counted, percent, rate_range, some_of, tally
 from judge.results.claim import ClaimStatus, Requirement
 from judge.results.comparison import Comparison
@@ -134,6 +135,13 @@ def _reaches(result: CheckResult, least: float) -> Outcome:
     ) < least <= low:
         skipped = counted(seen.skipped, "skipped answer")
         return "pending_evidence", f"{finding}, but {skipped} could undo that. Label them."
+    if low >= least and seen and seen.untied:
+        unlabelled = result.model_copy(update={"labels": None, "corrected_pass_rate": None})
+        if _reaches(unlabelled, least)[0] != "passed":
+            return "pending_evidence", (
+                f"{finding}, but those labels could be of other answers, and by the check it is "
+                f"{rate_range(result.pass_rate)}. {TIE_LABELS}"
+            )
     if low >= least:
         return "passed", f"{finding}."
     if high < least:
@@ -164,6 +172,8 @@ def is_often_excused(result: CheckResult, min_tasks: int | None) -> bool:
 def _is_impartial(result: CheckResult, is_bound_by_labels: bool) -> Outcome:
     if result.self_judging == "none":
         return "passed", "the grader is not of the family of the arm's author."
+    if result.labels and result.labels.untied:
+        return "pending_evidence", f"the labels could be of other answers. {TIE_LABELS}"
     if result.corrected_pass_rate and is_bound_by_labels:
         return "passed", "the labels correct for any self-judging."
     return "pending_evidence", f"{result.grader} may be grading its own writing. Give --labels."

@@ -82,6 +82,7 @@ def label_corrected(matchup: Matchup) -> tuple[Estimate | None, Labels | None, U
         win_rate=corrected.labels_alone,
         saved=round(corrected.labels_saved),
         look_chosen=corrected.labels_look_chosen,
+        untied=int(labels["is_untied"].sum()),
         labellers=agreement_on_pairs(matchup.calls, matchup.verdicts.votes, matchup.alpha),
     )
     no_kappa = {"labels.kappa": "The judge and the labels have only one outcome."}
