@@ -13,6 +13,7 @@ from judge.results.doubts import INPUT, Doubt, ResultWithDoubts
 from judge.results.figures import FORMAT, Number, Part, Result
 from judge.results.grades import CheckResult
 from judge.results.run_summary import RunSummary
+from judge.results.trade_off import TradeOff
 from synthesis.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,6 +70,10 @@ class Report(ResultWithDoubts):
     """The lowest and highest score. Null where the verdicts have no scores."""
     best: Best | None = Field(default=None, exclude_if=lambda best: best is None)
     """The result of the race. Absent unless the study's goal is `best`."""
+    unchanged: bool = Field(default=False, exclude_if=lambda unchanged: not unchanged)
+    """Whether the arms are the same request to the same model, so that no call was made."""
+    trade_off: TradeOff | None = Field(default=None, exclude_if=lambda found: found is None)
+    """Each arm's quality against its cost and time. Absent unless the arms' models differ."""
     comparisons: list[Comparison]
     grades: dict[str, dict[str, CheckResult]] = Field(default={}, exclude_if=lambda g: not g)
     """By arm and then by check, the pass rates. Absent where there are no checks."""

@@ -107,6 +107,12 @@ class ClaimSpec(Settings):
         return of_one_arm | {*self.max_check_regression, *self.no_regression}
 
     @property
+    def needs_answers(self) -> set[str]:
+        """Its keys that are about the candidate's own answers, and not about a difference."""
+        keys = {"min_measures", "max_measures", "min_pass_rate", "all_pass"}
+        return {key for key in keys if getattr(self, key)}
+
+    @property
     def rests_on_the_judge(self) -> bool:
         """Whether it asks the judge's verdicts to prove something."""
         return bool(self.verdict or self.min_effect_by_tag or self.floors(0))

@@ -130,6 +130,17 @@ class Answer(Outcome):
         return self.answer, self.passages, self.tool_calls, self.steps, self.unused
 
     @property
+    def dollars(self) -> float | None:
+        """What it cost: as its system reported, or else by its call."""
+        return self.call.cost_usd if self.cost_usd is None and self.call else self.cost_usd
+
+    @property
+    def seconds(self) -> float | None:
+        """How long it took: as its system reported, or else by its call, unless in a batch."""
+        is_timed = self.latency_s is None and self.call is not None and self.call.was_live
+        return self.call.latency_s if self.call and is_timed else self.latency_s
+
+    @property
     def steps(self) -> list[Message]:
         """The transcript without the arm's own prompt, which would give it away to a judge."""
         if not self.messages:

@@ -21,6 +21,7 @@ from judge.analysis.claims.effects import (
     needs_no_judge,
     of_effects,
 )
+from judge.analysis.claims.unchanged import decided_without_calls
 from judge.analysis.claims.worst_case import at_worst_for
 from judge.analysis.doubts.judging import CONSISTENCY, TAG_LOSS
 from judge.analysis.doubts.people import OWN_WRITING
@@ -44,6 +45,8 @@ def decided(
     Every doubt must be in the report by now. `reruns` are the finished runs of the same study that
     share no reply with this one. A claim is left open on a report that is only a part of its run.
     """
+    if report.unchanged:
+        return decided_without_calls(report, claim)
     is_open = claim is not None and not is_whole
     if is_open:
         note = METHOD.note("The study's claim is about the whole run, and is not assessed here.")

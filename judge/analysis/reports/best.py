@@ -5,7 +5,7 @@ from itertools import permutations
 from statistics import fmean
 
 from judge.analysis.claims.gate import obstacle_to
-from judge.analysis.observations.run_measures import measures_of
+from judge.analysis.reports.trade_off import mean_cost
 from judge.analysis.wording import decimal, dollars
 from judge.readers.run_folder import RunFolder
 from judge.results.comparison import Comparison, Decision
@@ -80,15 +80,11 @@ def _decision(result: Comparison, best: Best) -> Decision:
 
 def _standing(run: RunFolder, arm: str, beaten_by: str | None) -> ArmStanding:
     given = [a for a in run.answers.latest.values() if a.arm == arm and a.answer is not None]
-    costs = [each.call.cost_usd if each.call else None for each in given]
-    if reported := measures_of(run, arm).get("system_cost_usd"):
-        costs = [reported.get(each.task) for each in given]
-    known = [cost for cost in costs if cost is not None]
     return ArmStanding(
         beaten_by=beaten_by,
         answers=len(given),
         mean_chars=fmean(len(each.answer or "") for each in given) if given else None,
-        cost_usd=fmean(known) if known and len(known) == len(costs) else None,
+        cost_usd=mean_cost(run, arm),
     )
 
 

@@ -118,7 +118,8 @@ def comparison_on_checks(
     verdict, summary = _verdict(pair, by_check, found.alpha)
     if not (is_valid and is_scored.any()):
         verdict, summary = "invalid", f"The comparison of {pair[1]} with {pair[0]} is invalid"
-    return Comparison(
+    return comparison_without_verdicts(
+        _NO_JUDGE,
         baseline=pair[0],
         candidate=pair[1],
         verdict=verdict,
@@ -130,18 +131,25 @@ def comparison_on_checks(
             independent=len(set(observed[0].jobs["unit"][is_scored])),
             worse=(gaps < 0).any(axis=0).sum(),
         ),
+        survives_missing=_survives_missing(by_check, found.alpha),
+        by_check=by_check,
+    )
+
+
+def comparison_without_verdicts(why: str, **fields: Any) -> Comparison:
+    """Return a comparison with these fields, whose judge's figures are null for this reason."""
+    return Comparison(
         pairs=PairCounts(planned=0, scored=0, one_order=0),
         calls=CallCounts(ok=0, failed=0, not_made=0, contradictory=0),
         scores=Scores(),
         delta=None,
         win_rate=None,
-        survives_missing=_survives_missing(by_check, found.alpha),
         preferences=Preferences(candidate=0, baseline=0, tie=0),
         position=Position(),
         noise=Noise(),
         self_judging=SelfJudging(risk="none"),
-        by_check=by_check,
-        unknown=dict.fromkeys(_PAIRWISE_FIGURES, _NO_JUDGE),
+        unknown=dict.fromkeys(_PAIRWISE_FIGURES, why),
+        **fields,
     )
 
 

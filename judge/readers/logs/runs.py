@@ -10,7 +10,6 @@ from judge.readers.tables.formats import Format
 from judge.records.folder import MANIFEST
 from judge.records.tasks import Task
 from synthesis.core.errors import InputError
-from synthesis.core.models import PROGRAM, Call
 from synthesis.core.outputs import DECLINE_MARK, DECLINED, Answer
 from synthesis.core.response import Response
 
@@ -73,13 +72,12 @@ def _response(answer: Answer) -> Response | Failure:
         return Response(answer=DECLINE_MARK)
     if answer.failure:
         return Failure(f"It failed in the earlier run ({answer.failure}: {answer.detail}).")
-    call = answer.call or Call(model=PROGRAM)
     return Response.model_construct(
         answer=answer.answer or "",
         context=answer.passages or [],
         tool_calls=answer.tool_calls or [],
         messages=answer.messages or [],
-        cost_usd=call.cost_usd if answer.cost_usd is None else answer.cost_usd,
-        latency_s=(call.latency_s or None) if answer.latency_s is None else answer.latency_s,
+        cost_usd=answer.dollars,
+        latency_s=answer.seconds,
         tokens=answer.tokens,
     )

@@ -21,7 +21,12 @@ def sections(report: Report) -> Iterator[Block]:
         yield Prose([*_spending(report.run, is_part=report.tag is not None)], "closing")
     if report.possible_saving:
         yield Prose([_saving(report.possible_saving)], "closing")
-    yield Section("Provenance", partial(_provenance, report), "provenance")
+    yield provenance(report)
+
+
+def provenance(report: Report) -> Section:
+    """Return the section that says what a result rests on."""
+    return Section("Provenance", partial(_provenance, report), "provenance")
 
 
 def _failures(report: Report) -> Iterator[Block]:
@@ -102,7 +107,8 @@ def _saving(saving: PossibleSaving) -> Paragraph:
 
 
 def _provenance(report: Report) -> Iterator[Block]:
-    yield sentence(_conditions(report))
+    if not report.unchanged:
+        yield sentence(_conditions(report))
     if (run := report.run) is None:
         yield sentence(f"Read from {report.name}, with {counted(len(report.judges), 'judge')}.")
         return
