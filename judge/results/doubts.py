@@ -44,6 +44,8 @@ class Doubt(Result):
     """The arm that it counts against. Absent where it counts against any winner."""
     tag: str | None = Field(default=None, exclude_if=lambda tag: tag is None)
     """The tag that it is about, if it is about one."""
+    check: str | None = Field(default=None, exclude_if=lambda check: check is None)
+    """The check on which that tag shows a loss. Absent where the judge's verdicts show it."""
 
     @property
     def name(self) -> str:
@@ -55,9 +57,9 @@ class Doubt(Result):
         """Whether it is of a kind that blocks, and was found or could not be ruled out."""
         return self.effect == "blocks" and self.status in ("warning", "unknown")
 
-    def against(self, arm: str, tag: str | None = None) -> Self:
+    def against(self, arm: str, tag: str | None = None, check: str | None = None) -> Self:
         """Return the doubt as one that stands in the way of this arm alone."""
-        return self.model_copy(update={"arm": arm, "tag": tag})
+        return self.model_copy(update={"arm": arm, "tag": tag, "check": check})
 
     @property
     def in_words(self) -> str:

@@ -104,6 +104,8 @@ class CheckDifference(Result):
     """The number of other tasks on which ungraded or doubtful answers could hide a loss."""
     pass_to_fail: list[FailingAnswer]
     """The candidate's answers to the first twenty tasks on which it did worse."""
+    shown_on_tags: dict[str, Estimate] = Field(default={}, exclude_if=lambda each: not each)
+    """The difference on each tag that shows one, allowing for the number of tags and checks."""
 
     @property
     def may_hide_a_loss(self) -> bool:

@@ -118,7 +118,7 @@ def test_conversations_reach_the_model_and_the_judge(compare, prompts, project, 
 @pytest.mark.parametrize(
     ("old", "new", "status"),
     [
-        ([1, 2] * 30, [2, 1] * 20 + [2, 2] * 10, "passed"),
+        ([1, 1, 2, 2] * 15, [2, 2, 1, 1] * 10 + [2] * 20, "passed"),
         ([1, 2] * 4, [2, 1] * 4, "pending_evidence"),
         ([3] * 12, [1] * 12, "failed"),
         ([1, 2] * 4, [1, 2] * 4, "passed"),  # the very same answers
@@ -135,7 +135,7 @@ def test_a_judge_that_cannot_see_does_not_open_the_gate(compare, project, provid
     project.plant(old=[3] * 60, new=[0] * 60)
     provider.models["judge"] = lambda asked: verdict(2, 1)
     arguments = "old.jsonl", "new.jsonl", "--tasks", "tasks.jsonl", "--require", "not-worse"
-    assert "beats chance" in compare(*arguments, code=1)["claim"]["reasons"][0]
+    assert "near chance" in compare(*arguments, code=1)["claim"]["reasons"][0]
 
 
 @pytest.mark.parametrize(
@@ -153,11 +153,11 @@ def test_what_is_missing_is_named(compare, prompts, arguments, message):
 
 @pytest.mark.slow
 def test_empty_answers_do_not_hide_a_loss_and_an_edited_study_is_kept(compare, project):
-    project.plant(old=[1, 2] * 50, new=[2, 1, 1, 2] * 25)
-    project.answers("new", [f"{i} quality={[2, 1, 1, 2][i % 4]}" * (i >= 10) for i in range(100)])
+    project.plant(old=[2] * 100, new=[2] * 100)
+    project.answers("new", [f"{i} quality={1 + i % 3}" * (i >= 10) for i in range(100)])
     arguments = "old.jsonl", "new.jsonl", "--tasks", "tasks.jsonl", "--require", "not-worse"
     claim = compare(*arguments, "--out", "ab", code=1)["claim"]
-    assert "would not hold if the lost pairs (10%) went against it" in claim["reasons"][0]
+    assert "10 of 100 pairs were lost, and are left out. The result depends" in claim["reasons"][0]
     Path("ab/study.yaml").write_text("edited")
     compare(*arguments, "--out", "ab", code=1)
     assert Path("ab/study.yaml").read_text() == "edited"

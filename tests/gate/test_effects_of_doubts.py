@@ -358,3 +358,14 @@ def test_an_equal_candidate_on_few_tasks_is_told_how_many_it_needs(project, comp
     why = compare("--require", "not-worse", code=1)[1].decision.why
     assert re.search(r"too few tasks to show it: an equally good candidate needs about \d\d\.", why)
     assert "worse" not in why
+
+
+@pytest.mark.slow
+def test_a_check_that_falls_on_one_tag_blocks_though_it_rises_overall(project, cli):
+    old, new = [2] * 10 + [1] * 40, [1] * 10 + [2] * 40
+    files(project, old, new, lambda n: ["billing" if n < 10 else "other"])
+    Path("checks.yaml").write_text("good: {regex: quality=2}")
+    arguments = "old.jsonl", "new.jsonl", "--tasks", "tasks.jsonl", "--checks", "checks.yaml"
+    printed = cli("compare", *arguments, "--fail-on", "worse", code=1).stdout
+    assert printed.startswith("Blocked: new is worse on the tag 'billing', where its pass rate")
+    assert cli("compare", *arguments).stdout.startswith("Blocked: ")

@@ -40,11 +40,11 @@ def test_bad_answers_abort(project, provider, write, cause):
     assert provider.calls_to("judge") == []
 
 
-def test_unfinished_answers_that_pass_the_gate_are_warned_of(project, provider, cli):
+def test_unfinished_answers_that_do_not_stop_the_run_still_count_against_it(project, provider, cli):
     replies = iter([completion("", "length"), *[completion("quality=3", "length")] * 3])
     with_writer(project, provider, lambda asked: next(replies, "quality=3"))
     said = cli("run", project.study(gate={"max_cut_off": 1, "max_empty": 0.2})).stdout
-    assert "Warning: 3 of 7 answers of new ran into max_tokens." in said
+    assert said.startswith("Blocked: On 3 of 7 tasks, an answer was cut off by max_tokens.")
 
 
 @pytest.mark.slow

@@ -97,7 +97,9 @@ def hostile_run(project, provider):
         json.loads(fair_judge(asked)) | {"explanation": HOSTILE}
     )
     ids = [HOSTILE, "__proto__"]
-    project.rows("tasks.jsonl", ({"id": i, "question": HOSTILE, "tags": [HOSTILE]} for i in ids))
+    project.rows(
+        "tasks.jsonl", ({"id": i, "question": HOSTILE + i, "tags": [HOSTILE]} for i in ids)
+    )
     for arm, score in (("old", 2), ("new", 1)):
         project.rows(
             f"{arm}.jsonl", ({"id": i, "answer": f"{HOSTILE} quality={score}"} for i in ids)

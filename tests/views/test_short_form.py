@@ -74,7 +74,9 @@ def test_a_plain_result_is_these_lines(project, short):
     project.plant(old=[1] * 20, new=[3] * 19 + [0])
     judge.run_study(project.study(), out="run")
     summary, *lines, cost, saving, page = short("report", "run").splitlines()
-    assert re.fullmatch(r"new is better .*\(\+1.85 points, 95% interval .*, 20 tasks\)\.", summary)
+    assert re.fullmatch(
+        r"new is better .*\(win rate 95%, 95% interval .*, 20 tasks; \+1.85 .*\)\.", summary
+    )
     assert lines == [
         *("Adopt new. The judge found it better.", ""),
         "Worse on 1 of 20 tasks. In the judge's reasons, A is old and B is new.",
@@ -95,7 +97,7 @@ def test_a_troubled_run_keeps_what_matters_and_counts_the_rest(troubled, short, 
     report = judge.analyze("run")
     (result,) = report.comparisons
     assert re.search(rf"interval \S+ to \S+, {result.effect.n} tasks", text)
-    assert "\nDo not choose on this result. On 8 of 27 tasks" in text
+    assert "\nKeep the-old-pr...prompt-v1. The claim failed." in text
     claim = re.search(r"^Claim: failed\. Refuted: .*", text, re.M)[0]
     unmet = {each.name for each in report.claim.requirements if each.status != "passed"}
     assert {name for name in unmet if name in claim} == unmet > {"frozen", "min_tasks"}

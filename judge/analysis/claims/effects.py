@@ -66,8 +66,13 @@ def is_beyond_the_margin(result: Comparison) -> bool:
     return max(losses, default=0) > rule.margin
 
 
-def allows_the_loss_on(tag: str, claim: ClaimSpec, result: Comparison) -> bool:
-    """Return whether a claim accepts the loss that is shown on a tag."""
+def allows_the_loss_on(
+    tag: str, claim: ClaimSpec, result: Comparison, check: str | None = None
+) -> bool:
+    """Return whether a claim accepts the loss that the judge, or else a check, shows on a tag."""
+    if check:
+        loss = abs(result.by_check[check].shown_on_tags[tag].estimate)
+        return loss <= claim.max_check_regression.get(check, 0)
     if (effect := getattr(result.by_tag[tag], result.rule.metric)) is None:
         return False
     if (floor := claim.floor_on(tag)) is not None:

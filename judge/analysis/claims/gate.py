@@ -27,7 +27,7 @@ from judge.analysis.doubts.judging import CONSISTENCY, TAG_LOSS
 from judge.analysis.doubts.people import OWN_WRITING
 from judge.results.claim import Claim, ClaimStatus, Requirement
 from judge.results.comparison import Comparison
-from judge.results.doubts import METHOD, Doubt
+from judge.results.doubts import LEFT_OUT, METHOD, Doubt
 from judge.results.report import Report
 from judge.study.claim import ClaimSpec
 
@@ -138,13 +138,14 @@ def _blocking(claim: ClaimSpec, result: Comparison, report: Report) -> Iterator[
         )
         if doubt.status == "unknown" and is_beside_the_point:
             continue
-        if not (doubt.tag and allows_the_loss_on(doubt.tag, claim, result)):
+        if not (doubt.tag and allows_the_loss_on(doubt.tag, claim, result, doubt.check)):
             yield doubt
 
 
 def _marking(claim: ClaimSpec, result: Comparison, report: Report) -> Doubt | None:
     """Return the gravest doubt that marks rows, if those rows could change the claim's outcome."""
-    doubts = [d for d in (*result.doubts, *report.doubts) if d.effect == "marks_rows"]
+    left_out = (each for each in report.doubts if each.code == LEFT_OUT.code)
+    doubts = [each for each in (*result.doubts, *left_out) if each.effect == "marks_rows"]
     if not (doubts and result.has_verdicts and (claim.rests_on_the_judge or claim.fail_on)):
         return None
     status = _status(claim, result)
@@ -172,7 +173,12 @@ def _status(claim: ClaimSpec, case: Comparison) -> ClaimStatus:
 def _as_requirement(doubt: Doubt) -> Requirement:
     status: ClaimStatus = "failed" if doubt.code == TAG_LOSS.code else "pending_evidence"
     return Requirement(
-        name=doubt.code, status=status, finding=doubt.in_words, is_doubt=True, tag=doubt.tag
+        name=doubt.code,
+        status=status,
+        finding=doubt.in_words,
+        is_doubt=True,
+        tag=doubt.tag,
+        check=doubt.check,
     )
 
 

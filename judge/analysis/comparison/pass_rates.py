@@ -209,7 +209,8 @@ def gap_by_labels(found: GradeTable, pair: Pair, check: str) -> Interval | None:
 def _difference(
     found: GradeTable, pair: Pair, check: str, delta: Estimate | None
 ) -> CheckDifference:
-    gaps: Floats = gaps_of(found, pair, check).values
+    observed = gaps_of(found, pair, check)
+    gaps: Floats = observed.values
     worst, grades = gaps_of(found, pair, check, at_worst=True), found.grades[pair[1]][check]
     is_sure = np.array_equal(gaps, worst.values, equal_nan=True)
     failing = np.flatnonzero((grades.passes.values == 0) & (gaps < 0)[grades.tasks])
@@ -221,4 +222,15 @@ def _difference(
         better=(gaps > 0).sum(),
         at_risk=((worst.values < 0) & ~(gaps < 0)).sum(),
         pass_to_fail=_listed(found, pair[1], check, failing[first_of_each_task]),
+        shown_on_tags=_shown_on_tags(found, observed, len(found.grades[pair[1]])),
     )
+
+
+def _shown_on_tags(found: GradeTable, gaps: Observations, checks: int) -> dict[str, Estimate]:
+    """Return the difference on each tag that shows one, with Bonferroni's correction."""
+    level = found.alpha / max(1, len(found.tagged) * checks)
+    # With k tasks that differ, p is at least 2 / 2^k, so most tags need no test.
+    differs, fewest = np.nan_to_num(gaps.values) != 0, 1 - math.log2(level)
+    tagged = {tag: tasks for tag, tasks in found.tagged.items() if differs[tasks].sum() > fewest}
+    estimates = {tag: each.estimate(tested=True) for tag, each in gaps.by_tag(tagged).items()}
+    return {tag: each for tag, each in estimates.items() if each and (each.p or 1) < level}

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from judge.analysis.comparison.agreement import agreement_in_words
 from judge.analysis.comparison.pass_rates import gap_by_labels
 from judge.analysis.doubts.inputs import CONTEXT, UNUSED_COLUMNS, unsent_to_models, unused_columns
+from judge.analysis.doubts.judging import TAG_LOSS
 from judge.analysis.doubts.people import OVERRULED, TIE_LABELS, UNTIED_LABELS
 from judge.analysis.observations.grades import GradeTable
 from judge.analysis.observations.table import Status
-from judge.analysis.wording import counted, shorten, some_of, tally
+from judge.analysis.wording import counted, percent, shorten, some_of, tally
 from judge.assessors.prompts import material_of
 from judge.assessors.showing import CheckShowing
 from judge.readers.run_folder import RunFolder
@@ -104,6 +105,19 @@ def overruled_on_checks(found: GradeTable, result: Comparison, is_race: bool) ->
                     f"({human.low:+.0%} to {human.high:+.0%}).",
                     "Label more answers, or mend the check so that it agrees with people.",
                 ).against(winner)
+
+
+def lost_tags_on_checks(result: Comparison, is_race: bool) -> Iterator[Doubt]:
+    """Yield a warning for each tag on which the arm that would win passes a check less often."""
+    for check, change in result.by_check.items():
+        for tag, gap in change.shown_on_tags.items():
+            if gap.estimate < 0 or is_race:
+                arm = result.candidate if gap.estimate < 0 else result.baseline
+                yield TAG_LOSS.warning(
+                    f"{arm} is worse on the tag '{shorten(tag, 60)}', where its pass rate on "
+                    f"{check} is lower by {percent(abs(gap.estimate))} (n={gap.n:,}).",
+                    "Mend those tasks, or allow that loss with claim.max_check_regression.",
+                ).against(arm, tag, check)
 
 
 def _unused_labels(found: GradeTable) -> Iterator[str]:

@@ -10,7 +10,11 @@ import numpy as np
 import pandas as pd
 
 from judge.analysis.comparison.pass_rates import Pair, check_result, differences, gaps_of
-from judge.analysis.doubts.grading import doubts_about_grades, overruled_on_checks
+from judge.analysis.doubts.grading import (
+    doubts_about_grades,
+    lost_tags_on_checks,
+    overruled_on_checks,
+)
 from judge.analysis.observations.grades import GradeTable
 from judge.analysis.tasks.details import PerTaskDetails, answer_label_columns
 from judge.analysis.wording import counted
@@ -82,16 +86,18 @@ def with_grades(report: Report, found: GradeTable, pairs: Sequence[Pair]) -> Rep
         answers = {answer.key: answer for answer in found.answers.values()}
         details = GradeDetails([], found.tasks, answers, run=details.run, grades=found)
     is_race = details.run is not None and details.run.study.decision.goal == "best"
-    comparisons = [
-        each.model_copy(
-            update={"checks": [*overruled_on_checks(found, each, is_race), *each.checks]}
-        )
-        for each in comparisons
-    ]
+
+    def with_doubts(result: Comparison) -> Comparison:
+        doubts = [
+            *overruled_on_checks(found, result, is_race),
+            *lost_tags_on_checks(result, is_race),
+        ]
+        return result.model_copy(update={"checks": [*doubts, *result.checks]})
+
     grades = results_on(found)
     update = {
         "grades": grades,
-        "comparisons": comparisons,
+        "comparisons": list(map(with_doubts, comparisons)),
         "doubts": [*report.doubts, *doubts_about_grades(found, grades, details.run)],
     }
     return report.with_details(details).model_copy(update=update)
