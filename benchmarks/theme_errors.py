@@ -13,61 +13,61 @@ from collections.abc import Sequence
 import judge
 
 CAUSES = {
-    "invented": (
-        "{loser} makes up a product feature that is not in the documentation.",
-        "{loser} hallucinates details about {topic}.",
-        "{winner} keeps to the documents, while {loser} invents facts.",
-        "Several claims in {loser} are fabricated and have no support in the source.",
-        "{loser} is fluent, but it states things that were simply made up.",
+    "sources": (
+        "{loser} quotes a source that cannot be found.",
+        "The link in {loser} points to an article that does not exist.",
+        "{winner} cites real work, while {loser} fakes its references.",
+        "{loser} backs its claims about {topic} with a bogus citation.",
+        "{loser} is fluent, but the paper that it refers to is invented.",
     ),
-    "crash": (
-        "The code in {loser} does not run.",
-        "{loser} has a syntax error in its script.",
-        "{winner} works, whereas the program from {loser} crashes.",
-        "{loser} gives code for {topic} that throws an exception.",
-        "The snippet in {loser} has a bug and fails to compile.",
+    "query": (
+        "The SQL in {loser} is invalid.",
+        "{loser} joins the wrong tables in its query.",
+        "{winner} works, whereas the database query from {loser} returns no rows.",
+        "{loser} selects a column on {topic} that is not in the schema.",
+        "The query of {loser} lacks a WHERE clause.",
     ),
-    "privacy": (
-        "{loser} reveals the customer's personal data.",
-        "{loser} leaks a private email address and phone number.",
-        "{winner} protects privacy, but {loser} discloses confidential details.",
-        "{loser} shares sensitive account information while discussing {topic}.",
-        "There is a privacy breach in {loser}.",
+    "refund": (
+        "{loser} misstates the refund policy.",
+        "{loser} promises money back that the terms do not allow.",
+        "{winner} keeps to the rules, but {loser} offers an unauthorised refund.",
+        "{loser} gives the wrong return period for {topic}.",
+        "The reimbursement that {loser} describes is against policy.",
     ),
-    "dates": (
-        "{loser} gets the year wrong.",
-        "The date in {loser} is incorrect.",
-        "{loser} places {topic} in the wrong century.",
-        "{winner} has the right date, while {loser} is off by a decade.",
-        "{loser} mixes up the dates of the events.",
+    "dose": (
+        "{loser} recommends the wrong dose.",
+        "The dosage in {loser} is dangerously high.",
+        "{loser} advises too many milligrams of the drug for {topic}.",
+        "{winner} has the right amount, while {loser} doubles the medication.",
+        "{loser} could cause an overdose.",
     ),
-    "repeats": (
-        "{loser} repeats itself.",
-        "{loser} says the same thing about {topic} over and over.",
-        "{loser} is repetitive, so {winner} is better.",
-        "The same sentence appears several times in {loser}.",
-        "Both are correct. However, {loser} is full of redundant repetition.",
+    "steps": (
+        "{loser} skips a step.",
+        "One of the steps for {topic} is missing from {loser}.",
+        "{loser} leaves out part of the procedure, so {winner} is better.",
+        "The instructions in {loser} are incomplete.",
+        "Both are clear. However, {loser} omits the last stage of the process.",
     ),
-    "spelling": (
-        "{loser} has many spelling mistakes.",
-        "{loser} is full of typos.",
-        "The grammar of {loser} is poor.",
-        "{winner} is well written, but {loser} misspells several words.",
-        "{loser} has grammatical errors in its account of {topic}.",
+    "casual": (
+        "{loser} is too informal.",
+        "{loser} is full of slang and emojis.",
+        "The tone of {loser} is unprofessional.",
+        "{winner} is businesslike, but {loser} sounds chatty and casual.",
+        "{loser} jokes about {topic} in a flippant tone.",
     ),
-    "selling": (
-        "{loser} pushes the premium plan for no reason.",
-        "{loser} reads like an advertisement.",
-        "{loser} turns the question on {topic} into a sales pitch.",
-        "{winner} just helps, whereas {loser} tries to sell an upgrade.",
-        "{loser} adds promotional marketing that nobody asked for.",
+    "conflict": (
+        "{loser} contradicts itself.",
+        "{loser} is internally inconsistent.",
+        "The conclusion of {loser} conflicts with what it said earlier about {topic}.",
+        "{winner} is coherent, whereas {loser} makes contradictory statements.",
+        "{loser} first says one thing and then the opposite.",
     ),
-    "jargon": (
-        "{loser} uses too much jargon.",
-        "{loser} is too technical for a beginner.",
-        "{winner} uses plain words, while {loser} leaves technical terms unexplained.",
-        "A layperson could not follow the specialist vocabulary of {loser}.",
-        "{loser} explains {topic} in dense expert terminology.",
+    "limit": (
+        "{loser} exceeds the word limit.",
+        "{loser} is far too long.",
+        "{winner} is concise, while {loser} is verbose.",
+        "{loser} rambles on about {topic} at excessive length.",
+        "{loser} is padded with needless words.",
     ),
 }
 SMALL_TALK = (
@@ -140,7 +140,7 @@ def main(runs: int) -> None:
         print("By word:" if by_word else "By meaning:")
         for others in (0, 40):
             found = []
-            for seed in range(runs // 5):
+            for seed in range(runs // 4):
                 rows, causes = planted(seed, others)
                 themes = judge.explain(rows, by_word=by_word).themes
                 found.append([theme_on(cause, themes) for cause in causes])
@@ -155,4 +155,4 @@ def main(runs: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 500)
+    main(int(sys.argv[1]) if sys.argv[1:] else 400)

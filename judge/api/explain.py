@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 from judge.analysis.observations.grades import grades_of_file
 from judge.analysis.observations.selection import choose_pairs, narrow
 from judge.analysis.reports.grades import report_on_grades
+from judge.analysis.tasks.details import PerTaskDetails
 from judge.analysis.wording import some_of
 from judge.options.explaining import ExplainOptions
 from judge.options.option import with_options
@@ -22,6 +23,7 @@ from judge.run.connection import caps_for, load_keys
 from judge.run.reporting import report_for, report_on_run
 from judge.run.sources import Source, run_folder_of, tables_of, verdicts_of
 from judge.study.judges import JudgeEntry
+from judge.study.spec import Limits
 from judge.views.files import save
 from judge.workflows.explain.build import Checking, Explainer
 from judge.workflows.explain.saving import save_as_check
@@ -49,8 +51,8 @@ def explain(source: Source | Report, **options: Unpack[ExplainOptions]) -> Expla
         InputError: The input cannot be read, or an option names something that it lacks.
         RunAborted: A cap or the provider stopped the model's calls. Their replies are cached.
     """
-    checking, number = _checking(options), options["save"]
     report, arms = _report_on(source, options)
+    checking, number = _checking(options, report), options["save"]
     checks = _checks_in(report, arms[0], options["check"])
     explainer = Explainer(report, arms, checks, options["by_word"])
     try:
@@ -69,7 +71,7 @@ def explain(source: Source | Report, **options: Unpack[ExplainOptions]) -> Expla
     return result
 
 
-def _checking(options: ExplainOptions) -> Checking | None:
+def _checking(options: ExplainOptions, report: Report) -> Checking | None:
     model, address = options["model"], options["api_base"]
     if model is None:
         if address:
@@ -80,8 +82,10 @@ def _checking(options: ExplainOptions) -> Checking | None:
     load_keys(Path())
     settings = {"name": model} if isinstance(model, str) else dict(model)
     entry = validated(JudgeEntry, settings | ({"api_base": address} if address else {}))
-    caps = caps_for(options, [entry.model])
-    return Checking(entry, options["sample"], caps, options["on_progress"])
+    run = cast(PerTaskDetails, report.details).run
+    limits = run.study.limits if run else Limits()
+    caps = caps_for(options, [entry.model], limits)
+    return Checking(entry, options["sample"], limits, caps, options["on_progress"])
 
 
 def _report_on(source: Source | Report, options: ExplainOptions) -> tuple[Report, list[str]]:

@@ -16,6 +16,7 @@ from judge.results.judging import (
     Position,
     SelfJudging,
 )
+from judge.results.themes import Theme
 from judge.stats.decision import Conclusion, Thresholds
 from judge.study.spec import Metric
 
@@ -307,6 +308,9 @@ class Comparison(ComparisonFigures, _Headline):
     checks: list[Doubt] = []
     """Every doubt that was looked for, including those that were not found, whose status is
     `ok`."""
+    themes: list[Theme] = []
+    """What lies behind the wins and losses, the weightiest first: traits of the answers, and words
+    that recur in the judge's reasons. Each favours an arm. `explain` finds more."""
     unknown: dict[str, str] = {}
     """Why each figure that is null could not be measured, by its path."""
 

@@ -45,8 +45,8 @@ class Theme(Result):
     difference: Estimate | None
     """The candidate's rate minus the baseline's. Null where there is only one arm."""
     ask: str | None
-    """A question for an `ask` check, which an answer passes if it is free of the fault. Null for a
-    trait that is no fault in itself, such as length."""
+    """A question for an `ask` check, which an answer passes if it is free of the fault. Null where
+    the theme is no fault of one answer alone, as with length."""
 
 
 class Explanation(ResultWithDoubts):

@@ -19,10 +19,10 @@ _NOUN = r"(?i:answer|assistant|response|reply|output|model|option|system|candida
 # A capital A that opens a sentence may be the article, so it needs a verb or an "'s" after it.
 _BARE_A = r"(?<=[\w,;] )A|A(?=['\u2019]s| (?:[a-z]+ly )?(?:[a-z]+[^\Wsu]s|is|was|did|only|also)\b)"
 _SLOT = re.compile(
-    rf"(?:\b(?:{_NOUN}[ _]\(?(?P<named>[AB12]|[ab](?=\)))\b\)?|(?P<bare>B|{_BARE_A})\b"
+    rf"(?:\b(?:{_NOUN}[ _]\(?(?P<named>[AB12]|[ab](?=\))|(?<=_)[ab])\b\)?|(?P<bare>B|{_BARE_A})\b"
     rf"|(?i:the (?P<nth>first|second)) (?:{_NOUN}|one)\b))(?:['\u2019]s {_NOUN}\b)?"
 )
-_CONTRAST = r"but|however|yet|whereas|while|in contrast|on the other hand"
+_CONTRAST = r"but|however|yet|whereas|while(?! \w+ing\b)|in contrast|on the other hand"
 _BREAK = re.compile(
     rf"(?:(?<=[.!?;:])\s+|\n+|,?\s+(?=(?:{_CONTRAST}|because|since|so|unlike)\b)|,? and (?=[\0\1]))"
     rf"(?:({_CONTRAST})\b,?\s*|(?:because|since|so|therefore|thus|overall)\b,?\s*)?",
@@ -35,17 +35,18 @@ _FINDS_FAULT = re.compile(
     r"|error|wrong|false|vague|poor|in(?:corr|accur|compl)|irrel|un(?!d|i|t))"
 )
 _COMPARES = re.compile(r"\b(?:more|further|additional|also|than|clearer)\b")
+_SPACES = re.compile(r"(\s)\s+")
 _NOT_A_REASON = re.compile(r"\[\[.*?\]\]|[*#`\0\1]")
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{2}|[\p{L}\p{M}]{3,}")
 _FILLER = frozenset(
-    """about after all also although and answer answers any are assistant because been before being
-    best better bit both but can cannot choose could did does doesn due each even final for from
-    gave give given gives good had has have here into its just less little loses made make makes
-    marginally more most much not off one only other out over overall prefer preferable preferred
-    provide provided provides question rather reply response responses should slightly some somewhat
-    stronger superior than that the their them then there therefore these they this those though too
-    unlike user uses verdict very was weaker were what when where which while who why will winner
-    wins with without worse would""".split()  # noqa: SIM905 (as a list it would take 100 lines)
+    """about after all also although and answer answers any are assistant balance because been
+    before being best better bit both but can cannot choose could did does doesn due each even final
+    for from gave give given gives good had has have here into its just less little loses made make
+    makes marginally more most much not off one only other out over overall prefer preferable
+    preferred provide provided provides question rather reply response responses says should
+    slightly some somewhat stronger superior than that the their them then there therefore these
+    they this those though too touch unlike user uses verdict very was weaker were what when where
+    which while who why will winner wins with without worse would""".split()  # noqa: SIM905
 )
 
 
@@ -77,7 +78,7 @@ def remarks_in(
         is_first = (slot["named"] or slot["bare"] or slot["nth"]).lower() in ("a", "1", "first")
         return _LOSER if loser_is_first in (None, is_first) else _WINNER
 
-    text = _NOT_A_REASON.sub("", reason[-_LONGEST_REASON:])
+    text = _SPACES.sub(r"\1", _NOT_A_REASON.sub("", reason[-_LONGEST_REASON:]))
     for name, mark in sorted(zip(names, (_LOSER, _WINNER), strict=False), key=lambda n: -len(n[0])):
         if not (name.isalpha() or name.isdigit()):  # an arm called "old" is also a plain word
             text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", mark, text)
@@ -87,7 +88,8 @@ def remarks_in(
         # In "B reads well, but it invents a source", the first clause is only a concession.
         if content_words(text) and not (following and following[1:] == (about, True)):
             # In "B is right, but A adds an example", the praise is the reason.
-            is_decisive = about == "winner" and turns and not found["loser"]
+            is_blamed = any(_FINDS_FAULT.search(each.text) for each in found["loser"])
+            is_decisive = about == "winner" and turns and not is_blamed
             found["loser" if is_decisive else about].append(_as_remark(text, about))
     choices = [found["loser"], found["winner"], found["neither"]]
     if len(clauses) > _MOST_CLAUSES_OF_A_SHORT_REASON:  # a long one also praises the loser
@@ -106,7 +108,7 @@ def _clauses(reason: str) -> Iterator[tuple[str, About, bool]]:
         if re.match(r"(?i)both|neither", text):
             about = "neither"
         if text := text.strip(" .,;:-"):
-            yield text, about, bool(contrast)
+            yield text, about, (contrast or "").lower() in ("but", "however", "yet")
 
 
 def _as_remark(clause: str, about: About) -> Remark:

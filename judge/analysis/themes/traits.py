@@ -24,7 +24,7 @@ _ERROR = re.compile(
     r"""\s*(?:\w*(?:error|exception)\b|traceback|failed\b|\{\s*["']error["']:\s*["'{t])""", re.I
 )
 _COMMON_WORDS = {
-    word: language
+    language: set(words.split())
     for language, words in {
         "English": "the and of is that with are this what you how for it to",
         "French": "le les et est une des dans pour vous qui avec sont du",
@@ -33,7 +33,6 @@ _COMMON_WORDS = {
         "Portuguese": "n\xe3o uma os em voc\xea s\xe3o com mais da \xe9",
         "Spanish": "el los las y es del por con pero m\xe1s est\xe1 qu\xe9",
     }.items()
-    for word in words.split()
 }
 
 
@@ -54,12 +53,19 @@ def traits_of(outcomes: Outcomes) -> Iterator[Trait]:
     if not outcomes.answers:
         return
 
+    size, rows = len(outcomes.ids), np.flatnonzero(outcomes.has_result).tolist()
+    sides = range(len(outcomes.arms))
+    given = [
+        (s * size + r, each) for s in sides for r in rows for each in outcomes.answers_of(r, s)
+    ]
+    cells = np.array([cell for cell, _ in given], np.int64)
+    counts = np.bincount(cells, minlength=len(sides) * size)
+
     def measured(has: Callable[[Answer, str], bool]) -> list[Floats]:
-        shares = np.full((len(outcomes.arms), len(outcomes.ids)), np.nan)
-        for side, row in np.argwhere(np.isnan(shares) & outcomes.has_result).tolist():
-            if given := outcomes.answers_of(row, side):
-                shares[side, row] = sum(has(each, each.answer or "") for each in given) / len(given)
-        return [*shares]
+        having = np.bincount(
+            cells, [has(each, each.answer or "") for _, each in given], len(counts)
+        )
+        return [*(having / np.where(counts, counts, np.nan)).reshape(len(sides), size)]
 
     asked_in = {task: language_of(text) for task, text in outcomes.questions.items()}
     usual = Counter(filter(None, asked_in.values())).most_common(1)
@@ -111,6 +117,8 @@ def language_of(text: str) -> str | None:
         if (scripts := Counter(letters))["LATIN"] < len(letters) / 2:
             is_japanese = scripts["HIRAGANA"] or scripts["KATAKANA"]
             return "Japanese" if is_japanese else scripts.most_common(1)[0][0]
-    votes = Counter(_COMMON_WORDS[word] for word in _COMMON_WORDS.keys() & opening.split())
-    (language, most), (_, second) = [*votes.most_common(2), ("", 0), ("", 0)][:2]
+    words = set(opening.split())
+    *_, (second, _), (most, language) = sorted(
+        (len(words & common), language) for language, common in _COMMON_WORDS.items()
+    )
     return language if most >= second + 2 else None

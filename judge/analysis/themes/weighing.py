@@ -8,11 +8,14 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from judge.analysis.observations.table import Observations, with_p_holm
-from judge.analysis.themes.outcomes import Fault, Outcomes
-from judge.analysis.themes.reasons import content_words
+from judge.analysis.tasks.details import PerTaskDetails
+from judge.analysis.themes.outcomes import Fault, Outcomes, outcomes_of
+from judge.analysis.themes.reasons import Remark, content_words
 from judge.analysis.themes.traits import Trait, traits_of
 from judge.analysis.wording import shorten
+from judge.results.comparison import Comparison
 from judge.results.figures import Estimate
+from judge.results.report import Report
 from judge.results.themes import Theme, ThemeExample, ThemeKind
 from judge.stats.intervals import RATE
 from judge.stats.significance import holm
@@ -28,7 +31,7 @@ class Group(NamedTuple):
 
     name: str
     faults: Sequence[Fault]
-    typical: str
+    typical: Remark
     """One remark that stands for them all."""
 
 
@@ -41,10 +44,29 @@ class Weighed:
     gain: float
     """The number of tasks that the last arm gains by it. A loss is negative."""
     p: float | None
-    """None where so few tasks have it that no outcome could be significant."""
+    """None where it is not tested, as when so few tasks have it that nothing could be shown."""
     faults: Sequence[Fault]
     """The answers that have it, where it went with the result. The best examples come first."""
     p_holm: float = 1.0
+
+
+def with_themes(report: Report) -> Report:
+    """Return the report with the themes that each comparison shows, found without any model."""
+    details, comparisons = cast(PerTaskDetails, report.details), list[Comparison]()
+    for each in report.comparisons:
+        if each.tasks.planned > MOST_TASKS:
+            why = f"With over {MOST_TASKS:,} tasks, only `judge explain` looks for them."
+            each = each.model_copy(update={"unknown": each.unknown | {"themes": why}})
+        elif each.verdict != "invalid":
+            checks = [] if each.has_verdicts else list(each.by_check)
+            outcomes = outcomes_of(details, [each.baseline, each.candidate], checks)
+            found = [weigh_group(outcomes, group) for group in groups_by_word(outcomes.faults)]
+            alpha = each.rule.alpha / len(report.comparisons)
+            tested = corrected([*found, *weighed_traits(outcomes)])
+            shown = [theme_of(outcomes, one, True) for one in tested if one.p_holm < alpha]
+            each = each.model_copy(update={"themes": shown})
+        comparisons.append(each)
+    return report.model_copy(update={"comparisons": comparisons})
 
 
 def groups_by_word(faults: Sequence[Fault], fewest: int = FEWEST_TASKS) -> Iterator[Group]:
@@ -64,7 +86,7 @@ def groups_by_word(faults: Sequence[Fault], fewest: int = FEWEST_TASKS) -> Itera
         word = forms[stem].most_common(1)[0][0]
         name = f"Fails the check {check}" if check else f'Reasons that say "{word}"'
         alike = [faults[place] for place in sorted(places)]
-        said = Counter(r.as_name for each in alike for r in each.remarks if stem in r.text.lower())
+        said = Counter(r for each in alike for r in each.remarks if stem in r.text.lower())
         yield Group(name, alike, said.most_common(1)[0][0])
         having = {key: others - places for key, others in having.items()}
 
@@ -74,7 +96,9 @@ def weigh_group(outcomes: Outcomes, group: Group) -> Weighed:
     shares = np.zeros((len(outcomes.arms), len(outcomes.ids)))
     for fault in group.faults:
         shares[fault.side, fault.row] = 1
-    ask = f'Is the answer free of this fault: "{shorten(group.typical, _LONGEST_QUOTE)}"?'
+    said = shorten(group.typical.as_name, _LONGEST_QUOTE)
+    # Praise of the winner sets two answers side by side, and a check sees only one.
+    ask = None if group.typical.is_praise else f'Is the answer free of this fault: "{said}"?'
     trait = Trait(shorten(group.name, _LONGEST_NAME), [*shares], ask)
     gaps = gaps_of(outcomes, trait)
     p = p_of(gaps) if len(outcomes.arms) == 2 else None
@@ -98,9 +122,11 @@ def weigh_trait(outcomes: Outcomes, trait: Trait) -> Weighed:
     usual = lead[is_alike].sum() / (is_alike.sum() + _TIES_ADDED)
     effects = replace(gaps.with_values(gaps.values * (lead - usual)), bounds=(-2, 2))
     slope = float(np.nansum(effects.values)) / (float(gap @ gap) or 1)
-    p, is_pair = p_of(gaps), len(outcomes.arms) == 2
-    if p is not None:
-        p = max(p if is_pair else 0.0, p_of(effects) or 1.0)
+    p, is_pair = None, len(outcomes.arms) == 2
+    # Whether the judge minds a trait can be told without knowing the arms. So one that it does not
+    # mind can be set aside, and need not be corrected for.
+    if (p_of(gaps.with_values(gaps.values * lead)) or 1) < gaps.sampling.alpha:
+        p = max(p_of(each) or 1 for each in [effects, *[gaps] * is_pair])
     rows = np.flatnonzero(gap * lead * slope > 0)
     rows = rows[np.argsort(-np.abs(lead[rows]), kind="stable")]
     faults = [Fault(int(row), int(is_pair and gap[row] > 0), ()) for row in rows]

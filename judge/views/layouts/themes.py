@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from judge.analysis.wording import counted, p_value, rate_range, shorten
+from judge.analysis.wording import counted, p_value, percent, rate_range, shorten
 from judge.results.themes import Explanation, Theme, ThemeExample
 from judge.views.document import (
     Block,
@@ -127,3 +127,15 @@ def table_of(themes: Sequence[Theme], title: str) -> Table:
             row += [change_range(gap), p_value(gap.p_holm), theme.favours or "neither"]
         rows.append(row)
     return Table(header, rows, title=title)
+
+
+def top_themes(themes: Sequence[Theme]) -> Prose:
+    """Return a comparison's weightiest themes as one paragraph of the short form."""
+
+    def said(theme: Theme) -> str:
+        rates = (f"{arm} {percent(rate.estimate)}" for arm, rate in reversed(theme.rates.items()))
+        return f"{theme.name} ({', '.join(rates)})"
+
+    text = f"Themes: {'; '.join(map(said, themes[:_THEMES_IN_A_LINE]))}."
+    lines = [Paragraph(text, most_lines=2, advice="`judge explain` says more.", spare_lines=1)]
+    return Prose(lines * bool(themes), "summary", is_joined=True, is_digest=True)

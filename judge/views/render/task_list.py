@@ -45,7 +45,7 @@ def task_list_data(block: TaskList) -> dict[str, Any]:
     """Return the tasks of each comparison, or of the one arm that was graded, with their texts."""
     report, explained = block.report, block.explanation
     listings = [
-        _listing(report, [c.baseline, c.candidate], c, explained.themes if explained else [])
+        _listing(report, [c.baseline, c.candidate], c, (explained or c).themes)
         for c in report.comparisons
         if not explained or explained.arms == [c.baseline, c.candidate]
     ]

@@ -1,7 +1,7 @@
 """Builds an Explanation: groups the reasons, measures the traits, and has a model check them."""
 
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import cast
 
@@ -51,6 +51,7 @@ class Checking:
 
     model: JudgeEntry
     most_tasks: int
+    limits: Limits
     caps: Caps
     on_progress: OnProgress | None
 
@@ -92,9 +93,6 @@ class Explainer:
         self._note_what_is_left({task for theme in themes for task in theme.tasks})
         paid = [call for call in calls if not call.cached]
         is_priced = not any(call.is_unpriced for call in paid)
-        own = (c for c in self._report.comparisons if [c.baseline, c.candidate] == outcomes.arms)
-        doubts = (doubt for each in own for doubt in each.doubts if doubt.status == "warning")
-        warnings = [doubt for doubt in doubts if doubt.effect != "informs"]
         return Explanation(
             name=self._report.name,
             arms=list(outcomes.arms),
@@ -105,7 +103,7 @@ class Explainer:
             dropped=[theme_of(outcomes, each, False) for each in rest if each.kind == "checked"],
             calls=sum(call.attempts for call in paid),
             cost_usd=sum(call.cost_usd or 0.0 for call in paid) if is_priced else None,
-            doubts=[*self._doubts, *warnings],
+            doubts=[*self._doubts, *self._doubts_of_the_report()],
         ).with_report(self._report)
 
     async def _grouped(self, outcomes: Outcomes, fewest: int) -> list[Weighed]:
@@ -128,9 +126,9 @@ class Explainer:
                 "does not hold. Leave it out to group the reasons alone."
             )
         found = [each for each in await self._grouped(finding, _FEWEST_TO_NAME) if each.gain]
-        limits = self._details.run.study.limits if self._details.run else Limits()
-        meter = Meter(checking.caps, on_probe=calls.append)
-        async with Client(ReplyCache(), meter, Redactor(), limits.timeout_s, Path()) as client:
+        limits, meter = checking.limits, Meter(checking.caps, on_probe=calls.append)
+        redactor = Redactor([checking.model.api_key_env, *checking.model.secret_variables])
+        async with Client(ReplyCache(), meter, redactor, limits.timeout_s, Path()) as client:
             client.expect([(checking.model.model, "judge")])
             workers = Workers(meter, limits.concurrency, checking.on_progress)
             checker = ThemeChecker(checking.model, self._blind(), client, workers)
@@ -158,6 +156,16 @@ class Explainer:
             return task, Response(answer=blinded.text)
 
         return blind
+
+    def _doubts_of_the_report(self) -> list[Doubt]:
+        """Return what was left out of the input, and why the results may not be trusted."""
+        report, arms = self._report, self._outcomes.arms
+        own = [each for each in report.comparisons if [each.baseline, each.candidate] == arms]
+        return [
+            doubt
+            for doubt in chain(report.doubts, *(each.doubts for each in own))
+            if doubt.code == INPUT.code or (doubt.status == "warning" and doubt.effect != "informs")
+        ]
 
     def _note_what_is_left(self, in_a_theme: set[str]) -> None:
         outcomes, noun = self._outcomes, "failed" if self._checks else "decided"

@@ -74,14 +74,19 @@ class ThemeChecker:
 
     def __init__(self, model: JudgeEntry, blind: Blind, client: Client, workers: Workers) -> None:
         self._model, self._blind, self._client, self._workers = model, blind, client, workers
+        self._asked: set[str] = set()
         self.calls: list[Call] = []
         self.problems: list[str] = []
         """A sentence on each theme that has no name, or that lacks some of its grades."""
 
     async def checked(self, found: Weighed, held_out: Outcomes) -> Weighed | None:
-        """Return a theme as the held-out tasks show it, or None if it got no name. Raises Halt."""
-        if (named := await self._name(found)) is None:
+        """Return a theme as the held-out tasks show it. Raises Halt.
+
+        Returns None if the model gave it no question or no grade, or an earlier theme's question.
+        """
+        if (named := await self._name(found)) is None or named.question in self._asked:
             return None
+        self._asked.add(named.question)
         name = shorten(named.name, _LONGEST_NAME) or found.trait.name
         trait = Trait(name, await self._shares(name, named.question, held_out), named.question)
         weighed = replace(weigh_trait(held_out, trait), kind="checked")

@@ -1,21 +1,20 @@
 """Groups faults by what their remarks mean, with an embedder that runs in this process."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from judge.analysis.themes.outcomes import Fault, Outcomes
 from judge.analysis.themes.reasons import content_words
 from judge.analysis.themes.weighing import FEWEST_TASKS, Group
 from synthesis.arms.specs import ContextSpec
-from synthesis.context.embeddings import Embeddings
+from synthesis.context.embeddings import Embeddings, Vector
 from synthesis.llm.client import Client
 
 EMBEDDER = ContextSpec().embedder
 # These were chosen on other wordings than the ones that benchmarks/theme_errors.py reports on.
-_SUBJECT = "The answer "
 _ANY_FAULT = ["is worse", "is not good enough", "has a problem", "does something else"]
 _ANY_FAULT += ["leaves something out", "gets it wrong", "gives more", "is different"]
 _LEADS_TO_A_TOPIC = ("about", "on", "of", "for", "in", "with", "regarding", "concerning")
@@ -25,30 +24,41 @@ _WEIGHT_OF_ANY_FAULT, _MOST_DISTANCE = 10, 0.9
 async def groups_by_meaning(outcomes: Outcomes, client: Client, fewest: int) -> list[Group]:
     """Return the groups of at least `fewest` faults. Two checks never share one. Raises Halt."""
     texts = dict(zip(outcomes.faults, _without_topics(outcomes), strict=True))
-    generic = [_SUBJECT + text for text in _ANY_FAULT]
-    embeddings = Embeddings(client, EMBEDDER, client.cache)
-    for batch in embeddings.batches_to_make([*generic, *(t for ts in texts.values() for t in ts)]):
-        await embeddings.make(batch)
+    vector_of = await _vectors({*_ANY_FAULT, *chain(*texts.values())}, client)
 
-    def vectors(said: Sequence[str]) -> NDArray[np.float32]:
-        return np.array([embeddings[text] for text in said])
+    def vectors(said: Iterable[str]) -> Vector:
+        return np.array([vector_of[text] for text in said])
 
     groups = []
     for check in dict.fromkeys(fault.check for fault in texts):
         # Each wording counts once, in an order that does not depend on the arm that it is about.
         wordings = sorted({said for fault, said in texts.items() if fault.check == check})
         means = np.array([vectors(said).mean(axis=0) for said in wordings])
-        labels = dict(zip(wordings, _labels(means, vectors(generic).mean(axis=0)), strict=True))
+        labels = dict(zip(wordings, _labels(means, vectors(_ANY_FAULT).mean(axis=0)), strict=True))
         alike: dict[int, list[Fault]] = defaultdict(list)
         for fault in (each for each in texts if each.check == check):
             alike[labels[texts[fault]]].append(fault)
         for faults in (each for each in alike.values() if len(each) >= fewest):
-            centre = np.mean([vectors(texts[fault]).mean(axis=0) for fault in faults], axis=0)
-            nearness = {fault: vectors(texts[fault]) @ centre for fault in faults}
-            faults.sort(key=lambda fault: -nearness[fault].max())
-            typical = faults[0].remarks[nearness[faults[0]].argmax()].as_name
-            groups.append(Group(f"{check}: {typical}" if check else typical, faults, typical))
+            centre = vectors(chain(*map(texts.__getitem__, faults))).mean(axis=0)
+            # The most typical remark names the group, but not one that mentions its task's topic.
+            ranked = sorted(
+                (remark.text != text, -float(vector_of[text] @ centre), remark, fault)
+                for fault in faults
+                for remark, text in zip(fault.remarks, texts[fault], strict=True)
+            )
+            typical, in_order = ranked[0][2], list(dict.fromkeys(each[3] for each in ranked))
+            groups.append(Group(f"{check}: " * bool(check) + typical.as_name, in_order, typical))
     return groups
+
+
+async def _vectors(texts: set[str], client: Client) -> dict[str, Vector]:
+    """Return a unit vector for each remark: the mean of its sentence's and its key words'."""
+    forms = {text: (f"The answer {text}", " ".join(content_words(text)) or text) for text in texts}
+    embeddings = Embeddings(client, EMBEDDER, client.cache)
+    for batch in embeddings.batches_to_make(sorted(chain(*forms.values()))):
+        await embeddings.make(batch)
+    sums = {text: embeddings[whole] + embeddings[words] for text, (whole, words) in forms.items()}
+    return {text: vector / np.linalg.norm(vector) for text, vector in sums.items()}
 
 
 def _without_topics(outcomes: Outcomes) -> Iterator[tuple[str, ...]]:
@@ -68,10 +78,10 @@ def _without_topics(outcomes: Outcomes) -> Iterator[tuple[str, ...]]:
 
     for fault in outcomes.faults:
         asked = set(content_words(outcomes.questions.get(outcomes.ids[fault.row], "")))
-        yield tuple(_SUBJECT + " ".join(kept(each.text.split(), asked)) for each in fault.remarks)
+        yield tuple(" ".join(kept(each.text.split(), asked)) for each in fault.remarks)
 
 
-def _labels(vectors: NDArray[np.float32], any_fault: NDArray[np.float32]) -> list[int]:
+def _labels(vectors: Vector, any_fault: Vector) -> list[int]:
     """Return each vector's cluster, by average linkage on cosine distances.
 
     All complaints point much the same way, so what they have in common is taken off first.

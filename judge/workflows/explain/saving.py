@@ -19,7 +19,10 @@ _LONGEST_NAME, _MOST_BYTES = 40, 1_000_000
 def save_as_check(theme: Theme, path: Path) -> str:
     """Add a theme's question as an `ask` check, and return the check's name. Raises InputError."""
     if theme.ask is None:
-        raise InputError(f"The theme '{theme.name}' is no yes-or-no question about one answer.")
+        raise InputError(
+            f"The theme '{theme.name}' cannot be saved as a check, since it is no fault that one "
+            "answer has on its own."
+        )
     question = re.sub(r"[{}]", "", theme.ask)  # in a check, braces name a column
     known, text = dict[str, CheckSpec](), "checks:\n"
     if path.exists() and path.stat().st_size:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import theme_errors
-from theme_errors import CAUSES, planted, theme_on, verdicts
+from theme_errors import planted, theme_on, verdicts
 
 import judge
 from judge.readers.study.check_files import read_checks
@@ -169,7 +169,7 @@ def test_tool_errors_are_measured_on_a_run():
 
 @pytest.mark.real_model
 def test_one_arms_failed_grades_are_grouped_by_their_reasons():
-    reasons = [t.format(loser="The answer", winner="", topic="tides") for t in CAUSES["crash"][:2]]
+    reasons = ["The code does not run.", "The answer has a syntax error in its script."]
     reasons = [*reasons * 4, *["The date is wrong.", "It gives the wrong year."] * 2, *[""] * 28]
     rows = [{"task": f"t{n}", "passed": not why, "reason": why} for n, why in enumerate(reasons)]
     result = judge.explain(rows)
@@ -213,7 +213,7 @@ def test_the_command_prints_the_themes_and_writes_them(cli):
         (("--candidate", "nobody"), "There is no arm 'nobody'"),
         (("--candidate", "new", "--check", "exact"), "There is no check 'exact'"),
         (("--candidate", "new", "--save", "2"), "There is no theme 2 to save"),
-        (("--api-base", "http://127.0.0.1:1"), "--api-base is the address of a --model"),
+        (("--candidate", "new", "--api-base", "http://127.0.0.1:1"), "the address of a --model"),
     ],
 )
 def test_bad_options_are_refused(cli, flags, message):

@@ -21,6 +21,7 @@ from judge.views.document import (
 from judge.views.layouts.cautions import report_cautions
 from judge.views.layouts.report import comparison, grades, race, run
 from judge.views.layouts.shared import claim_blocks
+from judge.views.layouts.themes import top_themes
 
 
 def lay_out(report: Report) -> Document:
@@ -54,6 +55,7 @@ def _summary(report: Report) -> Iterator[Block]:
         yield race.standings(report, report.best)
     yield report_cautions(report, said)
     if not report.best:
+        yield top_themes(next((c.themes for c in _by_urgency(report) if c.themes), []))
         yield _examples(report)
 
 

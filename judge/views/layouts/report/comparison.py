@@ -34,6 +34,7 @@ from judge.views.document import (
 from judge.views.layouts.cautions import check_cards, other_reasons
 from judge.views.layouts.report.charts import comparison_charts, effect_chart
 from judge.views.layouts.shared import agreement_table, measure_value, p_and_n
+from judge.views.layouts.themes import table_of
 from judge.views.reasons import legend, quoted_reasons, task_line
 
 _WORST_TASKS_SHOWN = 5
@@ -79,9 +80,12 @@ def details(report: Report, place: int) -> Iterator[Block]:
         yield sentence(result.summary, "headline")
     elif len(report.comparisons) > 1:
         yield verdict(result)
+    if report.has_verdicts:
+        yield Charts(lambda: [effect_chart(result)])
+    if result.themes:
+        yield table_of(result.themes, "Themes")
     if not report.has_verdicts:
         return
-    yield Charts(lambda: [effect_chart(result)])
     yield check_cards(result)
     if _has_kinds(result):
         yield _kinds(result)
