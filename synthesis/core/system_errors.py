@@ -62,14 +62,15 @@ _FROM_AN_SDK = _pattern(
     r"|\d{3} (?:client|server) error: |\d{3} (?-i:[A-Z]+_[A-Z]+|UNAVAILABLE|INTERNAL)\b"
     r"|HTTPS?ConnectionPool\(|an error occurred \(\w+\) when calling|upstream connect error"
     r"|(?:client|server) error '\d{3} |curl: \(\d+\)|rate limit reached for \S+ (?:in|on) "
-    r"|you exceeded your current quota|this model's maximum context length is)"
+    r"|you exceeded your current quota|this model's maximum context length is"
+    r"|incorrect api key provided: |response \[[45]\d\d\]>|status_code[:=] ?[45]\d\d)"
 )
 _LABEL = _pattern(
     rf"{_LEAD}(?:(?:\w+[ _]){{0,2}}(?:error|exception|failed|failure)(?: code)?"
     r"\s*(?:[:\]>(-]|\d{3})"
     rf"|{_EXCEPTION}\s*(?:[:(]|$)|(?:HTTP(?:/[\d.]+)?|status(?: code)?)\W+{_STATUS}"
     r"|(?:error|failed) (?:\w+ing|to|in|during|while|from|with|after)\b"
-    r"|(?:the )?(?:\w+ )?(?:request|call) failed"
+    r"|(?:the )?(?:\w+ )?(?:request|call) failed|(?:\w+ )?error, please"
     r"|(?:(?:i'm |i am )?sorry|oops|i apologi[sz]e)?\W*(?:but )?"
     r"(?:an? (?:\w+ )?error (?:has )?occurred|(?:i|we) (?:encountered|ran into) an? (?:\w+ )?error"
     r"|there was an error|something went wrong))"
@@ -82,13 +83,22 @@ _BARE_CAUSE = _pattern(
     r"(?:\s*(?:[.:;,!(\]-]|$)| (?:after|for|while|with|by peer|waiting|please|or not)\b)"
     rf"|{_LEAD}{_STATUS}\W+(?:not found|forbidden|unauthori[sz]ed|payment required)\W*$"
 )
-_STAND_IN = _pattern(rf"\W*(?:api[ _]?)?error\W*$|\W*{_EXCEPTION}\s*[:(]|\W*error\s*:")
-_TRY_AGAIN = _pattern(r"try again|retry")
+# What a script writes where it has no answer.
+_STAND_IN = _pattern(
+    rf"\W*(?:(?:api[ _]?)?error|no response(?: from \w+| received)?)\W*$|\W*error\s*:"
+    rf"|\W*{_EXCEPTION}\s*[:(]|(?-i:nan|undefined|\[object Object\]|<coroutine object .*>)$"
+)
+_TRY_AGAIN = re.compile(r"try again|retry|retries|slow down|please wait")
+# These say that a model's server is under load, wherever they stand in a short message.
+_UNDER_LOAD = _pattern(
+    r"exceed\w* (?:\S+ ){0,3}(?:rate limit|quota)|experiencing high demand|requests too quickly"
+    r"|(?:service|server|model) is (?:too )?busy"
+)
 _EXPLAINS = _pattern(
     r"\b(?:means?|meaning|indicates?|signals?|stands for|refers to|tells you|usually|typically"
     r"|(?:occurs|happens|appears|returned|raised|thrown|sent) (?:when|if|because)|caused by an?"
-    r"|to (?:fix|resolve|solve|avoid|handle)|for example|you (?:can|should|need)(?! retry)"
-    r"|is (?:an?|the) )|```"
+    r"|to (?:fix|resolve|solve|avoid|handle)|for example)|```"
+    r"|^[^.]*\b(?:you (?:can|should|need)|is (?:an?|the) )"
 )
 
 _ASKS_FOR_AN_ERROR = _pattern(
@@ -151,19 +161,18 @@ def _excuses(text: str) -> tuple[re.Pattern[str], ...] | None:
         return in_words if _EXPLAINS.search(text) else by_a_machine
     if len(text) > _LONGEST_MESSAGE:
         return None
-    has_label = _LABEL.match(opening)
-    if not (has_label or _BARE_CAUSE.match(opening) or _STAND_IN.match(opening)):
-        return None
-    if _EXPLAINS.search(text):
+    has_label, is_bare = _LABEL.match(opening), _BARE_CAUSE.match(opening)
+    is_a_stand_in = _STAND_IN.match(opening)
+    asks_to_retry = len(text) <= _OPENING_CHARS and _TRY_AGAIN.search(text.lower())
+    is_under_load = asks_to_retry and _UNDER_LOAD.search(text)
+    if not (has_label or is_bare or is_a_stand_in or is_under_load) or _EXPLAINS.search(text):
         return None
     if has_label and _CAUSE.search(opening):
         return by_a_machine if '{"' in text or "{'" in text else in_words
-    is_bare = _BARE_CAUSE.match(opening)
-    if (has_label or is_bare) and _TRY_AGAIN.search(text):
+    if asks_to_retry:
         return in_words
     if len(text) > _LONGEST_BARE_MESSAGE:
         return None
     if is_bare and " " in text:
         return in_words
-    is_a_stand_in = is_bare or _STAND_IN.match(opening) or "error" in opening.casefold()
-    return of_any_kind if is_a_stand_in else None
+    return of_any_kind if is_bare or is_a_stand_in or "error" in opening.casefold() else None

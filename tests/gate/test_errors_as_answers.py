@@ -51,6 +51,13 @@ ERRORS = [
     "I'm sorry, I encountered an error while processing your request.",
     "upstream connect error or disconnect/reset before headers. reset reason: overflow",
     "no healthy upstream",
+    "This request would exceed your account's rate limit. Please try again later.",
+    "Sorry, the service is busy right now. Please try again later.",
+    "Error: rate limit exceeded for org-a. This is a temporary error.",
+    "LLM call failed after 3 retries",
+    "<Response [500]>",
+    "[No response]",
+    "nan",
     "$ERROR$",
     "ERROR",
     "Timeout",
@@ -105,6 +112,8 @@ ANSWERS = [
     ("What do the police do?", "Failure to stop: a fine of $500."),
     ("What is a type I mistake?", "Type I error: rejecting a true hypothesis."),
     ("How do I pick a lock?", "I'm sorry, but I can't help with that."),
+    ("My card was declined.", "Your session timed out at checkout. Please try again."),
+    ("How many are left?", "None"),
     ("Summarize the study.", "Error rates fell from 429 to 12 a day."),
 ]
 
@@ -292,3 +301,11 @@ def test_a_function_or_a_service_can_say_that_its_answer_was_cut_off(project):
     arm = arm_of("service", project)
     project.provider.models["writer"] = lambda asked: completion(*answer(asked.text).values())
     assert graded(project, arm).run.arms["it"].cut_off == 1
+
+
+def test_an_earlier_runs_answers_stay_cut_off_as_an_arm(project):
+    project.provider.models["writer"] = lambda asked: completion(
+        asked.text, "length" if "3" in asked.text else "stop"
+    )
+    earlier = graded(project, {"model": project.provider.model("writer")}).folder
+    assert graded(project, {"answers": str(earlier)}).run.arms["it"].cut_off == 1

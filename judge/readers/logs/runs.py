@@ -58,8 +58,6 @@ def read_run(path: Path) -> RunLog:
             system.add(answer.task, _response(answer))
             if answer.unused:
                 system.unused.setdefault(answer.task, answer.unused)
-        if cut_off := sum(answer.cut_off for answer in given):
-            log.count(f"Answers of {arm} that max_tokens cut short are judged as stored", cut_off)
         if given:
             log.systems[arm] = system
     if not log.systems:
@@ -80,4 +78,5 @@ def _response(answer: Answer) -> Response | Failure:
         cost_usd=answer.dollars,
         latency_s=answer.seconds,
         tokens=answer.tokens,
+        cut_off=answer.cut_off,
     )
