@@ -114,6 +114,8 @@ async def _judge_arms(
     if options["checks"] is not None:
         builder.add_checks(options["checks"])
     builder.set_addresses(options["api_base"], options["model_api_base"], options["judge_api_base"])
-    study = builder.study(options["repeats"], rubric=options["rubric"], **settings)
+    study = builder.study(
+        options["repeats"], rubric=options["rubric"], part=options["part"], **settings
+    )
     inputs = prepare(study, Path(), files=builder.files)
     return await run_inputs(inputs, run_options(options, writes_study_file=not builder.supplied))

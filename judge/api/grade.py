@@ -67,6 +67,8 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
     if ask is None and checks is None:
         if options["tasks"] is not None or options["judge"] is not None:
             raise InputError("Say what to check, with --ask QUESTION or --checks FILE.")
+        if options["part"]:
+            raise InputError("--part needs --ask or --checks. Recorded grades are read whole.")
         report = _on_recorded_grades(answers, options, labelled, claim, paths)
         paths.check_all_found()
         if labelled and not out and isinstance(answers, str | PathLike) and Path(answers).is_dir():
@@ -81,7 +83,8 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
     builder.add_judges(options["judge"])
     builder.set_addresses(options["api_base"], None, None)
     # A task that the file lacks is listed, and counts against a claim.
-    study = builder.study(1, pairwise=False, claim=claim, decision={"stop_early": stop_early})
+    decision = {"stop_early": stop_early}
+    study = builder.study(1, pairwise=False, claim=claim, decision=decision, part=options["part"])
     inputs = prepare(study, Path(), files=builder.files)
     _refuse_claim_on_several(claim, inputs.study.arms)
     if labelled is not None:

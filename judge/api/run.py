@@ -62,7 +62,7 @@ async def run_study_async(study: AnyPath | Study, **options: Unpack[RunStudyOpti
 
 
 def _prepared(study: AnyPath | Study, options: RunStudyOptions) -> Inputs:
-    """Return a study's inputs, with the judge and the executor that the options choose."""
+    """Return a study's inputs, with the judge, executor and part that the options choose."""
     judge, out = options["judge"], options["out"]
     run = None
     if judge is not None and not isinstance(study, Study) and is_run(Path(study)):
@@ -75,6 +75,10 @@ def _prepared(study: AnyPath | Study, options: RunStudyOptions) -> Inputs:
     if options["executor"] or options["wait"]:
         chosen = {"kind": options["executor"] or spec.executor.kind, "wait": options["wait"]}
         spec = validated(Study, dict(spec) | {"executor": spec.executor.model_dump() | chosen})
+    if options["part"] not in (None, spec.part):
+        if run:
+            raise InputError("--part needs a study file. A run folder is judged again whole.")
+        spec = validated(Study, dict(spec) | {"part": options["part"]})
     if run:
         return inputs_from_run(run, spec)
     inputs = prepare(spec, folder, file)

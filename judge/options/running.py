@@ -13,6 +13,15 @@ if TYPE_CHECKING:
     from judge.run.arguments import ChecksSource, JudgeSource
 
 
+Part = Annotated[
+    Literal["dev", "sealed"] | None,
+    Option(
+        "Use only a third of the tasks, to iterate on (dev), or only the other two thirds, to "
+        "confirm on (sealed). A task keeps its part when others are added."
+    ),
+]
+
+
 class SynthesizeOptions(CallingOptions, total=False):
     out: RunOut
 
@@ -78,6 +87,7 @@ JudgeApiBase = Annotated[str | None, Option("Your own server, for the judge only
 class PairwiseOptions(_ArmOptions, RunningOptions, total=False):
     """The options that `compare` and `pick` share."""
 
+    part: Part
     model: Annotated[
         str | Sequence[str] | None,
         Option(
@@ -182,6 +192,7 @@ class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
         str | None,
         Option("A yes-or-no question on each answer, as the check `ask`. Yes passes.", "QUESTION"),
     ]
+    part: Part
     labels: HumanLabels
     require: Annotated[
         Mapping[str, float | Literal["all"]] | None,
@@ -215,6 +226,7 @@ class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
 
 
 class RunStudyOptions(RunningOptions, total=False):
+    part: Part
     judge: Annotated[
         str | Mapping[str, Any] | None,
         Option(

@@ -100,6 +100,10 @@ def _regrouped(inputs: Inputs) -> list[Task]:
 
 
 def _notes_on_files(inputs: Inputs) -> Iterator[str]:
+    if part := inputs.study.part:
+        count = len(inputs.tasks)
+        note = f"This is the {part} part: {count - len(inputs.other_part):,} of {count:,} tasks."
+        yield note + " Confirm your final choice once, with --part sealed." * (part == "dev")
     if _regrouped(inputs):
         ids = {task.id for task in inputs.planned}
         declared = in_units(task for task in inputs.tasks if task.id in ids)
@@ -171,6 +175,8 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         parts["judge_templates"] = [
             (entry.mode, fixed_text(entry, ""), entry.pattern) for entry in study.judge.models
         ]
+    if study.part:
+        parts["part"] = study.part
     if has_cut_apart:
         parts["cut"] = _CUT_HASHED_APART
     given = files.values()

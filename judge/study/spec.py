@@ -9,6 +9,7 @@ from judge.study.checks import CheckName, CheckSpec
 from judge.study.claim import ClaimSpec
 from judge.study.judge_template import columns_of
 from judge.study.judges import JudgeEntry, JudgeSpec
+from judge.study.parts import PartName
 from synthesis.arms.specs import (
     ArmSpec,
     ContextSpec,
@@ -119,6 +120,8 @@ class Study(Settings):
     """A table of questions."""
     columns: dict[str, str] | None = None
     """Where that table holds each field, as a column or a JMESPath: `{question: req.text}`."""
+    part: PartName | None = None
+    """Use only `dev`, a third of the tasks to iterate on, or `sealed`, the rest, to confirm on."""
     rubric: str = "helpfulness"
     """What the judge scores: a built-in rubric's name, or a YAML file."""
     arms: dict[Annotated[str, Field(min_length=1)], ArmSpec] = Field(min_length=1)

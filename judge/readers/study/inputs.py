@@ -23,6 +23,7 @@ from judge.readers.tables.outside_scores import read_ledger
 from judge.readers.tables.tasks import REFERENCE_COLUMNS, reference_advice
 from judge.records.manifest import LedgerEntry
 from judge.records.tasks import Task
+from judge.study.parts import parts_of
 from judge.study.rubric import Rubric
 from judge.study.spec import Study
 from synthesis.arms import programs
@@ -64,6 +65,8 @@ class Inputs:
     """The study before its answer files added arms or samples to it."""
     code: dict[str, UserObject] = field(default_factory=dict)
     """The user's own judges and checks, and arms given as Python objects, by their `callable`."""
+    other_part: frozenset[str] = frozenset()
+    """The ids of the tasks that the study's `part` leaves out."""
     baseline_from_rows: bool = False
     """Whether the first arm is the baseline only by the order of a log's rows."""
     is_asserted: bool = False
@@ -118,6 +121,9 @@ class Inputs:
             arm: [key for key in wanted if key not in files[arm]] + self._lost_with_question(arm)
             for arm in files
         }
+        lacking = {
+            arm: [k for k in ids if k not in self.other_part] for arm, ids in lacking.items()
+        }
         return {arm: ids for arm, ids in lacking.items() if ids}
 
     def _lost_with_question(self, arm: str) -> list[str]:
@@ -134,7 +140,7 @@ class Inputs:
     @cached_property
     def planned(self) -> list[Task]:
         """The tasks to judge, with the copies of each in one group."""
-        skipped = {key for ids in self.one_sided.values() for key in ids}
+        skipped = self.other_part.union(*self.one_sided.values())
         tasks = with_copies_grouped(self.tasks, self.study)
         return [task for task in tasks if task.id not in skipped]
 
@@ -185,7 +191,21 @@ def load_protocol(
         arm.callable for arm in study.arms.values() if arm.callable in supplied and arm.callable
     ]
     code = {target: load_code(target, folder, supplied) for target in targets}
-    return Inputs(with_a_metric(study), folder, tasks, rubric, corpus, {}, {}, code=code)
+    study, other = with_a_metric(study), _other_part(study, tasks, table)
+    return Inputs(study, folder, tasks, rubric, corpus, {}, {}, code=code, other_part=other)
+
+
+def _other_part(study: Study, tasks: list[Task], table: Table) -> frozenset[str]:
+    """Return the ids outside the study's part. Raises InputError if the part would be empty."""
+    if study.part is None:
+        return frozenset()
+    parts = parts_of(tasks, study.columns_used())
+    if study.part not in parts.values():
+        raise InputError(
+            f"{table}: none of its tasks falls in the {study.part} part. Add more tasks. A group "
+            "stays in one part, and so do the copies of a question."
+        )
+    return frozenset(key for key, part in parts.items() if part != study.part)
 
 
 def load_code(target: str, folder: Path, supplied: Supplied = _NOTHING) -> UserObject:
