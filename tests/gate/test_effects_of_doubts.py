@@ -99,7 +99,7 @@ CUT_OFF = {"answer": "old quality=0", "finish_reason": "length"}
 
 
 @pytest.mark.slow
-def test_a_cut_off_answer_of_the_baseline_is_no_win(project, provider, compare):
+def test_a_cut_off_answer_of_the_baseline_is_no_win(project, provider, compare, cli):
     files(project, [CUT_OFF] * 19 + [2] * 81, [2] * 100)
     found = compare("--require", "better", code=1)
     assert is_blocked(found, "cut_off")
@@ -107,7 +107,10 @@ def test_a_cut_off_answer_of_the_baseline_is_no_win(project, provider, compare):
     assert "Raise max_tokens" in found[1].decision.why
     assert is_blocked(compare(), "cut_off")
     assert picked(provider) is None
-    assert picked(provider, "new.jsonl", "old.jsonl") is None
+    arguments = "new.jsonl", "old.jsonl", "--tasks", "tasks.jsonl", *provider.judge_flags()
+    printed = cli("pick", *arguments).stdout
+    assert printed.startswith("Blocked: new seems to beat old")
+    assert printed.count("cut off by max_tokens") == 1
 
 
 @pytest.mark.slow

@@ -92,7 +92,8 @@ def _blockers(report: Report, already_said: str) -> Iterator[Paragraph]:
         since = f"since the study was frozen at {frozen.frozen_at}"
         yield blocker(f"Exploratory. Changed {since}: {', '.join(frozen.changed)}.")
     yield from unmet_conditions(report.claim, already_said)
-    yield from map(blocker, report.best.doubts if report.best else [])
+    unsaid = (d for d in (report.best.doubts if report.best else ()) if d not in already_said)
+    yield from map(blocker, unsaid)
 
 
 def _paragraph(doubt: Doubt) -> Paragraph:

@@ -39,6 +39,9 @@ def lay_out(report: Report) -> Document:
 def _summary(report: Report) -> Iterator[Block]:
     said = ""
     if report.best:
+        if report.best.is_valid and report.best.doubts:
+            said = f"Blocked: {report.best.doubts[0]}"
+            yield Prose([Paragraph(said, "headline")], "essential", tone="undecided")
         yield race.headline(report.best)
     elif report.comparisons:
         yield (opening := _opening(report))
