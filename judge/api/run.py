@@ -28,6 +28,7 @@ from judge.run.loop import execute
 from judge.run.rejudging import inputs_from_run, with_judge, with_stored_answers
 from judge.run.reporting import report_on_run
 from judge.run.runner import RunOptions, find_task, open_run, prepare
+from judge.run.tries import counting_tries
 from judge.study.spec import Study
 from judge.views.document import Paragraph
 from judge.views.files import save
@@ -176,7 +177,7 @@ async def run_inputs(
     with open_run(inputs, options) as run:
         if not run.verdicts.latest:
             warn_of_too_few_tasks(inputs)
-        with aborting(run, _saved_report):
+        with aborting(run, _saved_report), counting_tries(inputs, run):
             await execute(inputs, run, options.on_progress)
         return _saved_report(run, labels)
 

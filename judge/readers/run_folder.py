@@ -17,13 +17,15 @@ from judge.records.folder import (
     MANIFEST,
     RECORDS,
     TASKS,
+    TRIES,
     Event,
     read_manifest,
 )
 from judge.records.grades import CodeGrades, GradeRecord, Verification
 from judge.records.jobs import BY_CODE, VERIFIER, AnswerKey, Job
-from judge.records.journal import Journal, read_lines, write_whole
+from judge.records.journal import Journal, read_document, read_lines, write_whole
 from judge.records.tasks import Task
+from judge.records.tries import TRIES_FORMAT, Tries
 from judge.records.verdicts import DamageKind, Verdict, VerdictRow
 from judge.study.rubric import Rubric
 from judge.study.schedule import answer_keys, schedule
@@ -65,6 +67,12 @@ class RunFolder:
     def pair_jobs(self) -> list[Job]:
         """Every judge call that the study could need, in the order of asking."""
         return schedule(self.study, self.tasks.values()) if self.study.is_pairwise else []
+
+    @cached_property
+    def tries(self) -> Tries | None:
+        """The count of the candidates that were tried up to this run, if it was made."""
+        file = self.path / TRIES
+        return read_document(file, Tries, TRIES_FORMAT) if file.exists() else None
 
     def replace_code_grades(self, grades: list[CodeGrades]) -> None:
         """Store all the grades of the built-in code checks, in one write."""

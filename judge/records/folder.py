@@ -1,5 +1,6 @@
 """The run folder on disk: the only thing that a report needs."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -37,6 +38,8 @@ BATCHES = "batches.jsonl"
 
 AUDIT = "audit.json"
 
+TRIES = "tries.json"
+
 EARLIER = "earlier"
 """The folder inside a run that keeps the runs whose place it took, as 1, 2 and so on."""
 
@@ -65,6 +68,15 @@ def read_manifest(folder: Path) -> Manifest:
     if not path.is_file():
         raise InputError(f"{folder}: not a run folder, as it has no {MANIFEST}.")
     return read_document(path, Manifest, RUN_FORMAT, manifest_of_today)
+
+
+def folders_with(parent: Path, file: str, deepest: int | None = None) -> Iterator[Path]:
+    """Yield each folder that holds this file, down to `deepest` levels under `parent`."""
+    for name, inner, files in os.walk(parent):
+        is_last = len(Path(name).relative_to(parent).parts) == deepest
+        inner[:] = sorted(n for n in inner if not (is_last or n[0] == "." or n == "node_modules"))
+        if file in files:
+            yield Path(name)
 
 
 def runs_in(parent: Path, pattern: str | None = None) -> Iterator[tuple[Path, Manifest]]:

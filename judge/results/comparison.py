@@ -305,6 +305,9 @@ class ComparisonFigures(Result):
 class Comparison(ComparisonFigures, _Headline):
     """One candidate against one baseline: the decision, its reasons, the figures and the doubts."""
 
+    tries: int = 1
+    """How many different candidates are known to have met this baseline on these tasks, with this
+    one. A decision to adopt allows for them."""
     checks: list[Doubt] = []
     """Every doubt that was looked for, including those that were not found, whose status is
     `ok`."""

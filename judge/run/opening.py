@@ -25,6 +25,7 @@ from judge.records.folder import (
     RECORDS,
     RESULTS,
     TASKS,
+    TRIES,
     read_manifest,
     runs_in,
     write_evidence,
@@ -290,7 +291,7 @@ def _set_aside(path: Path) -> str:
     for file in (path / each for each in (*assessments, *RECORDS)):
         if file.exists():
             file.replace(path / name / file.name)
-    for file in (path / each for each in (*RESULTS, LABELLED, AUDIT, BATCHES)):
+    for file in (path / each for each in (*RESULTS, LABELLED, AUDIT, BATCHES, TRIES)):
         if file.exists():
             file.replace(path / name / file.name)
     return name

@@ -1,13 +1,12 @@
 """Finds the runs under a folder, and says which of them can be compared."""
 
-import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from judge.readers.run_folder import RunFolder
-from judge.records.folder import MANIFEST, TASKS
+from judge.records.folder import MANIFEST, TASKS, folders_with
 from judge.results.doubts import INPUT
 from judge.results.figures import Estimate
 from judge.results.history import History, PastRun
@@ -35,7 +34,7 @@ def history_of(parent: Path) -> History:
     if not parent.is_dir():
         raise InputError(f"{parent}: there is no such folder.")
     summaries, notes = [], []
-    for folder in _run_folders(parent):
+    for folder in (each for each in folders_with(parent, MANIFEST) if (each / TASKS).exists()):
         try:
             run = RunFolder(folder)
             if run.audited_rubrics or run.ends_with_a_trial:
@@ -50,13 +49,6 @@ def history_of(parent: Path) -> History:
     return History(
         name=parent.resolve().name, runs=list(_in_series(summaries)), doubts=INPUT.notes(notes)
     )
-
-
-def _run_folders(parent: Path) -> Iterator[Path]:
-    for folder, inner, files in os.walk(parent):
-        inner[:] = sorted(n for n in inner if not n.startswith(".") and n != "node_modules")
-        if MANIFEST in files and TASKS in files:
-            yield Path(folder)
 
 
 def _summarize(run: RunFolder) -> _Summary:

@@ -25,6 +25,7 @@ from judge.analysis.claims.unchanged import decided_without_calls
 from judge.analysis.claims.worst_case import at_worst_for
 from judge.analysis.doubts.judging import CONSISTENCY, TAG_LOSS
 from judge.analysis.doubts.people import OWN_WRITING
+from judge.analysis.doubts.tries import TRIES
 from judge.results.claim import Claim, ClaimStatus, Requirement
 from judge.results.comparison import Comparison
 from judge.results.doubts import LEFT_OUT, METHOD, Doubt
@@ -130,6 +131,8 @@ def _blocking(claim: ClaimSpec, result: Comparison, report: Report) -> Iterator[
     for doubt in (*result.checks, *report.doubts):
         if not doubt.is_blocking or doubt.arm not in (None, winner):
             continue
+        if doubt.code == TRIES.code and not _claims_a_gain(claim, result):
+            continue
         is_about_the_judge = doubt.code in _ABOUT_THE_JUDGE
         if is_about_the_judge and needs_no_judge(claim, result):
             continue
@@ -140,6 +143,13 @@ def _blocking(claim: ClaimSpec, result: Comparison, report: Report) -> Iterator[
             continue
         if not (doubt.tag and allows_the_loss_on(doubt.tag, claim, result, doubt.check)):
             yield doubt
+
+
+def _claims_a_gain(claim: ClaimSpec, result: Comparison) -> bool:
+    """Return whether a claim says that the candidate is better, which many tries show by luck."""
+    if not result.has_verdicts:  # only the verdict itself, with no claim on a check, says so
+        return not (claim.checks or claim.fail_on)
+    return any(floor >= 0 for floor in claim.floors(result.rule.margin))
 
 
 def _marking(claim: ClaimSpec, result: Comparison, report: Report) -> Doubt | None:
