@@ -59,9 +59,9 @@ def counting_tries(inputs: Inputs, run: RunFolder) -> Iterator[None]:
 def _store(inputs: Inputs, run: RunFolder) -> None:
     """Store what the run tried, as far as that is known by now. The first count of it stays."""
     answers = {arm: dict(inputs.file_answers.get(arm, {})) for arm in inputs.study.arms}
-    for (task, arm, sample), answer in run.answers.latest.items():
-        if sample == 1 and not answer.failure and arm not in inputs.file_answers:
-            answers[arm][task] = f"{answer.answer}{answer.tool_calls or ''}"
+    for answer in run.answers.latest.values():
+        if answer.sample == 1 and not answer.failure and answer.arm not in inputs.file_answers:
+            answers[answer.arm][answer.task] = f"{answer.answer}{answer.tool_calls or ''}"
     tries = tries_of(inputs, inputs.planned, answers)
     if stored := run.tries:
         tries.count, tries.turn = stored.count, stored.turn
