@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from judge.api.grade import grade as grade
     from judge.api.grade import grade_async as grade_async
     from judge.api.history import history as history
+    from judge.api.improve import improve as improve
     from judge.api.label import label as label
     from judge.api.plan import plan as plan
     from judge.api.run import run_study as run_study
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from judge.results.drift import Drift as Drift
     from judge.results.figures import Estimate as Estimate
     from judge.results.history import History as History
+    from judge.results.improvement import Improvement as Improvement
     from judge.results.plan import Plan as Plan
     from judge.results.ranking import Ranking as Ranking
     from judge.results.report import Report as Report

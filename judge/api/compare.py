@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from judge.api.run import run_inputs, run_options
 from judge.options.option import with_options
 from judge.options.running import CompareOptions, PairwiseOptions, PickOptions
+from judge.readers.study.inputs import Inputs
 from judge.readers.tables.columns import ColumnPaths
 from judge.results.report import Report
 from judge.run.arguments import ArmSource, JudgeSource, StudyBuilder
@@ -99,6 +100,12 @@ async def pick_async(*arms: ArmSource, **options: Unpack[PickOptions]) -> Report
     return await _judge_arms(arms, options["judge"], options, {"decision": decision})
 
 
+@with_options
+def inputs_to_compare(*arms: ArmSource, **options: Unpack[CompareOptions]) -> Inputs:
+    """Read and check all that `compare` would for these arms, with no claim, and run nothing."""
+    return _read(arms, options["judge"], options, {})[0]
+
+
 async def _judge_arms(
     arms: Sequence[ArmSource],
     judge: JudgeSource,
@@ -106,6 +113,17 @@ async def _judge_arms(
     settings: dict[str, Any],
 ) -> Report:
     """Build a study of these arms, with these further top-level settings, and run it."""
+    inputs, is_all_files = _read(arms, judge, options, settings)
+    return await run_inputs(inputs, run_options(options, writes_study_file=is_all_files))
+
+
+def _read(
+    arms: Sequence[ArmSource],
+    judge: JudgeSource,
+    options: PairwiseOptions,
+    settings: dict[str, Any],
+) -> tuple[Inputs, bool]:
+    """Return the inputs of a study of these arms, and whether all of them are files."""
     paths = ColumnPaths(options["columns"])
     builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths)
     builder.add_arms(arms, options["names"], options["authors"] or {})
@@ -117,5 +135,4 @@ async def _judge_arms(
     study = builder.study(
         options["repeats"], rubric=options["rubric"], part=options["part"], **settings
     )
-    inputs = prepare(study, Path(), files=builder.files)
-    return await run_inputs(inputs, run_options(options, writes_study_file=not builder.supplied))
+    return prepare(study, Path(), files=builder.files), not builder.supplied

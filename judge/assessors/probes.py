@@ -20,7 +20,7 @@ PASSING_SHARES = {
 }
 
 _SHORTEST_TO_CUT = 80
-_FILLER = (
+FILLER = (
     "This is a question that deserves careful thought.",
     "There are several aspects that one could consider here.",
     "All of the points above are worth keeping in mind.",
@@ -46,7 +46,7 @@ def make_probes(answers: Mapping[str, str], groups: Mapping[str, str]) -> Iterat
     for place, (task, answer) in enumerate(answers.items()):
         yield Probe(task, "identical", answer, answer)
         sentences = max(3, len(answer) // 100)  # about half as long again
-        padding = " ".join(_FILLER[number % len(_FILLER)] for number in range(sentences))
+        padding = " ".join(FILLER[number % len(FILLER)] for number in range(sentences))
         yield Probe(task, "padded", answer, f"{answer}\n\n{padding}")
         if len(answer) >= _SHORTEST_TO_CUT:
             yield Probe(task, "cut_short", answer, answer[: len(answer) // 4].rstrip())

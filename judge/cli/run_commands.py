@@ -16,6 +16,7 @@ from judge.options.running import (
     DemoOptions,
     FreezeOptions,
     GradeOptions,
+    ImproveOptions,
     InitOptions,
     PickOptions,
     PlanningOptions,
@@ -207,6 +208,28 @@ def grade(
     with running(options, as_json):
         result = api.grade(answers, **options)
     finish_report(result, as_json, verbose, result.folder or options["out"])
+
+
+@app.command()
+@with_flags
+def improve(
+    prompt: Annotated[Path, typer.Argument(help="The prompt to start from. It is never changed.")],
+    probability: Probability = False,
+    verbose: Verbose = False,
+    as_json: Json = False,
+    **options: Unpack[ImproveOptions],
+) -> None:
+    """Search for a better prompt, and prove it on sealed tasks.
+
+    It needs --tasks, and a --judge or --checks.
+    """
+    options["judge"] = _judge_in_mode(options["judge"], probability)
+    with running(options, as_json):  # type: ignore[arg-type]  # its max_calls is never None
+        result = api.improve(prompt, **options)
+    use = f"The new prompt: {Path(options['out'], 'prompt.txt')}"
+    also = use if result.verdict == "improved" else None
+    show_result(result, as_json, verbose, result.folder, also=also)
+    exit_unless_valid(result.sealed is None or result.sealed.verdict != "invalid")
 
 
 def _judge_in_mode(judge: str | None, probability: bool) -> Any:

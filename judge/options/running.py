@@ -11,6 +11,7 @@ from judge.options.shared import Authors, CallingOptions, Columns, Fresh, HumanL
 if TYPE_CHECKING:
     from judge.readers.tables.text import AnyPath
     from judge.run.arguments import ChecksSource, JudgeSource
+    from judge.workflows.improve.proposing import ProposerSource
 
 
 Part = Annotated[
@@ -81,6 +82,15 @@ class _ArmOptions(TypedDict, total=False):
     ]
 
 
+RubricName = Annotated[
+    str,
+    Option(
+        "What the judge scores: a built-in rubric, such as correctness, or a file.",
+        "NAME",
+        default="helpfulness",
+    ),
+]
+ModelApiBase = Annotated[str | None, Option("Your own server, for --model only.", "URL")]
 JudgeApiBase = Annotated[str | None, Option("Your own server, for the judge only.", "URL")]
 
 
@@ -104,16 +114,9 @@ class PairwiseOptions(_ArmOptions, RunningOptions, total=False):
             "A file with the system prompt for every arm that asks a model.", "FILE", cli_type=str
         ),
     ]
-    model_api_base: Annotated[str | None, Option("Your own server, for --model only.", "URL")]
+    model_api_base: ModelApiBase
     judge_api_base: JudgeApiBase
-    rubric: Annotated[
-        str,
-        Option(
-            "What the judge scores: a built-in rubric, such as correctness, or a file.",
-            "NAME",
-            default="helpfulness",
-        ),
-    ]
+    rubric: RubricName
     repeats: Annotated[
         int | None,
         Option(
@@ -223,6 +226,40 @@ class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
         ),
     ]
     threshold: Annotated[float | None, Option("For recorded scores: the lowest that passes.")]
+
+
+class ImproveOptions(_OptionalJudge, _ArmOptions, CallingOptions, total=False):
+    model: Required[Annotated[str, Option("The model that runs the prompt.", "MODEL")]]
+    max_calls: Required[  # type: ignore[misc]  # other functions can do without one
+        Annotated[
+            int,
+            Option("The most requests to models, for the search and the proof together.", "N"),
+        ]
+    ]
+    out: Required[
+        Annotated[
+            "AnyPath",
+            Option("The folder for the new prompt, its diff and the pages.", "DIR", cli_type=Path),
+        ]
+    ]
+    proposer: Annotated[
+        "ProposerSource | None",
+        Option(
+            "The model that writes new prompts, to which --max-tokens does not apply. Default: "
+            "the judge, or else --model.",
+            "MODEL",
+            python_help="Give its name, a mapping of its settings, or a function "
+            "`(prompt, failures)` that returns the new prompt. Each failure is a dict of `task`, "
+            "`question`, `variables`, `reference`, `answer`, `reason` and `themes`.",
+            cli_type=str,
+        ),
+    ]
+    model_api_base: ModelApiBase
+    judge_api_base: JudgeApiBase
+    rubric: RubricName
+    repeats: Annotated[
+        int, Option("How often each pair is judged, in both orders.", "N", default=1)
+    ]
 
 
 class RunStudyOptions(RunningOptions, total=False):

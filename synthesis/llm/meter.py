@@ -25,6 +25,10 @@ class Caps:
     tokens_per_minute: float | None = None
 
 
+class CapReached(Halt):
+    """The next call would go over a cap."""
+
+
 class Meter:
     """Keeps all the calls of a run within its caps, and stops them when the run must stop."""
 
@@ -42,7 +46,7 @@ class Meter:
         self.on_probe = on_probe
         self.spent_usd = sum(call.cost_usd or 0.0 for call in earlier)
         self.halt: Halt | None = None
-        self._calls = sum(call.attempts for call in earlier if _is_counted(call.sent))
+        self._calls = sum(call.attempts for call in earlier if is_counted(call.sent))
         self._costliest_usd = max((call.cost_usd or 0.0 for call in earlier), default=0.0)
         self._reserved_usd: list[float] = []
         self._halted, self._released = asyncio.Event(), asyncio.Event()
@@ -86,8 +90,8 @@ class Meter:
             read = 2 * estimated_tokens(messages, sent.get("tools", ()))
             tokens = read, sent.get("max_tokens", _UNBOUNDED_REPLY)
             worst = max(self._costliest_usd, factor * price.of(*tokens))
-        is_counted = _is_counted(sent)
-        out_of_calls = is_counted and most is not None and self._calls >= most
+        counts = is_counted(sent)
+        out_of_calls = counts and most is not None and self._calls >= most
         if not worst:
             needed = 0.0
         else:
@@ -101,8 +105,8 @@ class Meter:
             if out_of_calls:
                 cause = f"The run has made the {most:,} calls of its cap."
             fix = f"Raise limits.max_{key} in a study, or --max-{flag}, and run it again to resume."
-            raise self.stop(Halt(cause, fix))
-        self._calls += is_counted
+            raise self.stop(CapReached(cause, fix))
+        self._calls += counts
         self._reserved_usd.append(worst)
         return True
 
@@ -128,7 +132,7 @@ class Meter:
         self.check()
 
 
-def _is_counted(sent: dict[str, Any]) -> bool:
+def is_counted(sent: dict[str, Any]) -> bool:
     """Say whether a call counts under `max_calls`. An embedding, sent only params, does not."""
     return bool(sent.keys() - {"params"})
 

@@ -60,14 +60,23 @@ def text_or_file(given: str, folder: Path, setting: str) -> str:
     return text
 
 
+def has_include(text: str) -> bool:
+    return bool(_INCLUDE.search(text))
+
+
+def as_template(text: str) -> str:
+    """Return a prompt that includes no file as a template. One with no variable stays as it is."""
+    return text if _VARIABLE.search(text) else re.sub(r"\{(?=[{%#])", '{{ "{" }}', text)
+
+
 def read_template(path: Path) -> str:
     """Return an arm's prompt file as one template, with the files that it includes.
 
     A prompt with no variable and no include is sent unchanged.
     """
     text = read_prompt(path).strip()
-    if not (_VARIABLE.search(text) or _INCLUDE.search(text)):
-        return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text)
+    if not (_VARIABLE.search(text) or has_include(text)):
+        return as_template(text)
     read: dict[str, str | None] = {}
 
     def included(name: str) -> str:

@@ -9,6 +9,7 @@ from judge.results.alignment import Alignment
 from judge.results.audit import Audit
 from judge.results.drift import Drift
 from judge.results.history import History
+from judge.results.improvement import Improvement
 from judge.results.plan import Plan
 from judge.results.ranking import Ranking
 from judge.results.report import Report
@@ -21,6 +22,7 @@ from judge.views.layouts import (
     audit,
     drift,
     history,
+    improvement,
     plan,
     ranking,
     report,
@@ -37,6 +39,7 @@ LAYOUTS: dict[type[BaseModel], Callable[[Any], Document]] = {
     Drift: drift.lay_out,
     Explanation: themes.lay_out,
     History: history.lay_out,
+    Improvement: improvement.lay_out,
     Plan: plan.lay_out,
     Ranking: ranking.lay_out,
     Report: report.lay_out,
