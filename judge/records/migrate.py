@@ -28,8 +28,10 @@ def manifest_of_today(stored: dict[str, Any]) -> dict[str, Any]:
     if (converted := {name: check_of_today(each) for name, each in checks.items()}) != checks:
         study = stored["study"] | {"checks": converted}
         stored = stored | {"study": study, "let_every_grader_excuse": True}
+    # A run that recorded no checkout is also from before errors were told apart from answers.
+    unprevented = ["errored"] * ("checkout" not in stored)
     if stored["format"] != 1:
-        return stored
+        return stored | {"possible_damage": unprevented}
     methods = dict(stored.get("methods", {}))
     lacked = {name for name, rule in _METHODS.items() if methods.get(name) != rule}
     return stored | {
@@ -39,7 +41,8 @@ def manifest_of_today(stored: dict[str, Any]) -> dict[str, Any]:
         "stopping": methods.get("stopping", "confidence_sequence"),
         "decided_by_size": True,
         "has_narrow_corrections": True,
-        "possible_damage": [kind for name, kind in _DAMAGE_PREVENTED_BY.items() if name in lacked],
+        "possible_damage": unprevented
+        + [kind for name, kind in _DAMAGE_PREVENTED_BY.items() if name in lacked],
         "unrecorded": [] if methods else ["cut", "answer_details", "repeats"],
     }
 

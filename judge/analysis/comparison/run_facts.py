@@ -91,7 +91,8 @@ def _identical_answers(run: RunFolder, matchup: Matchup) -> tuple[int, float | N
             for arm in (matchup.baseline, matchup.candidate)
             for sample in range(1, study.samples_of(arm) + 1)
         ]
-        if first is None or any(each is None or damage.is_stale(each) for each in given):
+        is_unsure = (a is None or damage.is_stale(a) or damage.of_answer(a) for a in given)
+        if first is None or any(is_unsure):
             return True
         return any(each and each.content != first.content for each in others)
 

@@ -22,6 +22,7 @@ from judge.records.units import numbered, unit_of
 from judge.stats.horizon import StoppingRule
 from judge.stats.intervals import Bounds, Floats
 from judge.stats.position import Codes
+from judge.study.lineage import other_models
 from judge.study.rubric import Rubric
 from synthesis.core.outputs import DECLINED, Answer
 
@@ -180,6 +181,8 @@ def grades_of_file(recorded: RecordedGrades) -> GradeTable:
             else:
                 grades.record(row, grade.passed)
                 grades.reasons |= {row: grade.reason} if grade.reason and not grade.passed else {}
+            if grade and grade.passed is not None and grade.doubt:
+                grades.doubts[row] = grade.doubt
             if grade and grade.score is not None:
                 grades.scores[row] = grade.score
     texts: dict[tuple[object, ...], Answer] = {each.key: each for each in recorded.answers}
@@ -240,7 +243,8 @@ def grades_on(run: RunFolder, ids: Sequence[str], rules: Mapping[str, StoppingRu
     for record in run.grades.latest.values():
         if record.task in found.numbers:
             _add_record(found, record, study.checks[record.check].may_not_apply)
-    _add_lost_answers(found, run)
+    _mark_other_graders(found, run)
+    _add_answers_own_faults(found, run)
     return found
 
 
@@ -281,18 +285,46 @@ def _add_record(found: GradeTable, record: GradeRecord, may_not_apply: bool) -> 
         grades.graders.append(served)
 
 
-def _add_lost_answers(found: GradeTable, run: RunFolder) -> None:
-    damage = DamageFinder(run)
+def _mark_other_graders(found: GradeTable, run: RunFolder) -> None:
+    """Mark each grade that another model gave than the grader that was asked for."""
+    checks, grader = run.study.checks, run.study.grading_judge
+    served = [
+        (each, each.call.served)
+        for each in run.grades.latest.values()
+        if each.call and each.call.served and checks[each.check].needs_a_model
+    ]
+    others = other_models(grader.name, {name for _, name in served}) if grader and served else ()
+    for record, name in served:
+        if name in others and record.task in found.numbers:
+            grades = found.grades[record.arm][record.check]
+            row = grades.row(found.numbers[record.task], record.sample)
+            if row not in grades.causes:
+                grades.doubts[row] = "another grader"
+
+
+def _add_answers_own_faults(found: GradeTable, run: RunFolder) -> None:
+    """Lose the rows of the answers that failed, and mark those of the answers that are in doubt."""
+    damage, checks = DamageFinder(run), run.study.checks
     may_be_stale = {name for name, arm in run.study.arms.items() if arm.may_change}
+    is_shown_to_a_model = any(spec.needs_a_model for spec in checks.values())
+
+    def doubt_about(answer: Answer) -> str | None:
+        if answer.arm in may_be_stale and damage.is_stale(answer):
+            return "stale"
+        if answer.key in damage.answers_by_other_models:
+            return "another author"
+        return "cut off" if answer.cut_off else "errored" if damage.is_an_error(answer) else None
+
     for answer in run.answers.latest.values():
-        is_stale = answer.arm in may_be_stale and damage.is_stale(answer)
-        if not (answer.failure or is_stale or answer.cut_off) or answer.task not in found.numbers:
+        doubt = doubt_about(answer)
+        is_partial = is_shown_to_a_model and damage.of_answer(answer) == "not_shown"
+        if not (answer.failure or doubt or is_partial) or answer.task not in found.numbers:
             continue
-        for grades in found.grades[answer.arm].values():
+        for check, grades in found.grades[answer.arm].items():
             row = grades.row(found.numbers[answer.task], answer.sample)
             if answer.failure == DECLINED:
                 grades.lose(row, DECLINED)
             elif answer.failure:
                 grades.lose(row, f"answer {answer.failure}", answer.detail)
-            elif row not in grades.causes:
-                grades.doubts[row] = "stale" if is_stale else "cut off"
+            elif row not in grades.causes and (doubt or checks[check].needs_a_model):
+                grades.doubts[row] = doubt or "not shown"
