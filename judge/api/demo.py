@@ -23,7 +23,7 @@ def demo_study(model: str | None, judge: str | None, small: bool = False) -> tup
         for arm in study["arms"].values():
             arm["model"] = _from_working_folder(model)
             arm.pop("prompt", None)
-        for tuned in ("synthesis", "context", "gate"):
+        for tuned in ("synthesis", "context"):
             del study[tuned]
     if judge:
         study["judge"] = {"models": _from_working_folder(judge), "repeats": 2}

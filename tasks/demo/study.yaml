@@ -1,18 +1,21 @@
-# Retrieval against synthesis, on a frozen snapshot of this project's own history, docs and imports.
-# Three questions are model-written, from commit messages. The other 14 ask when, or by whom, every
-# fifth source file was last changed. Synthesis computes such facts, and a small model can copy them,
-# so these questions favour it. They were chosen to give the judge a real difference to find.
+# Retrieval against synthesis, on this project's own history, docs and imports at commit 0243600d70.
+# A seeded rule drew the questions before the study was run:
+#     python benchmarks/draw_study_tasks.py . 0243600d70 14 > tasks/demo/tasks.jsonl
 # Everything is sized for two CPU cores: a 135M-parameter model writes the notes, a 360M one the
 # answers, and a 1.7B one judges. `judge demo --model M --judge J` swaps in others, with the default
-# prompt, budgets and gate.
+# prompt and budgets.
 name: demo
 tasks: tasks.jsonl
 evidence: evidence.jsonl
 
 arms:
   retrieval:
-    model: &writer {name: local/HuggingFaceTB/SmolLM2-360M-Instruct, temperature: 0, max_tokens: 36}
-    prompt: &prompt "{{ context }}\n\nAnswer in a few words. {{ question }}"
+    model: &writer {name: local/HuggingFaceTB/SmolLM2-360M-Instruct, temperature: 0, max_tokens: 150}
+    # So small a model copies a context that stands in tags, and never comes to the answer.
+    prompt: &prompt |-
+      {{ context | replace('<context>', 'Notes:') | replace('</context>', '') }}
+      Question: {{ question }}
+      Answer in one short sentence.
     context: retrieval
   synthesis:
     model: *writer
@@ -28,7 +31,3 @@ synthesis:
 judge:
   # The verdict is read from the probabilities of one token, so no repeat is needed.
   models: [{name: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, mode: probability}]
-
-# A small model often runs on, so answers that hit max_tokens are let through. The report warns of
-# them. In a real study keep the defaults, which are 0.1 and 0.2.
-gate: {max_empty: 0.2, max_cut_off: 1.0}

@@ -55,7 +55,7 @@ def test_the_demo_takes_other_models(provider, cli, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
     provider.models = {"w": write, "j": lambda asked: verdict(2, 2, criteria=["correctness"])}
     result = json.loads(cli("demo", "--model", "openai/w", "--judge", "openai/j", "--json").stdout)
-    assert result["comparisons"][0]["calls"]["ok"] == 17 * 2 * 2
+    assert result["comparisons"][0]["calls"]["ok"] == 14 * 2 * 2
     assert min(asked.body["max_tokens"] for asked in provider.requests) == 16_000
     assert result["run"]["gate"]["max_cut_off"] == 0.2
 
@@ -86,9 +86,12 @@ def test_stored_reports_recompute_from_their_records(report, tmp_path):
     assert (tmp_path / "report.md").read_bytes() == report.with_suffix(".md").read_bytes()
 
 
-def test_the_stored_demo_has_a_judge_that_beats_chance_and_the_bundled_questions(tmp_path):
-    result = judge.analyze(ROOT / "results" / "demo", out=tmp_path).comparisons[0]
-    assert result.position.beats_chance
+def test_the_stored_demo_is_the_bundled_study_with_the_default_gate():
+    study, _ = demo_study(None, None)
+    manifest = json.loads((ROOT / "results" / "demo" / "manifest.json").read_text())
+    assert judge.Study.model_validate(manifest["study"]).arms == study.arms
+    assert manifest["study"]["gate"] == type(study.gate)().model_dump()
+    assert "gate" not in study.model_dump(exclude_defaults=True)
     stored, bundled = (
         [json.loads(row)["question"] for row in (folder / "tasks.jsonl").read_text().splitlines()]
         for folder in (ROOT / "results" / "demo", ROOT / "tasks" / "demo")

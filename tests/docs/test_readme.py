@@ -36,5 +36,5 @@ def test_the_first_steps_compare_grade_and_label(cli, provider, visit, monkeypat
 
 
 def test_the_first_screen_shows_what_the_stored_demo_prints(cli):
-    shown = re.search(r"\$ judge demo\n(.*?)Page: ", (ROOT / "README.md").read_text(), re.S)[1]
+    shown = re.search(r"\$ judge demo\n(.*?)\.\.\.\n```", (ROOT / "README.md").read_text(), re.S)[1]
     assert cli("report", ROOT / "results" / "demo", "--out", "demo").stdout.startswith(shown)
