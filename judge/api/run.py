@@ -179,6 +179,7 @@ async def run_inputs(
             warn_of_too_few_tasks(inputs)
         with aborting(run, _saved_report), counting_tries(inputs, run):
             await execute(inputs, run, options.on_progress)
+        run.is_shown_again = run.last_started < run.began
         return _saved_report(run, labels)
 
 

@@ -62,6 +62,8 @@ class RunFolder:
         # A run that waits on batches goes on where it was, and does not start on its failures.
         began = next((event.at for event in unfinished(self.batches.records)), None)
         self.began = began or round(time.time(), 3)
+        self.is_shown_again = False
+        """Whether the study was run once more, and this folder already held all of it."""
 
     @cached_property
     def pair_jobs(self) -> list[Job]:

@@ -119,7 +119,7 @@ def _finished(report: Report, run: RunFolder, claim: ClaimSpec | None, is_whole:
             "interval and p allow for one study only, so a false call is likelier than they say."
         )
         report = report.with_doubts(_SECOND_LOOK.note(finding))
-    if claim and claim is not run.study.claim:
+    if claim and (claim is not run.study.claim or run.is_shown_again):
         report = for_a_new_claim(report)
     report = with_tries(report, run)
     reruns = reruns_of(run) if claim and claim.independent_runs and is_whole else []

@@ -95,7 +95,7 @@ def test_a_helper_asks_again_though_the_study_has_no_claim(project):
         assert_pass_rate(study_of(project), "good", 0.5)
 
 
-@pytest.mark.parametrize("outs", [("monday", "wednesday")])
+@pytest.mark.parametrize("outs", [("monday", "wednesday"), ("run", "run")])
 def test_a_later_claim_does_not_rest_on_an_earlier_days_answers(project, monkeypatch, outs):
     serve(project, 2)
     assert_pass_rate(judge.run_study(study_of(project), out=outs[0]), "good", 0.5)

@@ -135,7 +135,7 @@ def old_answers(run: RunFolder) -> Iterator[Doubt]:
     models = {arm: spec.model.name for arm, spec in run.study.arms.items() if spec.model}
     # Ollama says when a model changed, and a gated run has asked it.
     arms = {arm for arm, name in models.items() if can_move(name) and not name.startswith("ollama")}
-    cutoff = run.first_started - STALE_AFTER_S
+    cutoff = (run.began if run.is_shown_again else run.first_started) - STALE_AFTER_S
     old = Counter(
         each.arm
         for each in (run.answers.latest.values() if arms else ())
