@@ -38,9 +38,9 @@ def analyze(source: Source, **options: Unpack[AnalyzeOptions]) -> Report:
     scale, authors = options["scale"], options["authors"]
     run, is_part = run_folder_of(source), any([baseline, candidate, judge, tag])
     files = read_labels(options["labels"], paths := ColumnPaths(options["columns"]))
-    if run and not run.study.is_pairwise:
+    if run and (run.is_unchanged or not run.study.is_pairwise):
         if is_part or scale or authors:
-            raise InputError(f"{run.path} has grades and no verdicts: only --labels applies.")
+            raise InputError(f"{run.path} has no verdicts: only --labels applies.")
         report = report_on_run(run, labels=files)
     else:
         of_answers = files.of_answers() if files and run and run.study.checks else None

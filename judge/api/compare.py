@@ -1,6 +1,7 @@
 """Judges two or more prompts, answer sets or functions against each other, with no study file."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -26,6 +27,7 @@ def compare(
     The judge is blinded, and sees each pair in both orders. The records go into a run folder, from
     which `analyze` recomputes the report. Where every input is a file, that folder also gets a
     `study.yaml` that repeats the run. `judge` may be left out where code grades all the `checks`.
+    Arms that are the same request to the same model cost no call, and `report.unchanged` is true.
 
     Args:
         baseline: The arm to beat. The path of a table of answers, another tool's log or a prompt; a
@@ -62,7 +64,10 @@ async def compare_async(
         "decision": {"margin": options["margin"], "stop_early": options["stop_early"]},
         "claim": {key: value for key, value in claim.items() if value} or None,
     }
-    return await _judge_arms(arms, options["judge"], options, settings)
+    # One argument twice, with nothing to gate, asks how far the same arm differs from itself.
+    is_twice = isinstance(baseline, str | PathLike) and str(baseline) == str(candidate)
+    measures_noise = is_twice and not settings["claim"]
+    return await _judge_arms(arms, options["judge"], options, settings, not measures_noise)
 
 
 @with_options
@@ -111,10 +116,12 @@ async def _judge_arms(
     judge: JudgeSource,
     options: PairwiseOptions,
     settings: dict[str, Any],
+    skips_unchanged: bool = False,
 ) -> Report:
     """Build a study of these arms, with these further top-level settings, and run it."""
     inputs, is_all_files = _read(arms, judge, options, settings)
-    return await run_inputs(inputs, run_options(options, writes_study_file=is_all_files))
+    running = run_options(options, writes_study_file=is_all_files, skips_unchanged=skips_unchanged)
+    return await run_inputs(inputs, running)
 
 
 def _read(

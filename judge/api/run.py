@@ -59,7 +59,8 @@ def run_study(study: AnyPath | Study, **options: Unpack[RunStudyOptions]) -> Rep
 @with_options
 async def run_study_async(study: AnyPath | Study, **options: Unpack[RunStudyOptions]) -> Report:
     """Do what `run_study` does, with the same arguments, in the caller's event loop."""
-    return await run_inputs(_prepared(study, options), run_options(options))
+    inputs = _prepared(study, options)
+    return await run_inputs(inputs, run_options(options, skips_unchanged=bool(inputs.commits)))
 
 
 def _prepared(study: AnyPath | Study, options: RunStudyOptions) -> Inputs:
@@ -90,7 +91,8 @@ def _prepared(study: AnyPath | Study, options: RunStudyOptions) -> Inputs:
 
 def run_to_assert(study: AnyPath | Study) -> Report:
     """Run a study as a gate, for a test that will hold its report to a claim."""
-    return wait_for(run_inputs(replace(prepare(*locate(study)), is_asserted=True), RunOptions()))
+    inputs = replace(prepare(*locate(study)), is_asserted=True)
+    return wait_for(run_inputs(inputs, RunOptions(skips_unchanged=bool(inputs.commits))))
 
 
 @with_options
@@ -175,6 +177,8 @@ async def run_inputs(
     """Run a study whose files have been read, and write its report. `labels` are for its checks."""
     inputs = with_caps(inputs, options.caps)
     with open_run(inputs, options) as run:
+        if run.is_unchanged:
+            return _saved_report(run)
         if not run.verdicts.latest:
             warn_of_too_few_tasks(inputs)
         with aborting(run, _saved_report), counting_tries(inputs, run):

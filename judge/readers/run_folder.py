@@ -100,7 +100,14 @@ class RunFolder:
 
     def is_complete(self, counted: Iterable[Job]) -> bool:
         """Return whether the run came to its end, given the jobs that its result rests on."""
+        if self.is_unchanged:
+            return True
         return self.stop is None and self._is_graded and all(map(self.is_settled, counted))
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether its arms are the same request to the same model, so that it makes no call."""
+        return "unchanged" in self.manifest.hashes
 
     @property
     def _is_graded(self) -> bool:

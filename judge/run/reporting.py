@@ -7,6 +7,8 @@ from judge.analysis.observations.grades import grades_of_run
 from judge.analysis.observations.verdicts import stopping_rules_of, verdict_table
 from judge.analysis.reports.best import with_best
 from judge.analysis.reports.grades import with_grades
+from judge.analysis.reports.trade_off import with_trade_off
+from judge.analysis.reports.unchanged import report_on_unchanged
 from judge.analysis.reports.verdicts import build_report, report_without_verdicts, run_report
 from judge.analysis.wording import counted
 from judge.readers.labels.files import LabelFiles
@@ -47,6 +49,8 @@ def report_on_run(
     `labels` are people's labels of single answers, which correct the pass rates. A `claim` takes
     the place of the study's own.
     """
+    if run.is_unchanged:
+        return decided(report_on_unchanged(run), (claim or run.study.claim) if with_claim else None)
     if not run.study.is_pairwise:
         report = report_without_verdicts(run, counted_jobs(run))
         report = _graded(report, run, run.study.pairs(), None, labels)
@@ -112,7 +116,7 @@ def for_a_new_claim(report: Report) -> Report:
 
 
 def _finished(report: Report, run: RunFolder, claim: ClaimSpec | None, is_whole: bool) -> Report:
-    """Return the report with its decisions, and with what it says about stopping."""
+    """Return the report with its decisions, and with what it says about stopping and cost."""
     if first := run.manifest.first_look:
         finding = (
             f"This is a second look: tasks were added to the stopped study in {first}. The "
@@ -123,7 +127,8 @@ def _finished(report: Report, run: RunFolder, claim: ClaimSpec | None, is_whole:
         report = for_a_new_claim(report)
     report = with_tries(report, run)
     reruns = reruns_of(run) if claim and claim.independent_runs and is_whole else []
-    return _with_stopping(decided(report, claim, reruns, is_whole), run, is_whole)
+    report = _with_stopping(decided(report, claim, reruns, is_whole), run, is_whole)
+    return with_trade_off(report, run) if is_whole else report
 
 
 def reruns_of(run: RunFolder) -> list[Report]:

@@ -19,11 +19,13 @@ from judge.run.connection import load_keys, redactor_for
 from judge.run.describing import describe
 from judge.run.opening import choose_folder, open_for_writing
 from judge.run.study_file import STUDY_FILE, as_yaml
+from judge.run.unchanged import is_unchanged
 from judge.run.work import OnProgress
 from judge.study.rubric import Rubric
 from judge.study.schedule import count_judge_calls
 from judge.study.spec import Study
 from synthesis.core.errors import InputError
+from synthesis.core.hashing import digest
 
 _MOST_JUDGE_CALLS = 2_000_000
 
@@ -42,6 +44,8 @@ class RunOptions:
     """Whether the run folder gets a study.yaml, since the user has none."""
     is_trial: bool = False
     """Whether one task is tried alone, as by `judge run --task`."""
+    skips_unchanged: bool = False
+    """Whether arms that are the same request make no call, in place of measuring the noise."""
     caps: Mapping[str, float | None] = field(default_factory=dict)
     """The options `max_cost` and `max_calls`."""
 
@@ -61,6 +65,8 @@ def open_run(inputs: Inputs, options: RunOptions) -> Iterator[RunFolder]:
     manifest = describe(
         inputs, secrets.token_hex(8) if options.fresh else "", options.audited_rubrics
     )
+    if options.skips_unchanged and is_unchanged(inputs):
+        manifest.hashes["unchanged"] = digest(True)
     if options.out:
         path = Path(options.out)
     else:
@@ -70,10 +76,11 @@ def open_run(inputs: Inputs, options: RunOptions) -> Iterator[RunFolder]:
         path, previous = choose_folder(parent, inputs, manifest, options.is_trial)
         manifest.follows = Path(os.path.relpath(previous, path)).as_posix() if previous else None
     manifest.has_study_file, study_file = options.writes_study_file, path / STUDY_FILE
-    if options.writes_study_file and study_file.exists() and not (path / MANIFEST).exists():
+    if manifest.has_study_file and study_file.exists() and not (path / MANIFEST).exists():
         raise InputError(f"{path} already has a study.yaml. Choose another --out.")
     with open_for_writing(path, manifest, inputs, options.is_trial) as run:
-        if options.writes_study_file and not study_file.exists():  # it may have been edited since
+        # The file may have been edited since. That of unchanged arms would measure their noise.
+        if options.writes_study_file and not (study_file.exists() or run.is_unchanged):
             write_whole(study_file, as_yaml(inputs.study, path, run.manifest.replaces))
         try:
             yield run

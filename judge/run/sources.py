@@ -94,6 +94,8 @@ def verdicts_of(
             )
     elif run.audited_rubrics:
         raise InputError(f"{run.path} holds a live audit of judges: use `judge audit` on it.")
+    elif run.is_unchanged:
+        raise InputError(f"{run.path} has no verdicts, as its arms are the same request.")
     elif not run.study.is_pairwise:
         raise InputError(f"{run.path} has grades and no verdicts: use `judge report` on it.")
     elif scale and tuple(scale) != run.rubric.bounds:

@@ -19,7 +19,7 @@ from judge.views.document import (
     sentence,
 )
 from judge.views.layouts.cautions import report_cautions
-from judge.views.layouts.report import comparison, grades, race, run
+from judge.views.layouts.report import comparison, grades, race, run, trade_off
 from judge.views.layouts.shared import claim_blocks
 from judge.views.layouts.themes import top_themes
 
@@ -54,6 +54,8 @@ def _summary(report: Report) -> Iterator[Block]:
         runs = f", after {counted(frozen.earlier_runs, 'run')} on these tasks"
         yield sentence(f"Pre-registered at {frozen.frozen_at}{runs * bool(frozen.earlier_runs)}.")
     yield from claim_blocks(report.claim)
+    if report.trade_off:
+        yield from trade_off.summary(report.trade_off)
     if report.best:
         yield race.standings(report, report.best)
     yield report_cautions(report, said)
@@ -63,6 +65,11 @@ def _summary(report: Report) -> Iterator[Block]:
 
 
 def _details(report: Report) -> Iterator[Block]:
+    if report.unchanged:
+        yield run.provenance(report)
+        return
+    if found := report.trade_off:
+        yield Section("Quality against cost", partial(trade_off.details, found), "trade-off")
     if report.best:
         yield Section("", partial(race.details, report, report.best), "opening")
     sections = [
