@@ -1,5 +1,7 @@
 """The estimators beside the verdict, against statsmodels or a seeded simulation."""
 
+from dataclasses import replace
+
 import estimator_errors as simulate
 import numpy as np
 import pytest
@@ -110,6 +112,8 @@ def test_the_win_rate_at_equal_length_is_even_where_such_pairs_all_tie():
     controlled = compare(rows).length_controlled_win_rate
     assert controlled.estimate == 0.5
     assert controlled.low < 0.5 < controlled.high
+    stored = replace(as_set(rows), has_narrow_corrections=True)
+    assert build_report(stored, [("a", "b")]).comparisons[0].length_controlled_win_rate.high < 0.5
 
 
 def test_length_control_is_null_where_one_arm_is_always_longer():

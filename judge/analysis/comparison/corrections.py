@@ -42,8 +42,9 @@ def length_controlled(
             path: f"It would be an extrapolation: the answers of {longer} are the longer ones on a "
             "large group of tasks, and those tasks have no counterparts near equal length."
         }
-    wins = answers["win"].to_numpy()
-    return as_estimate(length.length_controlled_win_rate(wins, ratios, units, matchup.alpha)), {}
+    is_narrow = matchup.verdicts.has_narrow_corrections
+    at_equal_length = length.fitted_win_rate if is_narrow else length.length_controlled_win_rate
+    return as_estimate(at_equal_length(answers["win"].to_numpy(), ratios, units, matchup.alpha)), {}
 
 
 def _unfitted(matchup: Matchup) -> pd.DataFrame:

@@ -158,7 +158,12 @@ class Matchup:
 
     def observed(self, column: str, pairs: pd.DataFrame | None = None) -> Observations:
         """Return the values in a column, on all the pairs or on those given."""
-        sampling = Sampling(self.alpha, self.verdicts.seed, self.verdicts.sequences)
+        sampling = Sampling(
+            self.alpha,
+            self.verdicts.seed,
+            self.verdicts.sequences,
+            has_narrow_corrections=self.verdicts.has_narrow_corrections,
+        )
         if self.rule and column == self.column:
             sampling = replace(sampling, rule=self.rule, is_reversed=self._is_reversed)
         pairs = self.pairs if pairs is None else pairs

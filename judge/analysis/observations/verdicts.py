@@ -136,6 +136,7 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
         seed=study.seed,
         questions=questions,
         decided_by_size=run.manifest.decided_by_size,
+        has_narrow_corrections=run.manifest.has_narrow_corrections,
     )
 
 

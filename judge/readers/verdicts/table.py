@@ -44,6 +44,8 @@ class VerdictTable:
     """The text of each task's question, where it is known."""
     decided_by_size: bool = False
     """Whether the metric gives the verdict's direction too, in place of the pairs won."""
+    has_narrow_corrections: bool = False
+    """Whether the calls are of a stored run that keeps its narrower corrected intervals."""
 
 
 def as_frame(rows: Iterable[VerdictRow]) -> "pd.DataFrame":
