@@ -212,8 +212,7 @@ class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
     stop_early: Annotated[
         bool,
         Option(
-            "Grade the tasks in a shuffled order, and stop once --require is settled or out of "
-            "reach.",
+            "Grade the tasks in a shuffled order, and stop once --require is settled.",
             default=False,
         ),
     ]

@@ -1,5 +1,6 @@
 """Opens a run folder, which is the only thing that a report needs."""
 
+import json
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -24,6 +25,7 @@ from judge.records.folder import (
 from judge.records.grades import CodeGrades, GradeRecord, Verification
 from judge.records.jobs import BY_CODE, VERIFIER, AnswerKey, Job
 from judge.records.journal import Journal, read_document, read_lines, write_whole
+from judge.records.migrate import Ending, ending_in
 from judge.records.tasks import Task
 from judge.records.tries import TRIES_FORMAT, Tries
 from judge.records.verdicts import DamageKind, Verdict, VerdictRow
@@ -75,6 +77,13 @@ class RunFolder:
         """The count of the candidates that were tried up to this run, if it was made."""
         file = self.path / TRIES
         return read_document(file, Tries, TRIES_FORMAT) if file.exists() else None
+
+    @cached_property
+    def ending(self) -> Ending | None:
+        """For a run from before today's stopping rule, where its report says that it ended."""
+        with suppress(OSError, ValueError, KeyError, TypeError):  # the records must then do
+            return ending_in(json.loads((self.path / "report.json").read_bytes()))
+        return None
 
     def replace_code_grades(self, grades: list[CodeGrades]) -> None:
         """Store all the grades of the built-in code checks, in one write."""

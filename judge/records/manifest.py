@@ -94,7 +94,7 @@ class Manifest(BaseModel):
     """Whether its checks have `may_not_apply` only because every check then did."""
     scrub_names: Literal["self_reference", "everywhere"] = Field("self_reference", exclude=True)
     """Where the names of the authors' models and vendors were replaced in what the judge saw."""
-    stopping: Literal["horizon", "confidence_sequence"] = Field("horizon", exclude=True)
+    stopping: Literal["looks", "horizon", "confidence_sequence"] = Field("looks", exclude=True)
     """The rule by which it stopped early, on which the validity of its intervals rests."""
     decided_by_size: bool = Field(False, exclude=True)
     """Whether its metric gives the direction of a verdict, in place of the pairs won."""

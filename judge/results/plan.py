@@ -42,7 +42,7 @@ class Way(Result):
     """The supposed lead of the candidate, in points or in win rate above 0.5."""
     repeats: int
     power: Number
-    """The chance of the verdict `better`."""
+    """The chance of the verdict `better`, or for a study that stops early of meeting its claim."""
     judge_calls: int
     """For a study that stops early, the mean over simulated studies."""
 
@@ -68,6 +68,8 @@ class Plan(ResultWithDoubts):
     variance: Number
     """The variance of one task's metric."""
     detectable_effect: Number | None
+    gate_advice: str | None = None
+    """How many tasks a claim that allows a loss needs, where the study has too few."""
     ways: list[Way] = []
     """Judging every task, and stopping early, at the target effect or else the detectable one."""
     recommendation: Design | None = None

@@ -19,9 +19,11 @@ from judge.results.comparison import EarlyStop
 from judge.results.doubts import METHOD, DoubtKind
 from judge.results.report import PossibleSaving, Report
 from judge.run.schedulers import counted_jobs, scheduler_for
-from judge.run.schedulers.comparisons import HorizonStop, RaceSchedule
+from judge.run.schedulers.comparisons import ComparisonStop, RaceSchedule
 from judge.run.schedulers.pair_sequence import caveats_of
-from judge.run.schedulers.pass_rates import PassRateStop, counted_grades
+from judge.run.schedulers.pass_rates import PassRateStop, counted_grades, pass_rate_stop
+from judge.run.schedulers.retired import RetiredStop
+from judge.stats.stopping import Standing
 from judge.study.claim import ClaimSpec
 
 _SECOND_LOOK = DoubtKind(
@@ -153,9 +155,16 @@ def _with_stopping(report: Report, run: RunFolder, is_whole: bool) -> Report:
         return _with_its_stop(report, run)
     if not is_whole:
         return report
-    if isinstance(scheduler := scheduler_for(run), RaceSchedule):
+    if run.study.decision.goal == "best":
+        scheduler = scheduler_for(run)
+        assert isinstance(scheduler, RaceSchedule | RetiredStop)
         return with_best(report, run, scheduler.state(run))
     if report.is_valid and not run.study.decision.is_sequential:
+        if run.manifest.stopping != "looks" and run.ending:
+            stored = run.ending.possible_saving
+            return report.model_copy(
+                update={"possible_saving": stored and PossibleSaving(**stored)}
+            )
         saving = _possible_saving(run) if run.study.is_pairwise else _saving_of_grades(run)
         return report.model_copy(update={"possible_saving": saving})
     return report
@@ -165,30 +174,30 @@ def _possible_saving(run: RunFolder) -> PossibleSaving | None:
     """Replay a fixed run under the stopping rule. Return None if that would not have stopped."""
     repeats = (run.study.claim and run.study.claim.min_repeats) or 1
     jobs = [job for job in run.pair_jobs if job.repeat <= repeats]
-    scheduler = HorizonStop(stopping_rules_of(run), jobs, caveats_of(run))
+    scheduler = ComparisonStop(stopping_rules_of(run), jobs, caveats_of(run))
     ends = scheduler.progress(run)
-    needed = scheduler.calls_up_to({pair: end.asked for pair, end in ends.items()})
+    needed = scheduler.calls_up_to(scheduler.asked(run))
     if len(needed) == len(jobs):
         return None
     return PossibleSaving(
         calls_made=len(run.verdicts.latest),
         calls_needed=sum(job in run.verdicts.latest for job in needed),
-        outcomes=[end.shown or "inconclusive" for end in ends.values()],
+        outcomes=[_in_a_word(end) for end in ends.values()],
     )
 
 
 def _with_its_stop(report: Report, run: RunFolder) -> Report:
     """Return the report on one arm's grades, with where the study stopped and what that saved."""
-    scheduler, study = PassRateStop(run), run.study
+    scheduler, study = pass_rate_stop(run), run.study
     end, (arm,) = scheduler.progress(), study.arms
-    if end.reason is None or run.stop:
+    if end.outcome is None or run.stop:
         return report
     used, every = len(scheduler.first(end.units)), len(scheduler.first(scheduler.horizon))
     paid_checks = len(study.paid_checks)
     made, most = len(run.grades.latest), len(run.tasks) * study.samples_of(arm) * paid_checks
     figures = EarlyStop(
         stopped=used < every,
-        gave_up=end.reason == "gave_up",
+        gave_up=end.outcome == "gave_up",
         tasks_available=every,
         calls_made=made,
         calls_saved=most - made if used < every else 0,
@@ -214,8 +223,11 @@ def _saving_of_grades(run: RunFolder) -> PossibleSaving | None:
         return None
     scheduler = PassRateStop(run)
     end = scheduler.progress()
-    asked = set(scheduler.first(end.asked))
+    asked = set(scheduler.first(end.units))
     if (needed := sum(grade.task in asked for grade in made.values())) == len(made):
         return None
-    outcomes = [end.shown or "inconclusive"]
-    return PossibleSaving(calls_made=len(made), calls_needed=needed, outcomes=outcomes)
+    return PossibleSaving(calls_made=len(made), calls_needed=needed, outcomes=[_in_a_word(end)])
+
+
+def _in_a_word(end: Standing) -> str:
+    return "inconclusive" if end.outcome in (None, "gave_up") else str(end.outcome)

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
 from judge.stats.decision import Thresholds
 
@@ -67,3 +67,17 @@ def tasks_to_clear(variance: float, gap: float, limits: Thresholds, power: float
     """
     sizes = range(2, 10**15)
     return 2 + bisect_left(sizes, power, key=lambda n: power_to_clear(variance, gap, n, limits))
+
+
+def rate_to_show(floor: float, tasks: int, alpha: float, power: float) -> float | None:
+    """Return the true pass rate at which the exact interval clears `floor` with this power.
+
+    None means that it would not even if every task passed.
+    """
+
+    def rate_at(passes: int, chance: float) -> float:
+        """Return the rate at which this is the chance of at least so many passes."""
+        return float(betaincinv(passes, tasks - passes + 1, chance))
+
+    fewest = 1 + bisect_left(range(1, tasks + 1), floor, key=lambda n: rate_at(n, alpha / 2))
+    return rate_at(fewest, power) if fewest <= tasks else None

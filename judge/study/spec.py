@@ -52,7 +52,7 @@ class DecisionSpec(Settings):
     which is 0.3 points on a 0-3 scale, or 0.05 of win rate."""
     stop_early: bool = False
     """Take the tasks in a shuffled order, and stop once the verdict, or a lone arm's claimed pass
-    rates, are settled or out of reach. Each task is then judged once in each order, unless
+    rates, are settled. Each task is then judged once in each order, unless
     `judge.repeats` is set."""
     goal: Literal["compare", "best"] = "compare"
     """`best` races the arms to find the best one, and always stops early."""

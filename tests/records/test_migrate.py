@@ -30,7 +30,7 @@ def test_only_migrate_knows_an_earlier_release():
     ("folder", "facts"),
     [
         ("format1/run", (True, False, "everywhere", ["thinking", "dropped"])),
-        ("released_4467bac/stopped", (False, False, "self_reference", [])),
+        ("released_4467bac/stopped", (True, False, "self_reference", [])),
         ("released_4467bac/graded", (False, True, "self_reference", [])),
     ],
 )

@@ -66,6 +66,15 @@ def test_a_finished_run_is_still_its_study_and_needs_no_call(judges, name):
     assert {path: path.read_bytes() for path in records} == records
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["stopped", "picked", "stopped_grading"])
+def test_a_stopped_run_without_its_report_ends_where_it_did(name):
+    then = judge.analyze(name)
+    Path(name, "report.json").unlink()
+    now = judge.analyze(name)
+    assert (now.comparisons, now.grades, now.best) == (then.comparisons, then.grades, then.best)
+
+
 def test_the_frozen_study_is_still_the_frozen_one():
     assert judge.run_study("compared.yaml", out="compared").registration.exploratory is False
 

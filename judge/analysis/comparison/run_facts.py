@@ -3,19 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from judge.analysis.observations.damage import DamageFinder
 from judge.analysis.observations.matchup import Matchup
 from judge.analysis.observations.measures import ByTask, compare_measures, mean_of
 from judge.analysis.observations.table import Sampling
+from judge.analysis.observations.verdicts import claim_on
 from judge.analysis.wording import percent, signed
 from judge.readers.run_folder import RunFolder
 from judge.records.jobs import Job
 from judge.records.tasks import Task
 from judge.results.comparison import EarlyStop, Measure
 from judge.results.run_summary import RunSummary
-from judge.stats.horizon import is_settled
+from judge.stats.retired_stops import HorizonBets
 from judge.study.claim import MEASURES
 from judge.study.schedule import count_rounds
 
@@ -123,7 +122,7 @@ def early_stop_of(
     figures = EarlyStop(
         stopped=stopped,
         # In a race, a pair also ends when a third arm beats one of its two.
-        gave_up=stopped and study.decision.goal == "compare" and _is_unsettled(matchup),
+        gave_up=stopped and study.decision.goal == "compare" and _gave_up(run, matchup),
         tasks_available=len(run.tasks),
         calls_made=made,
         calls_saved=every - made if is_final else 0,
@@ -140,15 +139,21 @@ def early_stop_of(
     return figures, [reason] if is_final else []
 
 
-def _is_unsettled(matchup: Matchup) -> bool:
-    """Return whether the stopping rule settled nothing on these calls.
+def _gave_up(run: RunFolder, matchup: Matchup) -> bool:
+    """Return whether a comparison that stopped early had settled nothing.
 
-    That cannot be told, and is False, if the report leaves out some judges whom the rule saw.
+    That cannot be told, and is False, if the report leaves out some calls that the rule saw.
     """
-    if matchup.rule is None or matchup.verdicts.other_judges is not None:
+    verdicts, pair = matchup.verdicts, (matchup.baseline, matchup.candidate)
+    if verdicts.tag is not None or verdicts.other_judges is not None:
         return False
-    values = matchup.observed(matchup.column).in_order()
-    return not np.isnan(values).all() and not is_settled(values, matchup.rule)
+    if isinstance(matchup.stop, HorizonBets):
+        values = matchup.observed(matchup.column)
+        return matchup.stop.settled(values.in_order(), values.bounds) is None
+    # A claim may be settled while the verdict is not.
+    claim = claim_on(run.study, pair) or claim_on(run.study, pair[::-1])
+    is_open = not (claim and claim.rests_on_the_judge) and not verdicts.decided_by_size
+    return is_open and matchup.decide(matchup.pairs)[0] == "inconclusive"
 
 
 def _still_possible(matchup: Matchup) -> str:

@@ -37,7 +37,7 @@ def by_tag(
         whole = matchup.observed(column)
         # Every task was judged, so the tags' intervals need not allow for stopping.
         if matchup.has_whole_tags:
-            whole = replace(whole, sampling=replace(whole.sampling, sequences=0))
+            whole = replace(whole, sampling=replace(whole.sampling, stop=None))
         return whole.by_tag({tag: sorted(tagged[tag]) for tag in in_order})
 
     def missing(tag: str) -> float:

@@ -19,9 +19,9 @@ from judge.records.grades import CodeGrades, GradeRecord
 from judge.records.labels import Label
 from judge.records.tasks import Task
 from judge.records.units import numbered, unit_of
-from judge.stats.horizon import StoppingRule
 from judge.stats.intervals import Bounds, Floats
 from judge.stats.position import Codes
+from judge.stats.stopping import Stop
 from judge.study.lineage import other_models
 from judge.study.rubric import Rubric
 from synthesis.core.outputs import DECLINED, Answer
@@ -198,14 +198,19 @@ def grades_of_run(run: RunFolder, tag: str | None = None, task: str | None = Non
     """
     ids = [t.id for t in run.tasks.values() if tag in (None, *t.tags) and task in (None, t.id)]
     one_sided = () if tag or task else run.manifest.one_sided.values()
-    return grades_on(run, [*ids, *dict.fromkeys(key for keys in one_sided for key in keys)], {})
+    return grades_on(run, [*ids, *dict.fromkeys(key for keys in one_sided for key in keys)])
 
 
-def grades_on(run: RunFolder, ids: Sequence[str], rules: Mapping[str, StoppingRule]) -> GradeTable:
+def grades_on(
+    run: RunFolder,
+    ids: Sequence[str],
+    stops: Mapping[str, Stop] | None = None,
+    has_stopped: bool = False,
+) -> GradeTable:
     """Return a run's grades on these tasks, some of which may have been left out.
 
-    `rules` holds, by check, the rule by which the study could stop. With any, the tasks must be in
-    the order in which they were taken.
+    `stops` says, for each check on which the study could stop, how it ended. The tasks must then be
+    in the order in which they were taken.
     """
     study, tasks = run.study, [run.tasks.get(key) for key in ids]
     groups = (task.group if task else None for task in tasks)
@@ -213,14 +218,15 @@ def grades_on(run: RunFolder, ids: Sequence[str], rules: Mapping[str, StoppingRu
     sampling = Sampling(
         study.decision.alpha,
         study.seed,
-        int(bool(rules)),
+        next((stop.for_other_values for stop in (stops or {}).values()), None),
         has_narrow_corrections=run.manifest.has_narrow_corrections,
     )
+    own = {check: replace(sampling, stop=stop) for check, stop in (stops or {}).items()}
     by_arm = {}
     for arm in study.arms:
         answers = np.mgrid[: len(ids), 1 : study.samples_of(arm) + 1].transpose(1, 2, 0)
         jobs = _jobs(units, answers)
-        by_arm[arm] = {n: Grades(jobs, replace(sampling, rule=rules.get(n))) for n in study.checks}
+        by_arm[arm] = {n: Grades(jobs, own.get(n, sampling)) for n in study.checks}
     found = GradeTable(
         ids=ids,
         tags=[task.tags if task else () for task in tasks],
@@ -229,7 +235,7 @@ def grades_on(run: RunFolder, ids: Sequence[str], rules: Mapping[str, StoppingRu
         tasks=run.tasks,
         answers=run.answers.latest,
         alpha=sampling.alpha,
-        has_stopped=any(len(set(units)) < rule.horizon for rule in rules.values()),
+        has_stopped=has_stopped,
     )
     left_out = [number for number, task in enumerate(tasks) if task is None]
     for _, check, grades in found.each():

@@ -24,7 +24,7 @@ from judge.stats.decision import (
     thresholds_for,
 )
 from judge.stats.intervals import RATE, Bounds, mean_interval
-from judge.stats.sequential import conclude_sequence
+from judge.stats.retired_stops import ConfidenceSequence, conclude_by_bounds
 from judge.stats.significance import holm
 from judge.study.lineage import is_human
 from judge.study.spec import Metric
@@ -71,13 +71,10 @@ class Matchup:
         self.has_whole_tags = sequential is not None and arms in sequential.with_whole_tags
         self.scored = self.pairs[~self.pairs["lost"]]
         self._rival_p = tuple(rival_p)
-        rules = sequential.rules if sequential else {}
-        # A stopping rule's interval holds only for all of the study's tasks in the study's order,
-        # and so not for one tag.
-        rules = rules if verdicts.sequences and verdicts.tag is None else {}
-        self._is_reversed = (candidate, baseline) in rules
-        self.rule = rules.get((baseline, candidate)) or rules.get((candidate, baseline))
-        """The stopping rule that watched these calls, if one did. It also gives the interval."""
+        stop = sequential.stops.get((baseline, candidate)) if sequential else None
+        stop = stop.for_other_values if stop and verdicts.tag is not None else stop
+        self.stop = stop if verdicts.sequences else None
+        """How the comparison ended, if it could stop early. That gives the intervals."""
 
     def with_rivals(self, rival_p: Sequence[float]) -> Self:
         """Return the same matchup with other `rival_p`, without pairing its calls again."""
@@ -140,7 +137,7 @@ class Matchup:
     @cached_property
     def lead_column(self) -> str:
         """The column that gives the verdict's direction, which is the share of the pairs won."""
-        if self.verdicts.decided_by_size or self.verdicts.sequences:
+        if self.verdicts.decided_by_size:
             return self.column
         return "won" if self.pairs["from_logprobs"].any() else "win"
 
@@ -158,14 +155,9 @@ class Matchup:
 
     def observed(self, column: str, pairs: pd.DataFrame | None = None) -> Observations:
         """Return the values in a column, on all the pairs or on those given."""
-        sampling = Sampling(
-            self.alpha,
-            self.verdicts.seed,
-            self.verdicts.sequences,
-            has_narrow_corrections=self.verdicts.has_narrow_corrections,
-        )
-        if self.rule and column == self.column:
-            sampling = replace(sampling, rule=self.rule, is_reversed=self._is_reversed)
+        stop = self.stop.for_other_values if self.stop and column != self.column else self.stop
+        is_narrow = self.verdicts.has_narrow_corrections
+        sampling = Sampling(self.alpha, self.verdicts.seed, stop, is_narrow)
         pairs = self.pairs if pairs is None else pairs
         return Observations.of_pairs(pairs, column, self.bounds(column), sampling)
 
@@ -185,8 +177,9 @@ class Matchup:
 
     def corrected_p(self, p: float) -> float:
         """Return a p-value that allows for the report's other comparisons."""
-        if self.rule:  # the comparisons were given their shares of alpha in advance
-            return min(1.0, p * (self.alpha / self.rule.alpha))
+        if self.stop and not isinstance(self.stop, ConfidenceSequence):
+            # The comparisons were given their shares of alpha in advance.
+            return min(1.0, p * (self.alpha / self.stop.alpha))
         return holm([p, *self._rival_p])[0]
 
     def decide(self, pairs: pd.DataFrame) -> tuple[Conclusion, Estimate | None]:
@@ -199,8 +192,8 @@ class Matchup:
         # Probabilities that stay near 50% can hide a real gap, so whole wins must be close too.
         if won := self.pairs_won(pairs):
             may_be_equivalent = may_be_equivalent and self.thresholds.within_margin(won.interval)
-        if self.verdicts.sequences:
-            return conclude_sequence(effect.interval, self.thresholds, may_be_equivalent), effect
+        if self.stop and self.verdicts.decided_by_size:
+            return conclude_by_bounds(effect.interval, self.thresholds, may_be_equivalent), effect
         rate = None if self.lead_column == self.column else won or self.estimate("win", pairs)
         p, lead = self.corrected_p((rate or effect).p or effect.p), rate.interval if rate else None
         return conclude(effect.interval, p, self.thresholds, may_be_equivalent, lead), effect
@@ -237,12 +230,12 @@ class Matchup:
             return None
         if not self.pairs["lost"].any():
             return True
-        if self.verdicts.sequences and not self.rule:
+        if isinstance(self.stop, ConfidenceSequence):
             return None
         stands = all(self.decide(pairs)[0] == verdict for pairs in self.with_lost_pairs_filled())
-        # A study that stops early would have gone on had the lost pairs been against it, so whether
-        # the verdict would then have changed is not known.
-        return None if self.rule and not stands else stands
+        # A retired rule would have gone on had the lost pairs been against it, so whether the
+        # verdict would then have changed is not known.
+        return None if self.stop and self.verdicts.decided_by_size and not stands else stands
 
     def with_lost_pairs_filled(self) -> list[pd.DataFrame]:
         """Return the pairs with every lost one going to the baseline, and then to the candidate.

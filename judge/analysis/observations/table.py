@@ -16,13 +16,12 @@ from numpy.typing import NDArray
 
 from judge.records.units import Unit, numbered
 from judge.results.figures import Estimate, as_estimate
-from judge.stats.horizon import StoppingRule, effect_at_stop
-from judge.stats.intervals import RATE, Bounds, Floats, Interval, mean_interval
+from judge.stats.intervals import RATE, Bounds, Floats, mean_interval
 from judge.stats.labels import corrected_win_rate
 from judge.stats.pass_rates import corrected_pass_rate, p_of_a_random_sample, pass_rate
 from judge.stats.position import Codes
-from judge.stats.sequential import anytime_p, confidence_sequence
 from judge.stats.significance import holm, sign_flip_p
+from judge.stats.stopping import Stop
 
 Mask = NDArray[np.bool_]
 _JOB_COLUMNS = ("unit", "task", "judge", "sample", "repeat", "arm", "opponent")
@@ -49,14 +48,9 @@ class Sampling:
 
     alpha: float = 0.05
     seed: int = 0
-    sequences: int = 0
-    """0 for a study of fixed size. Where the study could stop early, the number of estimates that
-    share alpha. The units are then numbered in the order in which they were taken."""
-    rule: StoppingRule | None = None
-    """The stopping rule that watched these very values, if one did. The interval then comes from
-    that rule's own test, so that the two agree."""
-    is_reversed: bool = False
-    """Whether the rule saw the values from the other arm's side."""
+    stop: Stop | None = None
+    """Where the study could stop early, how it ended. The units are then numbered in the order in
+    which they were taken."""
     has_narrow_corrections: bool = False
     """Whether the rows are of a stored run that keeps its narrower corrected intervals."""
 
@@ -111,8 +105,9 @@ class Observations:
         return cls(jobs, found, np.zeros(len(found), np.int8), bounds=bounds, sampling=sampling)
 
     def with_values(self, values: Floats) -> Self:
-        """Return another quantity on the same rows, without the stopping rule of this one."""
-        return replace(self, values=values, sampling=replace(self.sampling, rule=None))
+        """Return another quantity on the same rows, which no stopping rule watched."""
+        stop = self.sampling.stop and self.sampling.stop.for_other_values
+        return replace(self, values=values, sampling=replace(self.sampling, stop=stop))
 
     def where(self, is_kept: Mask) -> Self:
         """Return the observations with the value of every other row left out."""
@@ -144,7 +139,7 @@ class Observations:
         """Return each unit's mean as a stopping rule sees it: in order, with NaN where lost."""
         means, values = self.by_unit(), np.full(self.jobs["unit"].max(initial=-1) + 1, np.nan)
         values[means.index] = means
-        return sum(self.bounds) - values if self.sampling.is_reversed else values
+        return values
 
     def per_task(self) -> Self:
         """Return a row for each task, in the order of their numbers, with the task's mean."""
@@ -176,13 +171,10 @@ class Observations:
         bounds, how = self.bounds, self.sampling
         if not len(units := self.by_unit().to_numpy()):
             return None
-        if how.rule:
-            interval, p = self._at_stop(how.rule)
+        if how.stop:
+            interval, p = how.stop.effect(self.in_order(), bounds, self.counts_passes)
             se = mean_interval(units, bounds).se
             return as_estimate(replace(interval, se=se), p if tested else None)
-        if how.sequences:
-            interval = confidence_sequence(units, bounds, how.alpha / how.sequences)
-            return as_estimate(interval, anytime_p(units, bounds) if tested else None)
         if self.counts_passes:
             return as_estimate(pass_rate(units, how.alpha))
         interval, centred = mean_interval(units, bounds, how.alpha), units - np.mean(bounds)
@@ -207,15 +199,6 @@ class Observations:
         look_chosen = p_of_a_random_sample(labelled, others) < _HARDLY_CHANCE
         alone = as_estimate(found.labels_alone)
         return Correction(as_estimate(rate), alone, found.labels_saved, look_chosen)
-
-    def _at_stop(self, rule: StoppingRule) -> tuple[Interval, float]:
-        found = effect_at_stop(self.in_order(), rule)
-        assert found is not None  # some unit has a value
-        (effect, p), twice = found, sum(self.bounds)
-        if self.sampling.is_reversed:
-            ends = twice - effect.high, twice - effect.low
-            effect = Interval(twice - effect.estimate, *ends, effect.n)
-        return effect, p
 
     def _on_other_rows(self, jobs: Mapping[str, Codes], values: Floats) -> Self:
         status = np.zeros(len(values), np.int8)

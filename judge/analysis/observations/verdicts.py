@@ -1,7 +1,8 @@
 """Builds a run's table of verdicts, with the rules by which it stops and any people's labels."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from judge.analysis.observations.damage import DamageFinder
@@ -14,9 +15,10 @@ from judge.records.jobs import Job
 from judge.records.labels import Label
 from judge.records.verdicts import VerdictRow
 from judge.stats.decision import Thresholds, thresholds_for
-from judge.stats.horizon import StoppingRule
 from judge.stats.intervals import Bounds
-from judge.stats.race import Pair, pair_rule
+from judge.stats.race import Pair, alpha_of_a_pair
+from judge.stats.retired_stops import ConfidenceSequence, HorizonBets
+from judge.stats.stopping import Look, Stop, looks_of
 from judge.study.claim import ClaimSpec
 from judge.study.schedule import unit_numbers
 from judge.study.spec import DecisionSpec, Study
@@ -26,8 +28,8 @@ from judge.study.spec import DecisionSpec, Study
 class SequentialVerdicts(VerdictTable):
     """The verdicts of a study that stops early. A call's `unit` is its place in the order."""
 
-    rules: Mapping[Pair, StoppingRule] = field(default_factory=dict)
-    """By baseline and candidate, the rule that the comparison was run under."""
+    stops: Mapping[Pair, Stop] = field(default_factory=dict)
+    """By baseline and candidate, how the comparison ended."""
     is_race: bool = False
     with_whole_tags: frozenset[frozenset[str]] = frozenset()
     """The comparisons, each as its two arms, that have a claim on tags and judged every task. No
@@ -35,7 +37,7 @@ class SequentialVerdicts(VerdictTable):
 
 
 class StoppingRules:
-    """A study's metric, order of tasks and stopping rules, all fixed before the first call.
+    """A study's metric, order of tasks and looks, all fixed before the first call.
 
     `numbers` gives each task's place in the order, as `unit_numbers` does.
     """
@@ -44,13 +46,12 @@ class StoppingRules:
         self.study, self._scale, self.numbers = study, scale, numbers
         self.horizon = max(numbers.values()) + 1
         self.limits, self._decision = limits_of(study, scale), _with_fixed_metric(study)
-        self.metric, self.is_race = self._decision.metric, study.decision.goal == "best"
-        self.by_pair = {
-            pair: rule_for(study, self.limits, self.horizon, pair) for pair in study.pairs()
-        }
+        self.looks = looks_of(self.horizon, alpha_of_a_comparison(study))
 
-    def verdicts(self, rows: Iterable[VerdictRow]) -> SequentialVerdicts:
-        """Return these calls as verdicts that are analysed under the rules."""
+    def verdicts(
+        self, rows: Iterable[VerdictRow], stops: Mapping[Pair, Stop]
+    ) -> SequentialVerdicts:
+        """Return these calls as verdicts whose intervals allow for these stops."""
         study, calls = self.study, as_frame(rows)
         calls["unit"] = calls["task"].map(self.numbers).astype("int64")
         return SequentialVerdicts(
@@ -61,9 +62,9 @@ class StoppingRules:
             scale=self._scale,
             decision=self._decision,
             seed=study.seed,
-            sequences=len(self.by_pair),
-            rules=self.by_pair,
-            is_race=self.is_race,
+            sequences=len(study.pairs()),
+            stops=stops,
+            is_race=study.decision.goal == "best",
         )
 
 
@@ -74,21 +75,11 @@ def limits_of(study: Study, scale: Bounds) -> Thresholds:
     return thresholds_for(bounds, decision.alpha, decision.min_effect, decision.margin)
 
 
-def rule_for(study: Study, limits: Thresholds, horizon: int, pair: Pair) -> StoppingRule:
-    """Return one comparison's stopping rule, which tests the claim if one applies to it."""
+def alpha_of_a_comparison(study: Study) -> float:
+    """Return each comparison's share of alpha, in a study that stops early."""
     if study.decision.goal == "best":
-        return pair_rule(len(study.arms), limits, horizon)
-    limits = replace(limits, alpha=limits.alpha / len(study.pairs()))
-    if (claim := claim_on(study, pair)) is None:
-        return StoppingRule.for_comparison(limits, horizon)
-    floor = max(claim.floors(limits.margin), default=0.0)
-    not_worse = floor < 0 and claim.allows_a_loss
-    if not_worse:
-        limits = replace(limits, margin=-floor)
-    else:
-        limits = replace(limits, min_effect=max(limits.min_effect, floor))
-    fewest = claim.min_tasks or 1
-    return StoppingRule.for_comparison(limits, horizon, not_worse=not_worse, fewest=fewest)
+        return alpha_of_a_pair(len(study.arms), study.decision.alpha)
+    return study.decision.alpha / len(study.pairs())
 
 
 def claim_on(study: Study, pair: Pair) -> ClaimSpec | None:
@@ -119,16 +110,18 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
     rows = (row(job) for job in jobs if job in kept or (job.first, job.second) not in judged)
     authors = {arm: run.served_authors(arm) for arm in study.arms}
     questions = {key: task.for_arms().text for key, task in run.tasks.items()}
-    if study.decision.is_sequential and run.manifest.stopping == "horizon":
-        found, whole = stopping_rules_of(run).verdicts(rows), _with_whole_tags(run, counted)
-        return replace(found, authors=authors, questions=questions, with_whole_tags=whole)
-    calls = as_frame(rows)
-    if study.decision.stop_early:
-        calls["unit"] = calls["task"].map(unit_numbers(study, run.tasks.values())).astype("int64")
+    if study.decision.is_sequential:
+        rules = stopping_rules_of(run)
+        found = rules.verdicts(rows, dict(_stops(run, rules, counted)))
+        if run.manifest.stopping == "confidence_sequence":
+            found = replace(found, decision=study.decision)
+        else:
+            found = replace(found, with_whole_tags=_with_whole_tags(run, counted))
+        by_size = run.manifest.decided_by_size
+        return replace(found, authors=authors, questions=questions, decided_by_size=by_size)
     return VerdictTable(
         name=study.name,
-        calls=calls,
-        sequences=len(study.pairs()) * study.decision.stop_early,
+        calls=as_frame(rows),
         arms=list(study.arms),
         authors=authors,
         scale=run.rubric.bounds,
@@ -140,11 +133,45 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
     )
 
 
+def _stops(
+    run: RunFolder, rules: StoppingRules, counted: Sequence[Job]
+) -> Iterator[tuple[Pair, Stop]]:
+    """Yield how each comparison ended, as seen from the side of each of its arms."""
+    alpha, taken = rules.looks[-1].alpha, Counter[Pair]()
+    for job in counted:
+        taken[job.first, job.second] = max(
+            taken[job.first, job.second], rules.numbers[job.task] + 1
+        )
+    for pair in run.study.pairs():
+        stop: Stop = Look(taken[pair], rules.horizon, alpha)
+        turned = stop
+        if run.manifest.stopping == "confidence_sequence":
+            stop = turned = ConfidenceSequence(alpha)
+        elif run.manifest.stopping == "horizon":
+            stop = bets = _retired_bets(rules, claim_on(run.study, pair))
+            turned = replace(bets, steps_up=bets.steps_down, steps_down=bets.steps_up)
+        yield from ((pair, stop), (pair[::-1], turned))
+
+
+def _retired_bets(rules: StoppingRules, claim: ClaimSpec | None) -> HorizonBets:
+    """Return the bets of a stored comparison, which tested the levels that its claim asked for."""
+    limits, decision = rules.limits, rules.study.decision
+    floor = max(claim.floors(limits.margin), default=0.0) if claim else 0.0
+    is_claim = claim is not None and floor < 0 and claim.allows_a_loss
+    margin = -floor if is_claim else limits.margin
+    ups = tuple(sorted({-margin, 0.0, max(limits.min_effect, floor)}))
+    downs = tuple(sorted({*ups, *[margin] * is_claim}))
+    alpha, of_others = rules.looks[-1].alpha, decision.alpha / len(rules.study.pairs())
+    return HorizonBets(alpha, of_others, rules.horizon, limits.no_effect, ups, downs, is_claim)
+
+
 def _with_whole_tags(run: RunFolder, counted: Sequence[Job]) -> frozenset[frozenset[str]]:
     """Return the two arms of each comparison that has a claim on tags and judged every task."""
     claims = {frozenset(pair): claim_on(run.study, pair) for pair in run.study.pairs()}
     watched = [
-        a for a, c in claims.items() if c and (c.max_regression is not None or c.min_effect_by_tag)
+        arms
+        for arms, claim in claims.items()
+        if claim and (claim.max_regression is not None or claim.min_effect_by_tag or claim.fail_on)
     ]
     return frozenset(
         arms

@@ -4,21 +4,21 @@ from judge.analysis.observations.verdicts import stopping_rules_of
 from judge.readers.run_folder import RunFolder
 from judge.records.jobs import Job
 from judge.run.schedulers.base import FixedSchedule, Scheduler
-from judge.run.schedulers.comparisons import HorizonStop, RaceSchedule
-from judge.run.schedulers.confidence_sequence import jobs_until_settled
+from judge.run.schedulers.comparisons import ComparisonStop, RaceSchedule
 from judge.run.schedulers.pair_sequence import caveats_of
-from judge.run.schedulers.pass_rates import PassRateStop
+from judge.run.schedulers.pass_rates import pass_rate_stop
+from judge.run.schedulers.retired import RetiredStop
 
 
 def scheduler_for(run: RunFolder) -> Scheduler:
     """Return the scheduler that a run was made with."""
     if run.study.stops_on_pass_rates:
-        return PassRateStop(run)
+        return pass_rate_stop(run)
     if not (run.study.decision.is_sequential and run.study.is_pairwise):
         return FixedSchedule(run.pair_jobs)
-    if run.manifest.stopping == "confidence_sequence":
-        return FixedSchedule(list(jobs_until_settled(run)))
-    kind = RaceSchedule if run.study.decision.goal == "best" else HorizonStop
+    if run.manifest.stopping != "looks":
+        return RetiredStop(run)
+    kind = RaceSchedule if run.study.decision.goal == "best" else ComparisonStop
     return kind(stopping_rules_of(run), run.pair_jobs, caveats_of(run))
 
 

@@ -1,31 +1,26 @@
-"""Follows one comparison's jobs in the order of judging, to say whether it can stop.
+"""Follows one comparison from look to look, to say whether it can stop."""
 
-A report computes the same values with pandas, for the whole table at once. Here they are computed
-unit by unit, so that each wave costs only as much as its new calls. A test keeps the two equal.
-"""
-
-import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
+from judge.analysis.comparison.slices import by_tag
 from judge.analysis.observations.damage import DamageFinder
 from judge.analysis.observations.matchup import Matchup
+from judge.analysis.observations.pairs import consistency_of
 from judge.analysis.observations.verdicts import StoppingRules, claim_on
 from judge.readers.run_folder import RunFolder
 from judge.records.jobs import Job
-from judge.records.verdicts import SMALLEST_SHARE, DamageKind, VerdictRow
+from judge.records.verdicts import DamageKind, VerdictRow
 from judge.run.schedulers.base import Records
-from judge.run.schedulers.open_doubts import a_tag_is_open, more_tasks_could_help
-from judge.stats.decision import MAX_LOST_SHARE
-from judge.stats.horizon import Settled, outlook_of
-from judge.stats.horizon_progress import Standing, progress_of_each
+from judge.stats.decision import MAX_LOST_SHARE, Thresholds
 from judge.stats.intervals import Floats
 from judge.stats.race import Pair
+from judge.stats.stopping import Goal, Look, Standing, follow, outcomes_at
+from judge.study.claim import ClaimSpec
 from judge.study.schedule import answer_keys
 
 
@@ -49,7 +44,7 @@ def caveats_of(run: RunFolder) -> Caveats:
     """Return the caveats of a run. Their functions read its records anew as those grow."""
     finder, lacking = DamageFinder(run), run.manifest.one_sided
 
-    # Every wave asks about the same jobs again, and a successful verdict is never replaced.
+    # Every look asks about the same jobs again, and a successful verdict is never replaced.
     @cache
     def damage_of_success(job: Job) -> DamageKind | None:
         return finder.kind(run.verdicts.latest[job])
@@ -66,188 +61,156 @@ def caveats_of(run: RunFolder) -> Caveats:
     return Caveats(damage, is_identical, tags, {a: len(ids) / tasks for a, ids in lacking.items()})
 
 
-class UnitValue(NamedTuple):
-    """The metric on one group of tasks, or on one lone task. It is NaN where nothing is known."""
-
-    value: float
-    lowest: float
-    """The value if the baseline had won every lost call outright."""
-    highest: float
-    lost: int
-    """The number of pairs with a call that gave no verdict."""
-    planned: int
-
-
-def unit_value(rows: Iterable[VerdictRow], candidate: str, rules: StoppingRules) -> UnitValue:
-    """Return the candidate's value on the unit that these calls make up."""
-    pairs: dict[tuple[str, str, int, int], list[VerdictRow]] = defaultdict(list)
-    for row in rows:
-        pairs[row.task, row.judge, row.sample, row.repeat].append(row)
-
-    def of_pairs(lost_as: float) -> dict[tuple[str, str, int, int], float]:
-        return {key: _of_pair(calls, candidate, rules, lost_as) for key, calls in pairs.items()}
-
-    seen = of_pairs(math.nan)
-    value, lost = _over_tasks(seen), sum(map(math.isnan, seen.values()))
-    ends = [_over_tasks(of_pairs(end)) for end in rules.limits.bounds] if lost else [value, value]
-    return UnitValue(value, ends[0], ends[1], lost, len(pairs))
-
-
-def _of_pair(
-    calls: Sequence[VerdictRow], candidate: str, rules: StoppingRules, lost_as: float
-) -> float:
-    seen = [_of_call(call, candidate, rules.metric == "delta") for call in calls]
-    values = [lost_as if math.isnan(value) else value for value in seen]
-    mean = _mean(values)
-    if rules.metric == "delta" or math.isnan(mean) or not any(c.from_logprobs for c in calls):
-        return mean
-    shares = [min(max(value, SMALLEST_SHARE), 1 - SMALLEST_SHARE) for value in values]
-    log_odds = round(_mean([math.log(share / (1 - share)) for share in shares]), 6)
-    if rules.is_race:
-        return 1.0 if log_odds > 0 else 0.0 if log_odds < 0 else 0.5
-    return 1 / (1 + math.exp(-log_odds))
-
-
-def _of_call(call: VerdictRow, candidate: str, by_scores: bool) -> float:
-    is_first = call.first == candidate
-    if not by_scores:
-        return call.share if is_first else 1 - call.share
-    if call.score_first is None or call.score_second is None or math.isnan(call.share):
-        return math.nan
-    return (call.score_first - call.score_second) * (1 if is_first else -1)
-
-
-def _over_tasks(pairs: dict[tuple[str, str, int, int], float]) -> float:
-    """Return the mean of the scored pairs, in which each task and each judge has an equal say."""
-    by_task: dict[str, dict[str, list[float]]] = {}
-    for (task, judge, _, _), value in pairs.items():
-        if not math.isnan(value):
-            by_task.setdefault(task, {}).setdefault(judge, []).append(value)
-    return _mean([_mean(list(map(_mean, judges.values()))) for judges in by_task.values()])
-
-
-def _mean(values: Collection[float]) -> float:
-    return sum(values) / len(values) if values else math.nan
+def goal_of(claim: ClaimSpec | None, limits: Thresholds) -> Goal:
+    """Return what a comparison must settle. It never gives up on a claim about the verdicts."""
+    if claim is None:
+        return Goal(limits)
+    # `better` rests on the pairs won, so it sets no floor for the size.
+    sized = claim.model_copy(update={"verdict": None}) if claim.verdict == "better" else claim
+    floor = max(sized.floors(limits.margin), default=None)
+    needs_verdict = floor is None or claim.verdict not in (None, "not_worse")
+    return Goal(limits, floor, needs_verdict, not (claim.rests_on_the_judge or claim.fail_on))
 
 
 class PairSequence:
-    """The jobs that compare two arms, unit by unit.
-
-    It remembers what it has read from the records, so `progress` reads only the new verdicts.
-    """
+    """The jobs that compare two arms, unit by unit, and where the comparison stands."""
 
     def __init__(
         self, rules: StoppingRules, pair: Pair, jobs: Mapping[int, list[Job]], caveats: Caveats
     ) -> None:
         self._rules, self._pair, self._jobs, self._caveats = rules, pair, jobs, caveats
         self._claim = claim_on(rules.study, pair)
+        self._goal = goal_of(self._claim, rules.limits)
         self._start_on(None)
 
     def _start_on(self, done: Records | None) -> None:
-        self._done = done
-        self._values: list[UnitValue] = []
-        self._differs: list[bool] = []
-        self._with_losses: list[int] = []
-        self._is_too_soon_at: dict[int, bool] = {}
-        self._progress: Standing | None = None
-
-    @property
-    def values(self) -> Floats:
-        """The metric on each unit that `progress` has read, or NaN where it was lost."""
-        return np.array([each.value for each in self._values])
+        self._done, self._standing = done, Standing(self._rules.looks[0].units, None)
+        self._lost: list[Job] = []
+        self.wins: Floats = np.empty(0)
+        """The candidate's share of each unit that has been looked at, or NaN where it was lost."""
 
     def first(self, units: int) -> list[Job]:
         """Return the jobs of the first `units` units."""
         return [job for unit in range(units) for job in self._jobs[unit]]
 
     def progress(self, done: Records) -> Standing:
-        """Return where the comparison stands."""
-        if done is not self._done:
+        """Return where the comparison stands. It reads the verdicts only if they have changed."""
+        if done is not self._done or not all(np.isnan(row.share) for row in done.rows(self._lost)):
             self._start_on(done)
-        self._read_retries(done)
-        self._read_new_units(done)
-        self._progress = self._progress or self._replay(done)
-        return self._progress
+        waiting = [look for look in self._rules.looks if look.units >= self._standing.units]
+        if self._standing.outcome is None:
+            finished = len(self.wins)
+            while finished < self._rules.horizon and all(
+                map(done.is_settled, self._jobs[finished])
+            ):
+                finished += 1
+            if finished >= self._standing.units:
+                self._read(done, finished)
+                self._standing = follow(waiting, finished, self._outcome_at)
+        return self._standing
 
-    def _read_retries(self, done: Records) -> None:
-        """Start again if a lost call has been retried with success. No other verdict can change."""
-        now = self._rows_by_unit(done, self._with_losses)
-        for unit in self._with_losses:
-            found = unit_value(now[unit], self._pair[1], self._rules)
-            if not np.array_equal(found, self._values[unit], equal_nan=True):
-                self._start_on(done)
-                return
+    def _read(self, done: Records, units: int) -> None:
+        rows = {_job_of(row): row for row in done.rows(self.first(units))}
+        damage, self._judged = self._caveats.damage, list(rows)
+        self._lost = [job for job, row in rows.items() if np.isnan(row.share)]
+        marked = (row._replace(damage=damage(job) or row.damage) for job, row in rows.items())
+        self._seen = seen = Matchup(self._rules.verdicts(marked, {}), *self._pair)
+        self._cases = {
+            case: [_in_order(case, column, units) for column in (seen.lead_column, seen.column)]
+            for case in dict.fromkeys([seen, *map(seen.with_unsure_calls_won_by, self._pair)])
+        }
+        self.wins = self._cases[seen][0]
 
-    def _read_new_units(self, done: Records) -> None:
-        start = end = len(self._values)
-        while end < self._rules.horizon and all(map(done.is_settled, self._jobs[end])):
-            end += 1
-        for unit, rows in self._rows_by_unit(done, range(start, end)).items():
-            self._values.append(found := unit_value(rows, self._pair[1], self._rules))
-            self._with_losses += [unit] * bool(found.lost)
-            self._differs.append(
-                any(self._differs[-1:]) or not all(map(self._caveats.is_identical, _jobs_of(rows)))
-            )
-            self._progress = None
+    def _outcome_at(self, look: Look) -> str | None:
+        """Return what a look settles, if the report on its units would say the same."""
+        if np.isnan(self.wins[: look.units]).all():
+            return None
+        outcome = self._outcome_of(look, *self._cases[self._seen])
+        if outcome and outcome != "gave_up" and not self._holds_in_every_case(look, outcome):
+            return None
+        return outcome if outcome and (look.is_last or self._may_stop(look, outcome)) else None
 
-    def _rows_by_unit(self, done: Records, units: Sequence[int]) -> dict[int, list[VerdictRow]]:
-        found: dict[int, list[VerdictRow]] = {unit: [] for unit in units}
-        for row in done.rows(job for unit in units for job in self._jobs[unit]) if units else ():
-            found[self._rules.numbers[row.task]].append(row)
-        return found
+    def _outcome_of(self, look: Look, wins: Floats, sizes: Floats) -> str:
+        wins, sizes = (each[: look.units][~np.isnan(wins[: look.units])] for each in (wins, sizes))
+        return str(outcomes_at(look, self._goal, wins, sizes))
 
-    def _replay(self, done: Records) -> Standing:
-        table = np.array(self._values, float).reshape(-1, len(UnitValue._fields)).T
-        rule, (lost, planned) = self._rules.by_pair[self._pair], table[3:].cumsum(axis=1)
-        # A race drops an arm only if it is beaten however the lost calls would have gone.
-        cases = table[: 3 if self._rules.is_race and self._with_losses else 1]
-        # A few tasks may lose many pairs by chance, and a report on those would be invalid.
-        may_stop = lost / np.maximum(planned, 1) <= self._most_lost()
-        # A report calls two arms the same if none of their answers differ. Only all the tasks can
-        # show that, so no stop comes before the first difference.
-        may_stop &= np.array(self._differs, bool)
-        outlook = outlook_of(cases, rule).in_every_row()
-        return progress_of_each(outlook, rule, may_stop, partial(self._is_too_soon, done))[0]
+    def _holds_in_every_case(self, look: Look, outcome: str) -> bool:
+        """Return whether an outcome stands if all that is unsure or missing goes to either arm."""
+        cases, bounds = list(self._cases.values()), self._goal.limits.bounds
+        if self._seen.pairs["from_logprobs"].any() and outcome in ("equivalent", "claim_met"):
+            # Probabilities that stay near 50% can hide a real gap, so whole wins must agree.
+            cases += [[wins, wins] for wins, _ in cases]
+        judged = np.count_nonzero(self._seen.calls["unit"] < look.units)
+        declined = 1 - judged / len(self.first(look.units))
+        for end, arm in enumerate(self._pair[::-1]):  # an arm may skip just what it would lose
+            if absent := declined + (1 - declined) * self._caveats.left_out.get(arm, 0):
+                cases += [
+                    [wins + absent * (end - wins), sizes + absent * (bounds[end] - sizes)]
+                    for wins, sizes in self._cases.values()
+                ]
+        return all(self._outcome_of(look, *case) == outcome for case in cases)
 
-    def _most_lost(self) -> float:
-        allowed = self._claim.max_failure_rate if self._claim else None
-        # A claim that allows no lost pair has failed for good at the first one, so its limit of 0
-        # does not put off the stop.
-        return min(MAX_LOST_SHARE, allowed or MAX_LOST_SHARE)
-
-    def _is_too_soon(self, done: Records, units: int, shown: Settled | None) -> bool:
-        if units not in self._is_too_soon_at:
-            self._is_too_soon_at[units] = self._leaves_a_doubt(done, units, shown)
-        return self._is_too_soon_at[units]
-
-    def _leaves_a_doubt(self, done: Records, units: int, shown: Settled | None) -> bool:
-        """Return whether a report on these units would have a doubt that more could remove."""
-        claim, caveats, jobs = self._claim, self._caveats, self.first(units)
-        may_be_undone = shown == "equivalent" or (shown and any(map(caveats.damage, jobs)))
-        if not (claim or may_be_undone):
+    def _may_stop(self, look: Look, outcome: str) -> bool:
+        """Return whether a report on so few units has no doubt that more could remove."""
+        claim, numbers = self._claim, self._rules.numbers
+        pairs = self._seen.pairs[self._seen.pairs["unit"] < look.units]
+        # A claim that allows no lost pair has failed for good at the first one.
+        if pairs["lost"].mean() > min(MAX_LOST_SHARE, (claim and claim.max_failure_rate) or 1):
             return False
-        rows = done.rows(jobs)
-        marked = (
-            row._replace(damage=caveats.damage(job) or row.damage)
-            for row, job in zip(rows, _jobs_of(rows), strict=True)
-        )
-        matchup = Matchup(self._rules.verdicts(marked), *self._pair)
-        if claim and a_tag_is_open(matchup, claim, caveats.tags):
+        # A report calls two arms the same if no answers differ, which only all the tasks can show.
+        if all(self._caveats.is_identical(j) for j in self._judged if numbers[j.task] < look.units):
+            return False
+        scored = np.count_nonzero(~np.isnan(self.wins[: look.units]))
+        if claim and (scored < (claim.min_tasks or 1) or claim.min_measures or claim.max_measures):
+            return False
+        if outcome in ("gave_up", "worse", "claim_failed"):
             return True
-        answered = len(rows) / len(jobs) * (1 - caveats.left_out.get(self._pair[1], 0))
-        return shown is not None and more_tasks_could_help(matchup, claim, 1 - answered)
+        # A judge that only guesses finds no difference either. Unless a lead is shown, it must not
+        # get a new chance to pass as skilled at every look.
+        found = consistency_of(
+            pairs, self._seen.alpha if outcome == "better" else look.nominal_alpha
+        )
+        size = np.nanmean(self._cases[self._seen][1][: look.units]) - self._goal.limits.no_effect
+        if found is None or not found.beats_chance or (outcome == "better" and size < 0):
+            return False
+        return not (claim and self._caveats.tags and self._a_tag_is_open(claim, look))
+
+    def _a_tag_is_open(self, claim: ClaimSpec, look: Look) -> bool:
+        """Return whether one of the study's tags could still undo the claim.
+
+        A loss on any tag stops a gate, and a few tasks could show none. So a tag's whole interval
+        must reach any floor that it has, and every other tag must at least lean that way.
+        """
+        worst = self._seen.with_unsure_calls_won_by(self._pair[0])
+        calls = worst.calls[worst.calls["unit"] < look.units]
+        verdicts = replace(self._rules.verdicts([], {self._pair: look}), calls=calls)
+        parts, centre = by_tag(Matchup(verdicts, *self._pair)), self._goal.limits.no_effect
+
+        def is_open(tag: str) -> bool:
+            if (effect := getattr(parts.get(tag), worst.metric, None)) is None:
+                return True
+            if (floor := claim.floor_on(tag)) is not None:
+                return bool(effect.low - centre < floor)
+            return bool(effect.estimate - centre < min(self._goal.floor or 0, 0))
+
+        return any(map(is_open, self._caveats.tags))
 
 
 def sequences_of(
     rules: StoppingRules, jobs: Iterable[Job], caveats: Caveats
 ) -> dict[Pair, PairSequence]:
     """Return each comparison's sequence, given all the jobs that the study could have."""
-    calls = {pair: defaultdict[int, list[Job]](list) for pair in rules.by_pair}
+    calls = {pair: defaultdict[int, list[Job]](list) for pair in rules.study.pairs()}
     by_order = calls | {(second, first): own for (first, second), own in calls.items()}
     for job in jobs:
         by_order[job.first, job.second][rules.numbers[job.task]].append(job)
     return {pair: PairSequence(rules, pair, own, caveats) for pair, own in calls.items()}
 
 
-def _jobs_of(rows: Iterable[VerdictRow]) -> Iterable[Job]:
-    return (Job(r.task, r.first, r.second, r.judge, r.repeat, r.sample) for r in rows)
+def _in_order(matchup: Matchup, column: str, units: int) -> Floats:
+    values = matchup.observed(column).in_order()
+    return np.pad(values, (0, units - len(values)), constant_values=np.nan)
+
+
+def _job_of(row: VerdictRow) -> Job:
+    return Job(row.task, row.first, row.second, row.judge, row.repeat, row.sample)

@@ -42,6 +42,8 @@ def _opening(plan: Plan) -> Iterator[Paragraph]:
     )
     compares = any(stage.stage == "judging" for stage in plan.stages)
     yield Paragraph(f"{counted(plan.calls, 'call')}, {cost}.{finds * compares}", "headline")
+    if plan.gate_advice:
+        yield Paragraph(plan.gate_advice, "strong")
     if best := plan.recommendation:
         design = f"{counted(best.tasks, 'task')} and {counted(best.repeats, 'repeat')}"
         calls = counted(best.judge_calls, "judge call")

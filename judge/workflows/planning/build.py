@@ -13,26 +13,24 @@ from judge.records.units import in_units
 from judge.results.doubts import METHOD, DoubtKind
 from judge.results.plan import Design, Plan
 from judge.stats.decision import thresholds_for
-from judge.stats.horizon import StoppingRule
-from judge.stats.horizon_power import forecast
+from judge.stats.forecast import forecast_pass_rate
 from judge.stats.pass_rates import pass_rate, tasks_to_settle
+from judge.stats.power import rate_to_show, typical_variance
+from judge.stats.stopping import looks_of
 from judge.study.spec import Study
 from judge.workflows.planning.estimate import ASSUMED_OUTPUT_TOKENS, estimate_work, total_cost
+from judge.workflows.planning.gates import too_few_tasks
 from judge.workflows.planning.sizing import (
     MOST_SIMULATED,
     Sizer,
     TaskVariance,
     measure_pilot,
-    rate_to_show,
     repeats_of_all,
     ways_to_run,
 )
 from synthesis.core.errors import InputError
 from synthesis.llm.prices import notes_on_lifetimes
 
-# As a share of the squared distance from no effect to the end of the scale. Real studies of close
-# arms come near these: a standard deviation of 1.5 points on a 0-3 scale, or 0.4 of win rate.
-_ASSUMED_VARIANCE = {"delta": 0.25, "win_rate": 0.64}
 _LARGEST_VARIANCE_OF_A_RATE = 0.25
 _SMALLEST = 1e-6
 
@@ -138,12 +136,14 @@ def _plan_with_verdicts(inputs: Inputs, options: PlanOptions) -> Plan:
         spread = TaskVariance(options.variance, None, "The variance is the one that you gave.")
     else:
         note = "The variance is a typical one. --pilot RUN measures it, and the replies' lengths."
-        spread = TaskVariance(_ASSUMED_VARIANCE[decision.metric] * reach**2, None, note)
+        spread = TaskVariance(typical_variance(limits), None, note)
     sizer = Sizer(inputs, lengths, spread, limits, options.power)
     designs, notes = _designs(sizer, options, default_effect=decision.min_effect or limits.margin)
     if designs and spread.of_one_repeat is None:
         notes.append("The repeats are the study's: choosing needs a pilot with two or more.")
     repeats = repeats_of_all(spec)
+    is_known = bool(options.pilot or options.variance)
+    advice = too_few_tasks(inputs, spread.at(repeats) if is_known else None, options.power)
     detectable = sizer.design(sizer.units, repeats).detectable_effect
     return _plan(
         inputs,
@@ -154,6 +154,7 @@ def _plan_with_verdicts(inputs: Inputs, options: PlanOptions) -> Plan:
         power=options.power,
         variance=spread.at(repeats),
         detectable_effect=detectable,
+        gate_advice=advice,
         ways=ways_to_run(inputs, sizer, options.effect or detectable),
         recommendation=designs[0] if designs else None,
         alternatives=designs[1:],
@@ -191,7 +192,7 @@ def _caveats(inputs: Inputs, units: int, has_pilot: bool) -> Iterator[str]:
     if inputs.study.decision.is_sequential:
         yield (
             "The study stops early, so these calls are the most that it can make. The smallest "
-            "effect is for judging every task, which finds small effects more often."
+            "effect is for judging every task, which finds it slightly more often."
         )
     if units > MOST_SIMULATED:
         yield f"Stopping early is not simulated for more than {MOST_SIMULATED:,} tasks."
@@ -224,8 +225,7 @@ def _ways_to_settle(study: Study, units: int, power: float) -> Iterator[str]:
         return
     for check, least in study.claim.min_pass_rate.items():
         if (rate := rate_to_show(least, units, alpha, power)) is not None:
-            rule = StoppingRule.for_pass_rate(least, units, alpha)
-            early = forecast(rule, rate - least, rate * (1 - rate), study.seed)
+            early = forecast_pass_rate(looks_of(units, alpha), least, rate)
             yield (
                 f"If {rate:.1%} of answers pass {check}, grading all {units:,} tasks shows "
                 f"{percent(least)} in {power:.0%} of studies. Stopping early does in "

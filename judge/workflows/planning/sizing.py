@@ -2,30 +2,32 @@
 
 import math
 import sys
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from dataclasses import dataclass, replace
 from functools import partial
 
-from scipy.special import betaincinv, ndtr
+from scipy.special import ndtr
 
 from judge.analysis.comparison.run_facts import RunFacts
 from judge.analysis.observations.selection import judged_pairs
-from judge.analysis.observations.verdicts import limits_of, rule_for
+from judge.analysis.observations.verdicts import alpha_of_a_comparison, claim_on, limits_of
 from judge.analysis.reports.run_summary import summarize
 from judge.analysis.reports.verdicts import build_comparisons, matchups_of
 from judge.readers.study.inputs import Inputs
 from judge.readers.tables.text import AnyPath
 from judge.records.units import in_units
 from judge.results.plan import Design, Way
+from judge.run.schedulers.pair_sequence import goal_of
 from judge.run.sources import load
 from judge.stats.decision import Thresholds
-from judge.stats.horizon_power import forecast
+from judge.stats.forecast import forecast, size_of_a_win
 from judge.stats.power import (
     detectable_effect,
     least_significant_lead,
     tasks_needed,
     tasks_to_detect,
 )
+from judge.stats.stopping import looks_of
 from judge.study.schedule import count_rounds
 from judge.study.spec import Study
 from judge.workflows.planning.estimate import estimate_work, total_cost
@@ -35,20 +37,6 @@ _REPEATS_TRIED = range(1, 6)
 
 MOST_SIMULATED = 5000
 """Past this many tasks, simulating the stopping rule would make a plan slow."""
-
-
-def rate_to_show(floor: float, tasks: int, alpha: float, power: float) -> float | None:
-    """Return the true pass rate at which the exact interval clears `floor` with this power.
-
-    None means that it would not even if every task passed.
-    """
-
-    def rate_at(passes: int, chance: float) -> float:
-        """Return the rate at which this is the chance of at least so many passes."""
-        return float(betaincinv(passes, tasks - passes + 1, chance))
-
-    fewest = 1 + bisect_left(range(1, tasks + 1), floor, key=lambda n: rate_at(n, alpha / 2))
-    return rate_at(fewest, power) if fewest <= tasks else None
 
 
 @dataclass(frozen=True)
@@ -106,7 +94,9 @@ class Sizer:
     ) -> None:
         study, self.spread, self.limits = inputs.study, spread, limits
         self._min_effect = study.decision.min_effect
-        self._test = limits.bounds[1] - limits.no_effect, limits.alpha, power
+        # The pairs won give the direction, so the interval's pseudo-tasks weigh as one win does.
+        reach = limits.bounds[1] - limits.no_effect
+        self._test = size_of_a_win(limits, 0, spread.at(1)) or reach, limits.alpha, power
         self._study = study
         self._repeats = [repeats_of_all(study)] if spread.of_one_repeat is None else _REPEATS_TRIED
         self.units = len(in_units(inputs.planned))
@@ -193,10 +183,9 @@ def ways_to_run(inputs: Inputs, sizer: Sizer, effect: float | None) -> list[Way]
     )
     if units > MOST_SIMULATED:
         return [fixed]
-    # Both ways are asked the same question, so the rule here seeks a verdict and not the claim.
-    repeats = repeats_of_all(early)
-    rule = rule_for(study.model_copy(update={"claim": None}), limits, units, study.pairs()[0])
-    found = forecast(rule, effect, sizer.spread.at(repeats), study.seed)
+    repeats, goal = repeats_of_all(early), goal_of(claim_on(study, study.pairs()[0]), limits)
+    looks = looks_of(units, alpha_of_a_comparison(study))
+    found = forecast(looks, goal, effect, sizer.spread.at(repeats))
     calls = round(sizer.design(units, repeats, study=early).judge_calls * found.mean_units / units)
     return [
         fixed,

@@ -7,8 +7,6 @@ import sys
 import numpy as np
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 from loopback import fair_judge, verdict
 from statsmodels.stats.power import NormalIndPower
 
@@ -17,12 +15,8 @@ from judge.analysis.wording import percent
 from judge.readers.study.study_files import locate
 from judge.readers.tables.tasks import read_tasks
 from judge.run.gate import is_too_many
-from judge.stats.decision import thresholds_for
-from judge.stats.horizon import StoppingRule
-from judge.stats.horizon_progress import progress
 from judge.stats.intervals import mean_interval
 from judge.stats.power import detectable_effect, tasks_needed
-from judge.stats.sequential import conclude_sequence, confidence_sequence, first_settled
 from judge.study.schedule import unit_numbers
 
 EARLY = {"stop_early": True, "metric": "win_rate"}
@@ -39,19 +33,6 @@ def places(study):
     return unit_numbers(locate(study)[0], read_tasks(study.with_name("tasks.jsonl")))
 
 
-@given(st.integers(0, 999), st.sampled_from([0.5, 0.7, 0.1]), st.sampled_from([0, 0.07]))
-def test_a_confidence_sequence_stops_just_when_its_interval_gives_a_verdict(seed, mean, min_effect):
-    values = np.random.default_rng(seed).beta(4 * mean, 4 * (1 - mean), 300)
-    limits = thresholds_for(None, 0.05, min_effect, 0.08)
-
-    def verdict_after(count):
-        return conclude_sequence(confidence_sequence(values[:count], (0, 1), 0.05), limits, True)
-
-    if count := first_settled(values, limits):
-        assert verdict_after(count) != "inconclusive"
-    assert verdict_after((count or 301) - 1) == "inconclusive"
-
-
 @pytest.fixture
 def lead(project):
     wins = np.random.default_rng(0).random(300) < 0.75
@@ -65,7 +46,7 @@ def test_a_run_stops_once_settled_and_answers_only_what_it_judges(project, provi
     (result,) = report.comparisons
     judged = len(provider.calls_to("writer"))
     assert (result.verdict, result.rule.sequential, report.is_valid) == ("better", True, True)
-    assert result.tasks.scored <= judged < result.tasks.scored * 7 / 6 + 4 < 120
+    assert result.tasks.scored == judged < 120
     assert result.win_rate.low > 0.5
     assert result.win_rate.p_holm < 0.05
     assert result.early_stop.calls_made == len(provider.calls_to()) == 2 * judged
@@ -100,9 +81,11 @@ def test_the_stop_does_not_depend_on_timing_or_interruptions(project, provider, 
 def test_each_comparison_stops_by_itself_on_a_share_of_alpha(project):
     project.plant(old=[1] * 60, best=[3] * 60, level=[0, 2] * 30)
     best, level = judge.run_study(project.study(decision=EARLY)).comparisons
-    alone = progress(np.ones(60), StoppingRule(60, (0, 1), 0.05, 0.5, margin=0.05)).units
+    (alone,) = judge.run_study(
+        project.study(decision=EARLY, arms={a: project.arms[a] for a in ("old", "best")})
+    ).comparisons
     assert (best.verdict, best.early_stop.stopped) == ("better", True)
-    assert alone < best.tasks.scored < 20
+    assert alone.tasks.scored < best.tasks.scored < 20
     assert (level.verdict, level.early_stop.gave_up) == ("inconclusive", True)
     assert f"to {percent(level.win_rate.high)} is still possible" in level.reasons[-1]
 

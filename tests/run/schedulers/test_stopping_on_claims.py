@@ -9,8 +9,8 @@ from judge.analysis.observations.matchup import Matchup
 from judge.analysis.observations.verdicts import StoppingRules
 from judge.records.tasks import Task
 from judge.records.verdicts import VerdictRow
-from judge.run.schedulers.comparisons import HorizonStop
-from judge.run.schedulers.pair_sequence import unit_value
+from judge.run.schedulers.comparisons import ComparisonStop
+from judge.stats.stopping import Look
 from judge.study.schedule import schedule, unit_numbers
 from judge.study.spec import Study
 
@@ -24,9 +24,9 @@ def early(metric="win_rate", **settings):
 class Simulated:
     """A study's calls with random scores, some of which are lost."""
 
-    def __init__(self, seed, decision, lead, lost=0.0, from_logprobs=False, **judging):
+    def __init__(self, seed, decision, lead, lost=0.0):
         arms = {arm: {"answers": f"{arm}.jsonl"} for arm in "ab"}
-        settings = {"tasks": "t", "arms": arms, "judge": {"models": ["j"], **judging}}
+        settings = {"tasks": "t", "arms": arms, "judge": {"models": ["j"]}}
         study = Study.model_validate(settings | {"decision": decision, "seed": seed})
         groups = [f"g{n // 3}" for n in range(30)] + [None] * 60
         tasks = [Task(id=str(n), question="?", group=group) for n, group in enumerate(groups)]
@@ -36,9 +36,9 @@ class Simulated:
             one, other = (random.binomial(3, 0.5 + lead * (arm == "b")) for arm in job[1:3])
             row = VerdictRow(**job._asdict(), group=tasks[int(job.task)].group)
             if random.random() >= lost:
-                share = random.random() if from_logprobs else (1 + np.sign(one - other)) / 2
+                share = (1 + np.sign(one - other)) / 2
                 row = row._replace(share=share, score_first=one, score_second=other)
-            self.by_job[job] = row._replace(from_logprobs=from_logprobs)
+            self.by_job[job] = row
         self.made = set()
 
     def is_settled(self, job):
@@ -47,28 +47,9 @@ class Simulated:
     def rows(self, jobs):
         return [self.by_job[job] for job in jobs]
 
-    def matchup(self, jobs):
-        return Matchup(self.rules.verdicts(self.rows(jobs)), "a", "b")
-
-
-@pytest.mark.parametrize(
-    ("decision", "from_logprobs"),
-    [
-        (early(), False),
-        (early("delta"), False),
-        (early(), True),
-        (early(goal="best"), True),
-    ],
-)
-def test_the_scheduler_and_the_report_give_each_unit_one_value(decision, from_logprobs):
-    run = Simulated(0, decision, 0.1, 0.15, from_logprobs, repeats=2, models=["j", "k"])
-    matchup, by_unit = run.matchup(run.jobs), [[] for _ in range(run.rules.horizon)]
-    for row in run.rows(run.jobs):
-        by_unit[run.rules.numbers[row.task]].append(row)
-    values = [unit_value(rows, "b", run.rules).value for rows in by_unit]
-    assert values == pytest.approx(
-        matchup.observed(matchup.column).in_order(), abs=1e-6, nan_ok=True
-    )
+    def matchup(self, jobs, units):
+        stops = {("a", "b"): Look(units, self.rules.horizon, 0.05)}
+        return Matchup(self.rules.verdicts(self.rows(jobs), stops), "a", "b")
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -76,17 +57,19 @@ def test_the_scheduler_and_the_report_give_each_unit_one_value(decision, from_lo
 def test_waves_end_where_a_replay_does_and_the_interval_agrees(metric, lead, min_effect):
     for seed in range(2):
         run = Simulated(seed, early(metric, min_effect=min_effect), lead, lost=0.02)
-        scheduler = HorizonStop(run.rules, run.jobs)
+        scheduler = ComparisonStop(run.rules, run.jobs)
         while not run.made >= (wanted := set(scheduler.next(run))):
             run.made |= wanted
-        (end,), matchup = scheduler.progress(run).values(), run.matchup(scheduler.counted(run))
+        (end,) = scheduler.progress(run).values()
+        matchup = run.matchup(scheduler.counted(run), end.units)
         (verdict, effect), centre = matchup.decide(matchup.pairs), matchup.thresholds.no_effect
-        assert verdict == (end.shown or "inconclusive")
+        assert verdict == end.outcome.replace("gave_up", "inconclusive")
         assert verdict == {1: "better", 0: "inconclusive", -1: "worse"}[np.sign(lead)]
-        assert (effect.low > centre + min_effect) == (verdict == "better")
-        assert (effect.high < centre - min_effect) == (verdict == "worse")
+        assert matchup.estimate("win").excludes(0.5) == bool(lead)
+        assert not min_effect or effect.low > centre + min_effect
+        assert matchup.survives_missing(verdict) or not lead
         run.made = set(run.jobs)
-        assert list(HorizonStop(run.rules, run.jobs).progress(run).values()) == [end]
+        assert list(ComparisonStop(run.rules, run.jobs).progress(run).values()) == [end]
 
 
 @pytest.mark.slow
@@ -148,3 +131,33 @@ def test_a_frozen_study_tells_unset_repeats_from_three(project):
     assert judge.run_study(study).registration.changed == ["repeats"]
     with pytest.raises(judge.InputError, match="repeats"):
         judge.freeze(study)
+
+
+@pytest.mark.slow
+def test_a_candidate_that_wins_every_task_by_a_point_stops_as_soon_as_by_a_mile(project):
+    stops = []
+    for score in (1, 3):
+        project.plant(old=[0] * 100, new=[score] * 100)
+        stops.append(judge.run_study(project.study(decision=early("delta"))).comparisons[0])
+    assert [(each.verdict, each.decision.action) for each in stops] == [("better", "adopt")] * 2
+    assert stops[0].tasks.scored == stops[1].tasks.scored < 20
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("claim", [{"verdict": "better"}, {"fail_on": "worse"}])
+def test_a_gate_does_not_stop_before_it_has_seen_a_tag_that_loses(project, claim):
+    project.plant(old=[1] * 100, new=[0] * 8 + [3] * 92)
+    rows = ({"id": f"t{i}", "question": f"Q {i}?", "tags": ["rare"] * (i < 8)} for i in range(100))
+    project.rows("tasks.jsonl", rows)
+    report = judge.run_study(project.study(decision=early(), claim=claim))
+    assert (report.comparisons[0].verdict, report.blocks_release) == ("better", True)
+
+
+@pytest.mark.slow
+def test_a_study_does_not_give_up_on_an_open_claim(project):
+    project.plant(old=[1] * 40, new=[0, 2] * 20)
+    free, gated = (
+        judge.run_study(project.study(decision=early(), claim=claim)).comparisons[0].early_stop
+        for claim in (None, {"verdict": "better"})
+    )
+    assert (free.gave_up, gated.stopped) == (True, False)

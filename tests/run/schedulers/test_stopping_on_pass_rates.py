@@ -10,9 +10,7 @@ import yaml
 from scipy.stats import binom
 
 import judge
-from judge.stats.horizon import StoppingRule, effect_at_stop, outlook_of
-from judge.stats.horizon_progress import progress_of_each
-from judge.workflows.planning.sizing import rate_to_show
+from judge.stats.power import rate_to_show
 
 CHECKS = """
 import os
@@ -64,7 +62,7 @@ def test_it_stops_once_settled_and_pays_only_for_what_it_asked(project, study, c
     assert (report.claim.status, report.is_valid, stop.stopped) == (status, True, True)
     assert found.low > 0.7 if status == "passed" else found.high < 0.7
     assert found.low < rate < found.high
-    assert found.n <= stop.calls_made == 300 - stop.calls_saved < found.n * 7 / 6 + 4 < 120
+    assert found.n == stop.calls_made == 300 - stop.calls_saved < 120
     assert len(project.records(report.folder, "answers")) == stop.calls_made
     assert report.grades["bot"]["digit"].pass_rate.n == found.n
     assert f"after {found.n} of 300 tasks" in cli("run", path, code=int(status == "failed")).stdout
@@ -73,9 +71,9 @@ def test_it_stops_once_settled_and_pays_only_for_what_it_asked(project, study, c
 
 
 @pytest.mark.slow
-def test_a_hopeless_claim_gives_up_and_does_not_pass(study):
+def test_an_open_claim_grades_every_task_and_does_not_pass(study):
     report = judge.run_study(study(answers(0.7, 100)))
-    assert (report.claim.status, report.early_stop.gave_up) == ("pending_evidence", True)
+    assert (report.claim.status, report.early_stop.stopped) == ("pending_evidence", False)
     assert (report.is_valid, report.blocks_release) == (True, True)
 
 
@@ -84,7 +82,8 @@ def test_every_claimed_rate_must_be_shown_and_min_tasks_delays_the_stop(study):
     both = judge.run_study(study(answers(1), claim={"min_pass_rate": {"good": 0.5, "digit": 0.8}}))
     assert (both.claim.status, both.early_stop.stopped) == ("failed", True)
     later = judge.run_study(study(answers(1), claim={"min_tasks": 50}))
-    assert (later.claim.status, later.grades["bot"]["good"].pass_rate.n) == ("passed", 50)
+    assert later.claim.status == "passed"
+    assert 50 <= later.grades["bot"]["good"].pass_rate.n < 58
 
 
 @pytest.mark.slow
@@ -104,7 +103,7 @@ def test_a_group_counts_once(project, study):
     project.rows("tasks.jsonl", rows)
     result = judge.run_study(path).grades["bot"]["good"]
     assert result.answers.passed == 3 * result.pass_rate.n
-    assert np.log(0.025) / np.log(0.7) < result.pass_rate.n < 20
+    assert np.log(0.025) / np.log(0.7) < result.pass_rate.n < 25
 
 
 @pytest.mark.slow
@@ -145,16 +144,9 @@ def test_the_command_stops_early_and_says_what_it_needs(project, study, cli, ask
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("floor", "rate"), [(0.9, 0.9), (0.9, 0.97), (0.5, 0.3)])
-def test_the_interval_covers_the_rate_at_the_stop_and_agrees_with_the_answer(floor, rate):
-    rule = StoppingRule.for_pass_rate(floor, 150, 0.05)
-    studies, missed = (np.random.default_rng(0).random((150, 150)) < rate) * 1.0, 0
-    for values, end in zip(studies, progress_of_each(outlook_of(studies, rule), rule), strict=True):
-        found, _ = effect_at_stop(values[: end.units], rule)
-        assert (found.low >= floor) == (end.shown == "claim_met")
-        assert (found.high < floor) == (end.shown == "claim_failed")
-        missed += not found.low <= rate <= found.high
-    assert missed <= binom.isf(0.05, 150, 0.05)
+def test_it_grades_every_task_if_every_answer_must_pass(study):
+    report = judge.run_study(study(answers(1, 60), claim={"all_pass": ["good"]}))
+    assert (report.claim.status, report.early_stop.stopped) == ("passed", False)
 
 
 def test_a_plan_gives_the_power_of_each_way(study):
