@@ -58,11 +58,17 @@ def needs_no_judge(claim: ClaimSpec, result: Comparison) -> bool:
     return is_about_losses and loss is not None and loss <= -max(floors)
 
 
-def is_beyond_the_margin(result: Comparison) -> bool:
-    """Return whether the loss overall, or one that is shown on a tag, exceeds the margin."""
-    rule, tags = result.rule, result.tags_that_show(-1)
-    effects = [result.effect, *(getattr(result.by_tag[tag], rule.metric) for tag in tags)]
-    losses = [rule.no_effect - each.estimate for each in (*effects, result.pairs_won) if each]
+def hides_a_large_loss(result: Comparison, at_worst: Comparison) -> bool:
+    """Return whether marked rows could hide a loss that exceeds the margin, overall or on a tag.
+
+    Chance alone often puts a small tag that far behind, so there the rows must account for it.
+    """
+    rule = result.rule
+    overall = (at_worst.effect, at_worst.pairs_won)
+    losses = [rule.no_effect - each.estimate for each in overall if each]
+    for tag in at_worst.tags_that_show(-1):
+        judged, worst = (getattr(case.by_tag[tag], rule.metric) for case in (result, at_worst))
+        losses.append((judged.estimate if judged else rule.no_effect) - worst.estimate)
     return max(losses, default=0) > rule.margin
 
 

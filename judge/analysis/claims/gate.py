@@ -17,7 +17,7 @@ from judge.analysis.claims.assessment import (
 from judge.analysis.claims.decision import decision_on
 from judge.analysis.claims.effects import (
     allows_the_loss_on,
-    is_beyond_the_margin,
+    hides_a_large_loss,
     needs_no_judge,
     of_effects,
 )
@@ -164,7 +164,8 @@ def _marking(claim: ClaimSpec, result: Comparison, report: Report) -> Doubt | No
     if status == "pending_evidence" or all(_status(claim, case) == status for case in cases):
         return None
     # With many tasks, a few failures that are counted as losses would show a loss on any edit.
-    if status == "passed" and not claim.rests_on_the_judge and not is_beyond_the_margin(cases[0]):
+    is_a_passed_guard = status == "passed" and not claim.rests_on_the_judge
+    if is_a_passed_guard and not hides_a_large_loss(result, cases[0]):
         return None
     doubt = min(doubts, key=lambda each: (each.status == "unknown", each.gravity))
     finding = f"{doubt.finding} The result depends on how those tasks would have gone."
