@@ -117,8 +117,13 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
             found = replace(found, decision=study.decision)
         else:
             found = replace(found, with_whole_tags=_with_whole_tags(run, counted))
-        by_size = run.manifest.decided_by_size
-        return replace(found, authors=authors, questions=questions, decided_by_size=by_size)
+        return replace(
+            found,
+            authors=authors,
+            questions=questions,
+            decided_by_size=run.manifest.decided_by_size,
+            has_narrow_corrections=run.manifest.has_narrow_corrections,
+        )
     return VerdictTable(
         name=study.name,
         calls=as_frame(rows),

@@ -17,7 +17,7 @@ from judge.records.jobs import Job
 from judge.records.verdicts import DamageKind, VerdictRow
 from judge.run.schedulers.base import Records
 from judge.stats.decision import MAX_LOST_SHARE, Thresholds
-from judge.stats.intervals import Floats
+from judge.stats.intervals import RATE, Floats
 from judge.stats.race import Pair
 from judge.stats.stopping import Goal, Look, Standing, follow, outcomes_at
 from judge.study.claim import ClaimSpec
@@ -38,6 +38,8 @@ class Caveats:
     """The tags of all the study's tasks, judged or not."""
     left_out: Mapping[str, float] = field(default_factory=dict)
     """By arm, the share of the tasks that were left out because its file lacks them."""
+    level: float | None = None
+    """Where earlier candidates were tried, the stricter p-value that this one needs."""
 
 
 def caveats_of(run: RunFolder) -> Caveats:
@@ -58,7 +60,10 @@ def caveats_of(run: RunFolder) -> Caveats:
 
     tasks = len(run.tasks) + len({task for ids in lacking.values() for task in ids})
     tags = {tag for task in run.tasks.values() for tag in task.tags}
-    return Caveats(damage, is_identical, tags, {a: len(ids) / tasks for a, ids in lacking.items()})
+    left_out, decision = {arm: len(ids) / tasks for arm, ids in lacking.items()}, run.study.decision
+    is_a_later_try = run.tries and run.tries.turn > 1 and decision.goal == "compare"
+    level = run.tries.level(decision.alpha) if run.tries and is_a_later_try else None
+    return Caveats(damage, is_identical, tags, left_out, level)
 
 
 def goal_of(claim: ClaimSpec | None, limits: Thresholds) -> Goal:
@@ -173,6 +178,10 @@ class PairSequence:
         size = np.nanmean(self._cases[self._seen][1][: look.units]) - self._goal.limits.no_effect
         if found is None or not found.beats_chance or (outcome == "better" and size < 0):
             return False
+        if outcome == "better" and self._caveats.level:
+            _, p = look.effect(self.wins[: look.units], RATE, False)
+            if p * self._seen.alpha / look.alpha >= self._caveats.level:
+                return False
         return not (claim and self._caveats.tags and self._a_tag_is_open(claim, look))
 
     def _a_tag_is_open(self, claim: ClaimSpec, look: Look) -> bool:

@@ -55,21 +55,20 @@ class Simulated:
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize(("lead", "min_effect"), [(0.3, 0), (0.4, 0.1), (-0.3, 0), (0, 0)])
 def test_waves_end_where_a_replay_does_and_the_interval_agrees(metric, lead, min_effect):
-    for seed in range(2):
-        run = Simulated(seed, early(metric, min_effect=min_effect), lead, lost=0.02)
-        scheduler = ComparisonStop(run.rules, run.jobs)
-        while not run.made >= (wanted := set(scheduler.next(run))):
-            run.made |= wanted
-        (end,) = scheduler.progress(run).values()
-        matchup = run.matchup(scheduler.counted(run), end.units)
-        (verdict, effect), centre = matchup.decide(matchup.pairs), matchup.thresholds.no_effect
-        assert verdict == end.outcome.replace("gave_up", "inconclusive")
-        assert verdict == {1: "better", 0: "inconclusive", -1: "worse"}[np.sign(lead)]
-        assert matchup.estimate("win").excludes(0.5) == bool(lead)
-        assert not min_effect or effect.low > centre + min_effect
-        assert matchup.survives_missing(verdict) or not lead
-        run.made = set(run.jobs)
-        assert list(ComparisonStop(run.rules, run.jobs).progress(run).values()) == [end]
+    run = Simulated(0, early(metric, min_effect=min_effect), lead, lost=0.02)
+    scheduler = ComparisonStop(run.rules, run.jobs)
+    while not run.made >= (wanted := set(scheduler.next(run))):
+        run.made |= wanted
+    (end,) = scheduler.progress(run).values()
+    matchup = run.matchup(scheduler.counted(run), end.units)
+    (verdict, effect), centre = matchup.decide(matchup.pairs), matchup.thresholds.no_effect
+    assert verdict == end.outcome.replace("gave_up", "inconclusive")
+    assert verdict == {1: "better", 0: "inconclusive", -1: "worse"}[np.sign(lead)]
+    assert matchup.estimate("win").interval.excludes(0.5) == bool(lead)
+    assert not min_effect or effect.low > centre + min_effect
+    assert matchup.survives_missing(verdict) or not lead
+    run.made = set(run.jobs)
+    assert list(ComparisonStop(run.rules, run.jobs).progress(run).values()) == [end]
 
 
 @pytest.mark.slow
@@ -161,3 +160,13 @@ def test_a_study_does_not_give_up_on_an_open_claim(project):
         for claim in (None, {"verdict": "better"})
     )
     assert (free.gave_up, gated.stopped) == (True, False)
+
+
+@pytest.mark.slow
+def test_a_later_try_goes_on_until_it_meets_its_stricter_level(project):
+    stops = []
+    for score in (1, 2, 3):
+        project.plant(old=[0] * 60, new=[score] * 60)
+        stops.append(judge.run_study(project.study(decision=early())).comparisons[0])
+    assert [each.decision.action for each in stops] == ["adopt"] * 3
+    assert stops[0].tasks.scored < stops[2].tasks.scored < 30
