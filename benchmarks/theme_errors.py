@@ -6,11 +6,17 @@ is done by the real embedder, whose settings were chosen on other sentences than
 Usage: python benchmarks/theme_errors.py [RUNS]
 """
 
+import asyncio
 import random
 import sys
 from collections.abc import Sequence
 
 import judge
+from judge.analysis.observations.matchup import Matchup
+from judge.analysis.tasks.details import PerTaskDetails, texts_of
+from judge.readers.verdicts.formats import table
+from judge.readers.verdicts.table import VerdictTable, as_frame
+from judge.workflows.explain.build import Explainer
 
 CAUSES = {
     "sources": (
@@ -135,24 +141,32 @@ def theme_on(cause: set[str], themes: Sequence[judge.Theme]) -> judge.Theme | No
     return next(fits, None)
 
 
+def themes_of(rows: list[dict], by_word: bool = False) -> list[judge.Theme]:
+    """Return what `judge.explain` would, without its reading of a table or its other figures."""
+    calls = as_frame(call for row in rows for call in table.calls(row, 0))
+    matchup = Matchup(VerdictTable("planted", calls, ["old", "new"], {}), "old", "new")
+    report = judge.Report(name="planted", judges=[], scale=None, comparisons=[])
+    report = report.with_details(PerTaskDetails([matchup], *texts_of(calls)))
+    return asyncio.run(Explainer(report, ["old", "new"], [], by_word).explanation(None)).themes
+
+
 def main(runs: int) -> None:
     for by_word in (False, True):
         print("By word:" if by_word else "By meaning:")
+        false = sum(any(t.favours for t in themes_of(equal(s), by_word)) for s in range(runs))
+        print(f"  With equal arms, some theme favours one in {false} of {runs} runs.")
         for others in (0, 40):
             found = []
             for seed in range(runs // 4):
                 rows, causes = planted(seed, others)
-                themes = judge.explain(rows, by_word=by_word).themes
+                themes = themes_of(rows, by_word)
                 found.append([theme_on(cause, themes) for cause in causes])
             print(f"  With {others} other losses, in {len(found)} runs:")
             for size, themes in zip(SIZES, zip(*found, strict=True), strict=True):
                 shown = sum(bool(theme and theme.favours) for theme in themes)
                 print(f"    {size} losses: found in {sum(map(bool, themes))}, favouring in {shown}")
             print(f"    all three: found in {sum(map(all, found))}")
-        results = (judge.explain(equal(seed), by_word=by_word) for seed in range(runs))
-        false = sum(any(theme.favours for theme in each.themes) for each in results)
-        print(f"  With equal arms, some theme favours one in {false} of {runs} runs.")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 400)
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)

@@ -17,6 +17,7 @@ from judge.analysis.doubts.grading import (
 )
 from judge.analysis.observations.grades import GradeTable
 from judge.analysis.tasks.details import PerTaskDetails, answer_label_columns
+from judge.analysis.themes.weighing import with_themes
 from judge.analysis.wording import counted
 from judge.results.comparison import (
     CallCounts,
@@ -100,7 +101,8 @@ def with_grades(report: Report, found: GradeTable, pairs: Sequence[Pair]) -> Rep
         "comparisons": list(map(with_doubts, comparisons)),
         "doubts": [*report.doubts, *doubts_about_grades(found, grades, details.run)],
     }
-    return report.with_details(details).model_copy(update=update)
+    graded = report.with_details(details).model_copy(update=update)
+    return graded if report.comparisons else with_themes(graded)
 
 
 def report_on_grades(name: str, found: GradeTable) -> Report:

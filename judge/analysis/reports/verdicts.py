@@ -12,6 +12,7 @@ from judge.analysis.observations.table import correct_together, with_p_holm
 from judge.analysis.reports.comparison import build_comparison
 from judge.analysis.reports.run_summary import summarize
 from judge.analysis.tasks.details import PerTaskDetails, texts_of
+from judge.analysis.themes.weighing import with_themes
 from judge.analysis.wording import counted, some_of
 from judge.readers.run_folder import RunFolder
 from judge.readers.verdicts.table import VerdictTable
@@ -32,7 +33,8 @@ def build_report(verdicts: VerdictTable, pairs: Sequence[tuple[str, str]]) -> Re
         comparisons=build_comparisons(verdicts, matchups, [RunFacts()] * len(matchups)),
         doubts=INPUT.notes(verdicts.notes),
     )
-    return decided(report.with_details(PerTaskDetails(matchups, *texts_of(verdicts.calls))))
+    details = PerTaskDetails(matchups, *texts_of(verdicts.calls))
+    return decided(with_themes(report.with_details(details)))
 
 
 def matchups_of(verdicts: VerdictTable, pairs: Sequence[tuple[str, str]]) -> list[Matchup]:
@@ -78,7 +80,7 @@ def run_report(
     measured = {arm: measures_of(run, arm) for arm in {arm for pair in pairs for arm in pair}}
     facts = [run_facts(run, summary, matchup, measured, counted_jobs) for matchup in matchups]
     answers = {answer.key: answer for answer in run.answers.latest.values()}
-    return Report(
+    report = Report(
         name=verdicts.name,
         judges=sorted(verdicts.calls["judge"].unique()),
         scale=verdicts.scale,
@@ -88,7 +90,8 @@ def run_report(
         registration=run.manifest.registration,
         run=summary,
         folder=run.path,
-    ).with_details(PerTaskDetails(matchups, run.tasks, answers, run=run))
+    )
+    return with_themes(report.with_details(PerTaskDetails(matchups, run.tasks, answers, run=run)))
 
 
 def report_without_verdicts(run: RunFolder, counted_jobs: Sequence[Job]) -> Report:

@@ -105,6 +105,8 @@ def _faults_by_judge(matchup: Matchup, codes: Codes, lead: Floats) -> Iterator[F
     first, and that must not pass for a difference between the arms.
     """
     calls, arms = matchup.calls, (matchup.baseline, matchup.candidate)
+    if calls["reasoning"].nunique() < 2:  # a reason that never varies explains nothing
+        return
     calls = calls[calls["reasoning"].notna() & ((calls["share"] - 0.5).abs() > 0)]
     rows, first_lost = np.searchsorted(codes, calls["task"].cat.codes), calls["share"] < 0.5
     candidate_lost = first_lost == (calls["first"] == matchup.candidate)

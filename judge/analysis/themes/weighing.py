@@ -60,7 +60,8 @@ def with_themes(report: Report) -> Report:
         elif each.verdict != "invalid":
             checks = [] if each.has_verdicts else list(each.by_check)
             outcomes = outcomes_of(details, [each.baseline, each.candidate], checks)
-            found = [weigh_group(outcomes, group) for group in groups_by_word(outcomes.faults)]
+            groups = () if checks else groups_by_word(outcomes.faults)  # `by_check` has those
+            found = [weigh_group(outcomes, group) for group in groups]
             alpha = each.rule.alpha / len(report.comparisons)
             tested = corrected([*found, *weighed_traits(outcomes)])
             shown = [theme_of(outcomes, one, True) for one in tested if one.p_holm < alpha]

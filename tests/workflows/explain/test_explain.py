@@ -38,19 +38,20 @@ def judged(old, new, winners):
 
 @pytest.mark.real_model
 def test_three_planted_causes_are_each_found_among_other_losses():
-    rows, causes = planted(seed=1, others=0)
+    rows, causes = planted(seed=1, others=40)
     themes = judge.explain(rows).themes
     found = [theme_on(cause, themes) for cause in causes]
     assert all(found)
+    assert theme_errors.themes_of(rows) == themes  # the benchmark's shortcut changes nothing
     assert themes[:2] == found[:2]
     assert [theme.favours for theme in found[:2]] == ["old", "old"]
 
 
 @pytest.mark.real_model
 def test_with_equal_arms_at_most_one_run_in_twenty_has_a_theme_that_favours_one():
-    results = [judge.explain(theme_errors.equal(seed, 120)) for seed in range(20)]
-    assert all(result.themes for result in results)
-    assert sum(any(theme.favours for theme in each.themes) for each in results) <= 1
+    results = [theme_errors.themes_of(theme_errors.equal(seed)) for seed in range(20)]
+    assert all(results)
+    assert sum(any(theme.favours for theme in themes) for themes in results) <= 1
 
 
 @pytest.mark.slow
