@@ -67,6 +67,9 @@ class CheckResult(Result):
     alpha: float
     """The intervals are at 1 - alpha."""
     answers: AnswerCounts
+    lacks_references: bool = Field(default=False, exclude_if=lambda each: not each)
+    """Present where the check reads the reference, over a fifth of the tasks have none, and no tag
+    sets those tasks apart."""
     mean_score: Estimate | None = None
     """For the checks that give scores."""
     pass_at_k: dict[int, Estimate] = {}

@@ -30,7 +30,22 @@ def test_a_path_to_the_reference_must_match_in_every_row(project, cli):
     assert "'reference=gold.text || OTHER'" in said
     assert """'reference=gold.text || `""`'""" in said
     gate("gold.text || gold.value", code=1)
-    gate('gold.text || `""`', code=0)
+    assert "have no reference" in " ".join(gate('gold.text || `""`', code=1).split())
+
+
+@pytest.mark.parametrize(
+    ("every", "tag", "passes"), [(2, "facts", False), (2, "chat", True), (10, "facts", True)]
+)
+@pytest.mark.parametrize("least", [0.9, "all"])
+def test_many_empty_references_need_a_tag_of_their_own(every, tag, passes, least):
+    tasks = [
+        {"question": f"Question {n}?"}
+        | ({"reference": "yes", "tags": "facts"} if n % every else {"tags": tag})
+        for n in range(100)
+    ]
+    checks = {"c": {"equals": "reference"}}
+    report = judge.grade(["yes"] * 100, tasks=tasks, checks=checks, require={"c": least})
+    assert report.blocks_release is not passes
 
 
 def test_a_trial_of_one_task_takes_the_executor_that_was_asked_for(project, cli, monkeypatch):

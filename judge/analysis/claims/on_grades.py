@@ -25,7 +25,7 @@ def of_an_arm(claim: ClaimSpec, report: Report, arm: str) -> Iterator[Requiremen
     if claim.min_tasks and not report.has_verdicts:
         yield _enough_graded(claim.min_tasks, results)
     for check, least in claim.min_pass_rate.items():
-        status, finding = _reaches(results[check], least)
+        status, finding = _if_covered(_reaches(results[check], least), results[check], claim)
         if status == "passed" and is_often_excused(results[check], claim.min_tasks):
             status = "pending_evidence"
             finding += (
@@ -35,7 +35,7 @@ def of_an_arm(claim: ClaimSpec, report: Report, arm: str) -> Iterator[Requiremen
         finding = f"The pass rate of {arm} on {check} must be at least {percent(least)}; {finding}"
         yield Requirement(name="min_pass_rate", status=status, finding=finding, check=check)
     for check in claim.all_pass:
-        status, finding = _all_pass(results[check])
+        status, finding = _if_covered(_all_pass(results[check]), results[check], claim)
         finding = f"Every answer of {arm} must pass {check}; {finding}"
         yield Requirement(name="all_pass", status=status, finding=finding, check=check)
     if claim.no_unmeasured_self_judging:
@@ -47,6 +47,18 @@ def of_an_arm(claim: ClaimSpec, report: Report, arm: str) -> Iterator[Requiremen
                 status, finding = _is_impartial(result, check in claim.min_pass_rate)
                 finding = f"On {check}, {finding}"
                 yield Requirement(name="no_unmeasured_self_judging", status=status, finding=finding)
+
+
+def _if_covered(outcome: Outcome, result: CheckResult, claim: ClaimSpec) -> Outcome:
+    """Return an outcome, which cannot be a pass while many references seem to be missing."""
+    status, finding = outcome
+    has_enough = claim.min_tasks and result.pass_rate and result.pass_rate.n >= claim.min_tasks
+    if status != "passed" or has_enough or not result.lacks_references:
+        return outcome
+    return "pending_evidence", (
+        f"{finding} But over a fifth of the tasks have no reference. Fill those in, or give the "
+        "tasks that need none a tag of their own."
+    )
 
 
 def _enough_graded(least: int, results: Mapping[str, CheckResult]) -> Requirement:

@@ -65,6 +65,7 @@ def check_result(found: GradeTable, arm: str, check: str) -> CheckResult:
             ungraded=grades.ungraded(),
             doubtful=dict(sorted(Counter(passes.doubts.values()).items())),
         ),
+        lacks_references=grades.lacks_references,
         mean_score=_mean_score(grades),
         pass_at_k=any_of_k,
         pass_all_k=all_of_k,

@@ -20,7 +20,8 @@ from judge.results.grades import CheckResult
 _NOT_APPLICABLE = DoubtKind(
     "not_applicable",
     "informs",
-    "A task lacks what a check needs. The task file decides that, and no answer can.",
+    "A task lacks what a check needs. The task file decides that, and no answer can. Where over a "
+    "fifth of the tasks lack the reference, and no tag explains it, a claim on the check waits.",
 )
 _EXCUSED = DoubtKind(
     "excused",

@@ -19,6 +19,7 @@ from judge.records.grades import CodeGrades, GradeRecord
 from judge.records.labels import Label
 from judge.records.tasks import Task
 from judge.records.units import numbered, unit_of
+from judge.stats.decision import MAX_LOST_SHARE
 from judge.stats.intervals import Bounds, Floats
 from judge.stats.position import Codes
 from judge.stats.stopping import Stop
@@ -53,6 +54,8 @@ class Grades:
         self.graders: list[str] = []
         """The names of the model that graded. Empty for code."""
         self.labels: dict[int, LabelledItem] = {}
+        self.lacks_references = False
+        """Whether the check reads the reference, and many tasks have none for no stated reason."""
 
     @cached_property
     def _starts(self) -> Codes:
@@ -242,6 +245,7 @@ def grades_on(
         if (spec := study.checks[check]).needs_a_model and study.grading_judge:
             grades.graders = [study.grading_judge.name]
             grades.scale = spec.rubric.bounds if isinstance(spec.rubric, Rubric) else (0, 1)
+        grades.lacks_references = spec.column == "reference" and _lack_references(run)
         for row in (row for task in left_out for row in grades.rows_of(task)):
             grades.lose(row, "left out", "a file has no answer to it")
     for batch in run.code_grades:
@@ -252,6 +256,15 @@ def grades_on(
     _mark_other_graders(found, run)
     _add_answers_own_faults(found, run)
     return found
+
+
+def _lack_references(run: RunFolder) -> bool:
+    """Return whether many tasks have no reference. A tag of their own explains them."""
+    lacking = [task for task in run.tasks.values() if not task.reference]
+    if len(lacking) <= (most := MAX_LOST_SHARE * len(run.tasks)):
+        return False
+    usual = {tag for task in run.tasks.values() if task.reference for tag in task.tags}
+    return sum(usual.issuperset(task.tags) for task in lacking) > most
 
 
 def _add_code_grades(found: GradeTable, batch: CodeGrades, samples: int) -> None:
