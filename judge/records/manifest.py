@@ -68,6 +68,8 @@ class Manifest(BaseModel):
     instructions: str | None = None
     """The part of the judge's prompt that every call shares."""
     registration: Registration | None = None
+    baseline_from_rows: bool = False
+    """Whether the first arm is the baseline only by the order of a log's rows."""
     one_sided: dict[str, list[str]] = {}
     """By arm, the tasks that were skipped because its file lacks them."""
     stray_answers: dict[str, list[str]] = {}

@@ -54,6 +54,7 @@ def describe(inputs: Inputs, salt: str, audited_rubrics: list[Rubric] | None) ->
         audited_rubrics=[r.model_dump(mode="json") for r in audited_rubrics or ()] or None,
         instructions=instructions(inputs.rubric),
         registration=registration,
+        baseline_from_rows=inputs.baseline_from_rows,
         one_sided=inputs.one_sided,
         stray_answers=inputs.stray_answers,
         notes=list(dict.fromkeys(_notes_on_files(inputs))),

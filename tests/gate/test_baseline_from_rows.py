@@ -29,6 +29,8 @@ def test_the_systems_of_a_log_must_be_named_for_a_gate(project, chats, cli):
     with pytest.raises(judge.InputError, match="system_name"):
         judge.run_study(project.study(tasks=chats, claim={"verdict": "better"}))
     assert not project.provider.requests
+    with pytest.raises(judge.InputError, match="baseline='old'"):
+        assert_better(judge.compare(chats, judge=project.provider.model(), repeats=1))
     cli("compare", f"{chats}#old", f"{chats}#new", *flags, code=1)
     cli("compare", f"{chats}#new", f"{chats}#old", *flags, code=0)
 

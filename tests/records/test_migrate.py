@@ -29,9 +29,9 @@ def test_only_migrate_knows_an_earlier_release():
 @pytest.mark.parametrize(
     ("folder", "facts"),
     [
-        ("format1/run", (True, False, "everywhere", ["thinking", "dropped"])),
-        ("released_4467bac/stopped", (True, False, "self_reference", [])),
-        ("released_4467bac/graded", (False, True, "self_reference", [])),
+        ("format1/run", (True, False, "everywhere", ["errored", "thinking", "dropped"])),
+        ("released_4467bac/stopped", (True, False, "self_reference", ["errored"])),
+        ("released_4467bac/graded", (False, True, "self_reference", ["errored"])),
     ],
 )
 def test_a_stored_manifest_is_read_as_plain_facts(folder, facts):
