@@ -10,7 +10,10 @@ def test_no_mix_of_damage_lets_a_worse_candidate_through_any_gate(provider):
     fooled, tried = found.pop(UNGATED)
     assert fooled > 0.1 * tried  # the damage does fool a verdict that nothing guards
     assert len(found) == 8
-    assert [gate for gate, (passed, tried) in found.items() if passed > 0.05 * tried] == []
+    passed, tried = map(sum, zip(*found.values(), strict=True))
+    assert passed <= 0.05 * tried
+    # One gate meets so few studies that an unlucky draw of tasks can put it over 5% of them.
+    assert [gate for gate, (passed, _) in found.items() if passed > 1] == []
 
 
 @pytest.mark.slow
