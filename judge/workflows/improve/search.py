@@ -188,6 +188,7 @@ class Search:
         except Exception as error:  # gepa would only log it, and ask again
             self._stopped_by = error
             return {}
+        self._trials.show("searching")
         # A prompt that lost on a few tasks may come again, and is then tried on others.
         is_again = proposed.prompt in self.attempts and proposed.prompt != candidate["prompt"]
         rejected = objection(proposed, self._inputs, list(self.attempts))

@@ -107,17 +107,22 @@ class Trials:
         if (path / MANIFEST).exists() and (run := RunFolder(path)).is_complete(counted_jobs(run)):
             self.budget.add(paid_calls(run))
             return run
+
+        def show(now: Progress) -> None:
+            if now.done % (now.total // _UPDATES_A_TRIAL + 1) == 0:
+                self.show(stage, paid_calls(run), now.failed)
+
         with open_run(inputs, RunOptions(path)) as run:
             try:
-                wait_for(execute(inputs, run, lambda now: self._show(stage, run, now)))
+                wait_for(execute(inputs, run, show))
             finally:
                 self.budget.add(paid_calls(run))
         return run
 
-    def _show(self, stage: str, run: RunFolder, now: Progress) -> None:
-        """Report the calls of the whole search, since no user thinks in trials."""
-        if self.on_progress and now.done % (now.total // _UPDATES_A_TRIAL + 1) == 0:
+    def show(self, stage: str, uncounted: Iterable[Call] = (), failed: int = 0) -> None:
+        """Report the calls of the whole search as its progress, and not those of one trial."""
+        if self.on_progress:
             so_far = Budget(self.budget.caps, [*self.budget.spent])
-            so_far.add(paid_calls(run))
-            calls = {"done": so_far.calls, "total": so_far.caps.max_calls or 0}
-            self.on_progress(replace(now, stage=stage, spent_usd=so_far.cost_usd, **calls))
+            so_far.add(uncounted)
+            most = so_far.caps.max_calls or 0
+            self.on_progress(Progress(stage, so_far.calls, most, failed, so_far.cost_usd))

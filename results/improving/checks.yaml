@@ -1,0 +1,1 @@
+exact: {equals: reference, normalize: squad}
