@@ -83,7 +83,10 @@ def run(
     as_json: Json = False,
     **options: Unpack[RunStudyOptions],
 ) -> None:
-    """Run a study file, or resume it where it stopped."""
+    """Run a study file, or resume it where it stopped.
+
+    With --judge, STUDY may be a run folder, whose stored answers are judged again.
+    """
     if task is None:
         with running(options, as_json):
             result = api.run_study(study, **options)

@@ -31,6 +31,7 @@ from judge.run.arm_sources import (
     takes_a_model,
 )
 from judge.study.spec import Study
+from synthesis.arms.specs import as_list
 from synthesis.core.errors import InputError
 from synthesis.core.models import LOCAL_PREFIX
 from synthesis.core.prompts import variables
@@ -56,7 +57,7 @@ class StudyBuilder:
         self.supplied: dict[str, Any] = {}
         """Tables, functions and judges, by the name that the study has for them."""
         self._tasks = None if tasks is None else self._named(tasks_table(tasks), "tasks")
-        self._models = list(model) if isinstance(model, list | tuple) else [model] * bool(model)
+        self._models: list[str] = as_list(model or [])
         if not all(isinstance(each, str) for each in self._models):
             raise InputError("model takes a model's name, or a list of names.")
         self._model = self._models[0] if len(self._models) == 1 else None

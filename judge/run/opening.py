@@ -34,6 +34,7 @@ from judge.records.journal import Journal, locked, write_whole
 from judge.records.manifest import Manifest
 from judge.run.schedulers import counted_jobs
 from judge.run.study_file import STUDY_FILE, move_study_file
+from judge.run.tries import write_tries
 from judge.stats.decision import MAX_LOST_SHARE
 from synthesis.core.errors import InputError
 from synthesis.core.outputs import DECLINED, Outcome
@@ -258,6 +259,8 @@ def _with_stored_answers(source: RunFolder, path: Path, manifest: Manifest) -> M
     if source.code_grades and not source.has_outdated_grades:
         lines = (each.model_dump_json(exclude_defaults=True) + "\n" for each in source.code_grades)
         write_whole(path / CODE_GRADES, lines)
+    if source.tries:  # the answers are the same try as before
+        write_tries(path, source.tries)
     where = Path(os.path.relpath(source.path.resolve(), path.resolve())).as_posix()
     where = manifest.replaces or where if where == "." else where
     judges = ", ".join(source.study.judge.by_label()) or "no judge"

@@ -117,9 +117,9 @@ def with_stored_answers(inputs: Inputs, out: Path | None) -> Inputs:
 
 def _has_answers_of(study: Study, run: RunFolder) -> bool:
     """Return whether a run has answers from the study's models, which share a hash with judges."""
+    no_judge = {"judge": study.judge.model_copy(update={"models": ()})}
     ours, theirs = (
-        [model.reply_settings() for arm in each.arms for model in each.models_of(arm).values()]
-        + [each.context.embedder.name, each.verifier and each.verifier.model.reply_settings()]
+        [model.reply_settings() for model in each.model_copy(update=no_judge).every_model()]
         for each in (study, run.study)
     )
     return ours == theirs and bool(run.answers.records) and not run.ends_with_a_trial

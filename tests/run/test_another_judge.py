@@ -115,6 +115,16 @@ def test_a_claim_on_a_system_that_may_have_changed_never_takes_old_answers_unask
     assert judge.run_study(first.folder, judge="openai/second").claim.status == "passed"
 
 
+def test_another_judge_does_not_reset_the_count_of_tries(study, project, tmp_path, monkeypatch):
+    for level in (0, 2, 3):
+        project.arms["new"]["prompt"] = f"{level} {{{{ question }}}}"
+        last = judge.run_study(study())
+    moved = shutil.copytree(last.folder, tmp_path / "apart" / "run")
+    monkeypatch.chdir(moved.parent)
+    again = judge.run_study(moved, judge="openai/second")
+    assert again.comparisons[0].tries == last.comparisons[0].tries == 3
+
+
 def test_a_frozen_study_under_another_judge_passes_no_claim(study, ask):
     judge.freeze(study(claim={"verdict": "better"}))
     assert ask("run", "study.yaml", "--out", "out")["claim"]["status"] == "passed"
