@@ -114,7 +114,7 @@ def test_the_cheapest_arm_is_neither_a_worse_nor_an_unpriced_one(project, provid
     ):
         assert "not shown to be worse is medium" in shown
         assert re.search(r"\$3\.00", shown)
-    assert re.search(r"medium +\+0\.00 \[.*\$3\.00 +[\d.]+ s", terminal) or goal == "best"
+    assert re.search(r"- medium: \$3\.00, [\d.]+ s, (\+0\.00 \[|the reference)", terminal)
 
 
 @pytest.mark.slow

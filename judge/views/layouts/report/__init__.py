@@ -12,6 +12,7 @@ from judge.views.document import (
     Block,
     Document,
     Paragraph,
+    Priority,
     Prose,
     Section,
     Tabs,
@@ -66,7 +67,7 @@ def _summary(report: Report) -> Iterator[Block]:
 
 def _details(report: Report) -> Iterator[Block]:
     if report.unchanged:
-        yield run.provenance(report)
+        yield from run.sections(report)
         return
     if found := report.trade_off:
         yield Section("Quality against cost", partial(trade_off.details, found), "trade-off")
@@ -118,7 +119,10 @@ def _comparisons(report: Report) -> Prose:
             size = f"{signed_range(effect)} points" if is_delta else f"wins {rate_range(effect)}"
             found += f", {size}, n={effect.n:,}"
         lines.append(Paragraph(f"{found}. {advice}{stop}", "item", 3, advice=why))
-    return Prose(lines, "essential", noun="comparison", least=2, is_joined=True)
+    # With nothing to gate, the trade-off's lines give the same figures, and the costs too.
+    is_told = report.trade_off and not report.claim and report.is_valid
+    priority: Priority = "detail" if is_told else "essential"
+    return Prose(lines, priority, noun="comparison", least=2, is_joined=True)
 
 
 def _kinds_of_question(report: Report) -> Prose:

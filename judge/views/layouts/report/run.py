@@ -14,19 +14,16 @@ from judge.views.layouts.stages import evidence_lines
 
 def sections(report: Report) -> Iterator[Block]:
     """Yield the failures, the cost and time, and the provenance."""
-    if report.has_verdicts or report.run:
+    if report.run and report.unchanged:
+        yield Prose([*_spending(report.run, is_part=False)], "closing")
+    elif report.has_verdicts or report.run:
         yield Section("Failures", partial(_failures, report), "failures")
-    if report.run:
+    if report.run and not report.unchanged:
         yield Section("Cost and time", partial(_usage, report.run), "cost")
         yield Prose([*_spending(report.run, is_part=report.tag is not None)], "closing")
     if report.possible_saving:
         yield Prose([_saving(report.possible_saving)], "closing")
-    yield provenance(report)
-
-
-def provenance(report: Report) -> Section:
-    """Return the section that says what a result rests on."""
-    return Section("Provenance", partial(_provenance, report), "provenance")
+    yield Section("Provenance", partial(_provenance, report), "provenance")
 
 
 def _failures(report: Report) -> Iterator[Block]:

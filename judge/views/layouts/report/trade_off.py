@@ -12,21 +12,32 @@ _RANGES = {"delta": signed_range, "win_rate": rate_range, "pass_rate": change_ra
 
 
 def summary(found: TradeOff) -> Iterator[Block]:
-    """Yield a row for each arm, the cheapest first, and the arm that is named."""
-    rows = []
-    for arm, own in found.arms.items():
-        is_reference = arm == found.reference
-        quality = "reference" if is_reference else _RANGES[found.metric](own.quality)
-        tasks = own.quality.n if own.quality else ""
-        worse = own.worse_than or ""
-        rows.append([arm, quality, tasks, _price(own), _time(own), own.answers, worse])
-    header = ["Arm", _TITLES[found.metric], "n", "Per 1,000", "Time", "Answers", "Worse than"]
-    yield Table(header, rows, "summary", noun="arm", detail_columns=header[-2:])
+    """Yield the arm that is named, and a line for each arm, the cheapest first."""
     yield Prose([Paragraph(found.summary, "strong")], "essential", is_joined=True)
+    lines = []
+    for arm, own in found.arms.items():
+        marks = f", n={own.quality.n:,}" if own.quality else ""
+        marks += ", worse" * bool(own.worse_than)
+        text = f"{arm}: {_price(own)}, {_time(own)}, {_quality(found, arm)}{marks}"
+        lines.append(Paragraph(text, "item", 2))
+    lead = f"Cost of 1,000 answers, median time, and {_TITLES[found.metric].lower()}:"
+    yield Prose(lines, "summary", lead=lead, noun="arm", least=2, is_joined=True, is_digest=True)
 
 
 def details(found: TradeOff) -> Iterator[Block]:
-    """Yield the chart, what the figures mean, and why any is unknown."""
+    """Yield the table, the chart, what the figures mean, and why any is unknown."""
+    arms = found.arms.values()
+    yield Table.of_columns(
+        {
+            "Arm": list(found.arms),
+            _TITLES[found.metric]: [_quality(found, arm) for arm in found.arms],
+            "n": [each.quality.n if each.quality else "" for each in arms],
+            "Worse than": [each.worse_than or "" for each in arms],
+            "Cost of 1,000": [*map(_price, arms)],
+            "Time": [*map(_time, arms)],
+            "Answers": [each.answers for each in arms],
+        }
+    )
     rows = [
         (f"{arm} ({_price(own)}, {_time(own)})", own.quality)
         for arm, own in found.arms.items()
@@ -47,6 +58,11 @@ def details(found: TradeOff) -> Iterator[Block]:
         if (arm, figure) != (found.reference, "quality")
     )
     yield bullets([meaning, *reasons])
+
+
+def _quality(found: TradeOff, arm: str) -> str:
+    is_reference = arm == found.reference
+    return "the reference" if is_reference else _RANGES[found.metric](found.arms[arm].quality)
 
 
 def _price(own: ArmCost) -> str:
