@@ -131,6 +131,14 @@ def test_a_beaten_baseline_and_its_equal_are_not_named(project, provider):
 
 
 @pytest.mark.slow
+def test_of_arms_that_cost_the_same_the_better_is_named(project, provider, monkeypatch):
+    monkeypatch.setitem(PRICES, "large", PRICES["medium"])
+    provider.models["large"] = lambda asked: f"{asked.text} quality={2 + ('3' in asked.text)}"
+    found = run_priced(project, provider, "medium", "large").trade_off
+    assert (found.cheapest, found.arms["medium"].worse_than) == ("large", None)
+
+
+@pytest.mark.slow
 def test_no_arm_is_named_without_a_price_or_a_valid_run(project, provider):
     found = run_priced(project, provider, "small", "unpriced").trade_off
     assert (found.cheapest, found.missed_loss) == (None, None)

@@ -1,6 +1,7 @@
 """Sets each arm's quality against its cost and time, and names the cheapest that may do."""
 
 from collections.abc import Callable, Sequence
+from math import inf
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -21,16 +22,23 @@ class _Span(NamedTuple):
 
 
 def with_trade_off(report: Report, run: RunFolder) -> Report:
-    """Return the report with its trade-off, if its arms are different models that take money."""
-    arms = run.study.arms
-    if len({tuple(run.manifest.authors[arm]) for arm in arms}) < 2 or not report.comparisons:
+    """Return the report with its trade-off, if different models gave its arms' answers."""
+    arms, authors = run.study.arms, run.manifest.authors
+    # An arm's authors include the model that wrote its notes, which answers nothing.
+    models = {(arm.model.name,) if arm.model else tuple(authors[n]) for n, arm in arms.items()}
+    if len(models) < 2 or not report.comparisons:
         return report
     if sum(bool(arms[arm].model) or mean_cost(run, arm) is not None for arm in arms) < 2:
         return report
     meetings = _Meetings(report)
     found = {arm: _arm_cost(run, arm, meetings) for arm in arms}
-    costs = {arm: each.cost_usd for arm, each in found.items() if each.cost_usd is not None}
-    found = {arm: found[arm] for arm in [*sorted(costs, key=costs.__getitem__), *found]}
+
+    def place(arm: str) -> tuple[float, float]:
+        """Put the cheapest first, and of arms that cost the same, the one that did best."""
+        cost, quality = found[arm].cost_usd, found[arm].quality
+        return inf if cost is None else cost, -quality.estimate if quality else -meetings.centre
+
+    found = {arm: found[arm] for arm in sorted(found, key=place)}
     cheapest, loss, summary = _choice(report, meetings, found)
     first = report.comparisons[0]
     trade_off = TradeOff(
@@ -68,7 +76,7 @@ class _Meetings:
         self._best, first = report.best, report.comparisons[0]
         self._results = {frozenset((c.baseline, c.candidate)): c for c in report.comparisons}
         self._arms = list(report.run.arms if report.run else ())
-        self._centre = 0.5 * (first.has_verdicts and first.rule.metric == "win_rate")
+        self.centre = 0.5 * (first.has_verdicts and first.rule.metric == "win_rate")
         self.reference = report.best.contenders[0] if report.best else first.baseline
 
     def between(self, arm: str, other: str) -> Comparison | None:
@@ -80,7 +88,7 @@ class _Meetings:
         """Return an arm's result against the reference."""
         if (result := self.between(arm, self.reference)) is None:
             return None
-        effects, top = _effects(result), 2 * self._centre
+        effects, top = _effects(result), 2 * self.centre
         if arm != result.candidate:
             effects = [
                 Estimate(estimate=top - e.estimate, low=top - e.high, high=top - e.low, n=e.n)
@@ -105,8 +113,8 @@ class _Meetings:
         effects += filter(None, (getattr(case, result.rule.metric) for case in cases))
         if not result.has_verdicts:
             effects += filter(None, (check.worst_case for check in result.by_check.values()))
-        low = min(effect.low for effect in effects) - self._centre
-        high = max(effect.high for effect in effects) - self._centre
+        low = min(effect.low for effect in effects) - self.centre
+        high = max(effect.high for effect in effects) - self.centre
         return _Span(low, high) if arm == result.candidate else _Span(-high, -low)
 
     def beater_of(self, arm: str) -> str | None:
