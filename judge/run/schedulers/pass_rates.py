@@ -29,6 +29,7 @@ class PassRateStop:
         left_out = [[key] for key in run.manifest.one_sided.get(self._arm, ())]
         self._units = shuffled([*units, *left_out], study.seed)
         self.horizon, self._finished = len(self._units), 0
+        self._looks = looks_of(self.horizon, study.decision.alpha)
 
     def first(self, units: int) -> list[str]:
         """Return the ids of the tasks in the first `units` units of the order."""
@@ -55,8 +56,9 @@ class PassRateStop:
 
     def progress(self) -> Standing:
         """Return where the study stands."""
-        looks = looks_of(self.horizon, self._run.study.decision.alpha)
-        return follow(looks, self._finished_units(), self._outcome_at)
+        now = follow(self._looks, self._finished_units(), self._outcome_at)
+        self._looks = [look for look in self._looks if look.units >= now.units]  # the rest are past
+        return now
 
     def _stop(self, units: int, floor: float) -> Stop:
         # Claimed rates do not share alpha: a false claim passes only if its false part does.
