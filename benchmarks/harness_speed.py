@@ -68,7 +68,9 @@ def serve(listener: socket.socket) -> None:
         winner = "A" if a > b else "B" if b > a else "tie"
         scores = {"a": {"helpfulness": a}, "b": {"helpfulness": b}, "winner": winner}
         text = json.dumps({"reasoning": "Simulated.", **scores})
-        grade = {"reason": "Simulated.", "pass": a > b, "score": a / 3}  # for pydantic_evals
+        grade = {"reason": "Simulated.", "pass": a > b, "score": a / 3}
+        if b'"pass"' in raw:  # pydantic_evals asks for its grade by a tool, or by a schema
+            text = json.dumps(grade)
         await asyncio.sleep(0.05)
         served.append(1)
         reply = anthropic_reply if request.path.endswith("messages") else openai_reply
