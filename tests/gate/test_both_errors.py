@@ -1,7 +1,7 @@
 """Seeded studies of both errors. `benchmarks/gate_errors.py` runs many more of the same."""
 
 import pytest
-from gate_errors import UNGATED, wrong_passes
+from gate_errors import UNGATED, right_passes, wrong_passes
 
 
 @pytest.mark.slow
