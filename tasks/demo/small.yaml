@@ -7,10 +7,16 @@ evidence: evidence.jsonl
 
 arms:
   retrieval:
-    model: &writer {name: local/HuggingFaceTB/SmolLM2-135M-Instruct, temperature: 0, max_tokens: 40}
+    model: &writer {name: local/HuggingFaceTB/SmolLM2-135M-Instruct, temperature: 0, max_tokens: 150}
+    # So small a model copies a context that stands in tags, and never comes to the answer.
+    prompt: &prompt |-
+      {{ context | replace('<context>', 'Notes:') | replace('</context>', '') }}
+      Question: {{ question }}
+      Answer in one short sentence.
     context: retrieval
   synthesis:
     model: *writer
+    prompt: *prompt
     context: synthesis
 
 context: {max_chars: 400}
@@ -23,7 +29,3 @@ judge:
   # Above 0, or the repeats of a local model would be copies and show no noise.
   models: [{name: local/HuggingFaceTB/SmolLM2-135M-Instruct, temperature: 0.3, max_tokens: 70}]
   repeats: 2
-
-# This model seldom stops by itself, so answers that hit max_tokens are let through. The report
-# counts them. In a real study keep the defaults, which are 0.1 and 0.2.
-gate: {max_empty: 0.2, max_cut_off: 1.0}
