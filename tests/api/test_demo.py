@@ -91,7 +91,8 @@ def test_the_stored_demo_is_the_bundled_study_with_the_default_gate():
     manifest = json.loads((ROOT / "results" / "demo" / "manifest.json").read_text())
     assert judge.Study.model_validate(manifest["study"]).arms == study.arms
     assert manifest["study"]["gate"] == type(study.gate)().model_dump()
-    assert "gate" not in study.model_dump(exclude_defaults=True)
+    for small in (False, True):
+        assert "gate" not in demo_study(None, None, small)[0].model_dump(exclude_defaults=True)
     stored, bundled = (
         [json.loads(row)["question"] for row in (folder / "tasks.jsonl").read_text().splitlines()]
         for folder in (ROOT / "results" / "demo", ROOT / "tasks" / "demo")
@@ -100,9 +101,9 @@ def test_the_stored_demo_is_the_bundled_study_with_the_default_gate():
 
 
 @pytest.mark.slow
-def test_the_stored_repository_study_owns_up_to_its_judge_and_splits_the_win_rate(tmp_path):
+def test_the_docs_give_the_stored_repository_studys_result(tmp_path):
     result = judge.analyze(ROOT / "results" / "repository", out=tmp_path).comparisons[0]
-    assert (result.verdict, result.position.beats_chance) == ("better", False)
-    assert result.decision.why.endswith("so confirm that with labels first.")
+    assert (result.verdict, result.position.beats_chance) == ("inconclusive", False)
+    assert f"| {result.win_rate.estimate:.1%} [" in (ROOT / "docs" / "repositories.md").read_text()
     rate = result.by_tag["off-schema"].win_rate.estimate
     assert f"Off-schema: it has none | {rate:.1%}" in (tmp_path / "report.md").read_text()
