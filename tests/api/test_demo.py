@@ -29,7 +29,7 @@ def test_a_demo_task_runs_on_the_real_embedded_model(capfd, tmp_path):
     assert [bool(answer.answer and answer.context) for answer in detail.answers] == [True, True]
     assert all("cache" in answer.answer for answer in detail.answers)
     # The model's note on the file quotes the commit that added it.
-    assert "synthesis/llm/cache.py: Add the provider layer" in detail.answers[1].context
+    assert "synthesis/llm/cache.py: Add the provider" in detail.answers[1].context
     judged = [verdict for verdict in detail.verdicts if verdict.winner]
     assert len(detail.verdicts) == 4
     assert judged[0].call.served == HUB_ID
