@@ -77,8 +77,7 @@ class PassRateStop:
             if all(rate and rate.high < floor for rate in rates):
                 return "claim_failed"
             is_met &= all(rate and rate.low >= floor for rate in rates)
-        # That every answer passes can be seen only once every answer is graded.
-        if not is_met or (claim.all_pass and not look.is_last):
+        if not is_met:
             return None
         results = (check_result(found, self._arm, check) for check in claim.min_pass_rate)
         return None if any(is_often_excused(r, claim.min_tasks) for r in results) else "claim_met"

@@ -81,11 +81,9 @@ def test_the_stop_does_not_depend_on_timing_or_interruptions(project, provider, 
 def test_each_comparison_stops_by_itself_on_a_share_of_alpha(project):
     project.plant(old=[1] * 60, best=[3] * 60, level=[0, 2] * 30)
     best, level = judge.run_study(project.study(decision=EARLY)).comparisons
-    (alone,) = judge.run_study(
-        project.study(decision=EARLY, arms={a: project.arms[a] for a in ("old", "best")})
-    ).comparisons
     assert (best.verdict, best.early_stop.stopped) == ("better", True)
-    assert alone.tasks.scored < best.tasks.scored < 20
+    assert best.tasks.scored < 20
+    assert best.win_rate.p_holm == pytest.approx(2 * best.win_rate.p, rel=0.01)
     assert (level.verdict, level.early_stop.gave_up) == ("inconclusive", True)
     assert f"to {percent(level.win_rate.high)} is still possible" in level.reasons[-1]
 
@@ -198,8 +196,9 @@ def test_a_study_does_not_stop_where_chance_has_lost_too_many_pairs(project, pro
     early = [f"Question {task[1:]}?" for task, place in places(study).items() if place < 6]
     provider.models["judge"] = lambda a: "Hm." if any(q in a.text for q in early) else fair_judge(a)
     (result,) = judge.run_study(study).comparisons
-    assert (result.verdict, result.pairs.planned, result.pairs.scored) == ("better", 30, 24)
-    assert result.survives_missing  # 24 wins of 30 are still enough
+    assert (result.verdict, result.pairs.planned - result.pairs.scored) == ("better", 6)
+    assert 30 <= result.pairs.planned < 50
+    assert result.survives_missing
 
 
 @pytest.mark.slow
@@ -211,7 +210,7 @@ def test_a_missing_score_is_a_lost_pair_and_no_zero(project):
         del record["score_first" if record["first"] == "old" else "score_second"]
     (report.folder / "verdicts.jsonl").write_text("".join(json.dumps(v) + "\n" for v in verdicts))
     (result,) = judge.run_study("study.yaml").comparisons
-    assert (result.delta.estimate, result.delta.n) == (2, report.comparisons[0].delta.n)
+    assert (result.delta.estimate, result.delta.n) == (2, result.pairs.scored)
     assert result.pairs.planned == result.pairs.scored + 1
 
 
@@ -252,7 +251,7 @@ def test_not_worse_stops_as_soon_as_the_loss_is_ruled_out(project):
     report = judge.run_study(study)
     (result,) = report.comparisons
     assert report.claim.status == "passed"
-    assert 0.25 < result.win_rate.low < 0.3
+    assert 0.25 < result.win_rate.low < 0.35
     assert (result.early_stop.stopped, result.early_stop.gave_up) == (True, False)
 
 

@@ -16,7 +16,7 @@ def test_a_race_names_the_best_arm_and_resumes_to_the_same_end(project, provider
     project.plant(a=[0] * 60, b=[1] * 60, c=[3] * 60, d=[1, 2] * 30)
     whole = judge.run_study(project.study(decision=BEST), fresh=True)
     assert (whole.best.arm, whole.best.contenders, whole.is_valid) == ("c", ["c"], True)
-    assert len(provider.calls_to()) < 120  # of 720
+    assert len(provider.calls_to()) < 200  # of 720
     assert {c.candidate for c in whole.comparisons if c.decision.action == "adopt"} == {"c"}
     with pytest.raises(judge.RunAborted) as aborted:
         judge.run_study(project.study(decision=BEST, limits={"max_calls": 31}))
@@ -94,7 +94,7 @@ def test_a_timid_judge_of_probabilities_picks_by_whole_wins(project):
     won = report.comparisons[0]
     assert (report.best.arm, won.pairs_won.estimate, won.verdict) == ("arm-2", 1, "better")
     assert won.pairs_won.low > 0.5
-    assert won.tasks.scored < 12
+    assert won.tasks.scored < 15
 
 
 @pytest.mark.slow

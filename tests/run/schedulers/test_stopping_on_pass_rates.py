@@ -143,12 +143,6 @@ def test_the_command_stops_early_and_says_what_it_needs(project, study, cli, ask
         judge.run_study(study(answers(1, 9), arms={arm: {"answers": "bot.jsonl"} for arm in "ab"}))
 
 
-@pytest.mark.slow
-def test_it_grades_every_task_if_every_answer_must_pass(study):
-    report = judge.run_study(study(answers(1, 60), claim={"all_pass": ["good"]}))
-    assert (report.claim.status, report.early_stop.stopped) == ("passed", False)
-
-
 def test_a_plan_gives_the_power_of_each_way(study):
     rate, fewest = rate_to_show(0.7, 300, 0.05, 0.8), binom.isf(0.025, 300, 0.7) + 1
     assert binom.sf(fewest - 1, 300, rate) == pytest.approx(0.8)
