@@ -40,6 +40,9 @@ AUDIT = "audit.json"
 
 TRIES = "tries.json"
 
+DOUBTS = "doubts.jsonl"
+"""Doubts about a run's comparison that its own records cannot show, such as those of a search."""
+
 EARLIER = "earlier"
 """The folder inside a run that keeps the runs whose place it took, as 1, 2 and so on."""
 

@@ -17,6 +17,7 @@ from judge.records.folder import (
     AUDIT,
     BATCHES,
     CODE_GRADES,
+    DOUBTS,
     EARLIER,
     EVIDENCE,
     GRADES,
@@ -294,7 +295,7 @@ def _set_aside(path: Path) -> str:
     for file in (path / each for each in (*assessments, *RECORDS)):
         if file.exists():
             file.replace(path / name / file.name)
-    for file in (path / each for each in (*RESULTS, LABELLED, AUDIT, BATCHES, TRIES)):
+    for file in (path / each for each in (*RESULTS, LABELLED, AUDIT, BATCHES, TRIES, DOUBTS)):
         if file.exists():
             file.replace(path / name / file.name)
     return name

@@ -14,9 +14,10 @@ from judge.analysis.wording import counted
 from judge.readers.labels.files import LabelFiles
 from judge.readers.run_folder import RunFolder
 from judge.readers.verdicts.table import VerdictTable
-from judge.records.folder import runs_in
+from judge.records.folder import DOUBTS, runs_in
+from judge.records.journal import read_lines
 from judge.results.comparison import EarlyStop
-from judge.results.doubts import METHOD, DoubtKind
+from judge.results.doubts import METHOD, Doubt, DoubtKind
 from judge.results.report import PossibleSaving, Report
 from judge.run.schedulers import counted_jobs, scheduler_for
 from judge.run.schedulers.comparisons import ComparisonStop, RaceSchedule
@@ -127,10 +128,18 @@ def _finished(report: Report, run: RunFolder, claim: ClaimSpec | None, is_whole:
         report = report.with_doubts(_SECOND_LOOK.note(finding))
     if claim and (claim is not run.study.claim or run.is_shown_again):
         report = for_a_new_claim(report)
-    report = with_tries(report, run)
+    report = _with_stored_doubts(with_tries(report, run), run)
     reruns = reruns_of(run) if claim and claim.independent_runs and is_whole else []
     report = _with_stopping(decided(report, claim, reruns, is_whole), run, is_whole)
     return with_trade_off(report, run) if is_whole else report
+
+
+def _with_stored_doubts(report: Report, run: RunFolder) -> Report:
+    if not (file := run.path / DOUBTS).exists():
+        return report
+    stored = read_lines(file, Doubt)[0]
+    doubted = [c.model_copy(update={"checks": [*c.checks, *stored]}) for c in report.comparisons]
+    return report.model_copy(update={"comparisons": doubted})
 
 
 def reruns_of(run: RunFolder) -> list[Report]:

@@ -6,16 +6,17 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Any
 
-from judge.analysis.claims.gate import decided
 from judge.analysis.reports.run_summary import paid_calls
 from judge.analysis.wording import counted
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import Inputs
+from judge.records.folder import DOUBTS
 from judge.records.journal import write_whole
 from judge.records.tasks import Task
 from judge.results.doubts import METHOD
 from judge.results.improvement import Improvement
 from judge.results.report import Report
+from judge.run.reporting import report_on_run
 from judge.run.tries import tries_of, write_tries
 from judge.run.work import OnProgress
 from judge.study.schedule import shuffled
@@ -143,5 +144,5 @@ def _doubted(report: Report, inputs: Inputs, trials: Trials) -> Report:
     doubts = [aimed_at_judge(run)] if run.study.judge.models else []
     if result.has_verdicts and not result.checks_that_show(1):
         doubts.append(gain_from_length(result, run, inputs, trials))
-    result = result.model_copy(update={"checks": [*result.checks, *doubts]})
-    return decided(report.model_copy(update={"comparisons": [result]}))
+    write_whole(run.path / DOUBTS, (each.model_dump_json() + "\n" for each in doubts))
+    return report_on_run(run)

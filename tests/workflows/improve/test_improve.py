@@ -142,6 +142,7 @@ def test_a_gain_from_length_or_pleading_is_not_adopted(
     assert blocks == [blocked_by] * bool(blocked_by)
     saved = json.loads(Path("better/sealed/report.json").read_text())["comparisons"][0]
     assert saved["decision"]["action"] == result.sealed.decision.action
+    assert judge.analyze("better/sealed").comparisons[0].decision == result.sealed.decision
 
 
 def test_unusable_proposals_are_rejected_before_any_call(improve, provider):
