@@ -246,7 +246,7 @@ def test_a_claim_is_not_left_pending_by_one_flawed_pair(project, provider, flaw)
 
 @pytest.mark.slow
 def test_not_worse_stops_as_soon_as_the_loss_is_ruled_out(project):
-    project.plant(old=[1] * 200, new=[0, 2] * 100)
+    project.plant(old=[1] * 200, new=[0, 0, 2, 2] * 50)  # so that neither tag loses
     study = project.study(decision=EARLY | {"margin": 0.25}, claim={"verdict": "not_worse"})
     report = judge.run_study(study)
     (result,) = report.comparisons
