@@ -258,7 +258,7 @@ def test_many_narrow_losses_outweigh_a_few_clear_wins(project, provider, compare
     assert (result.verdict, result.pairs_won.estimate) == ("worse", 0.3)
     assert result.win_rate.low > 0.5
     assert is_blocked(found, "metrics")
-    assert "win rate 30%" in result.summary
+    assert "pairs won 30%" in result.summary
 
 
 @pytest.mark.slow

@@ -28,9 +28,9 @@ def summary(result: ComparisonFigures) -> str:
             return short
         return f"{end:+.4f}" if is_delta else f"{end:.3%}"
 
-    size = (
-        f"{signed(effect.estimate)} points" if is_delta else f"win rate {percent(effect.estimate)}"
-    )
+    # With token probabilities, `win_rate` is their mean, so the pairs won go by their own name.
+    rate = "pairs won" if effect is result.pairs_won else "win rate"
+    size = f"{signed(effect.estimate)} points" if is_delta else f"{rate} {percent(effect.estimate)}"
     grouped = result.tasks.independent < result.tasks.scored
     opening = _OPENINGS[result.verdict].format(candidate=result.candidate, baseline=result.baseline)
     return (
