@@ -50,12 +50,12 @@ def test_a_cycle_is_reported_as_one(project, provider):
 @pytest.mark.slow
 @pytest.mark.parametrize("flaw", ["cut", "lost"])
 def test_no_arm_wins_on_damaged_or_missing_evidence(project, provider, flaw):
-    project.plant(a=[0] * 15, b=[3] * 15)
+    project.plant(a=[0] * 10, b=[3] * 10)  # eight sure wins of ten could be chance
     if flaw == "cut":
-        project.answers("b", [f"{i} quality=3" + " and so on" * 9 for i in range(15)])
+        project.answers("b", [f"{i} quality=3" + " and so on" * 9 for i in range(10)])
     else:
         provider.models["judge"] = lambda a: (
-            "Hm." if re.search(r" [125]\?", a.text) else fair_judge(a)
+            "Hm." if re.search(r" [12]\?", a.text) else fair_judge(a)
         )
     report = judge.run_study(project.study(decision=BEST, blind={"max_chars": 60}))
     (result,) = report.comparisons

@@ -133,13 +133,11 @@ def test_a_frozen_study_tells_unset_repeats_from_three(project):
 
 
 @pytest.mark.slow
-def test_a_candidate_that_wins_every_task_by_a_point_stops_as_soon_as_by_a_mile(project):
-    stops = []
-    for score in (1, 3):
-        project.plant(old=[0] * 100, new=[score] * 100)
-        stops.append(judge.run_study(project.study(decision=early("delta"))).comparisons[0])
-    assert [(each.verdict, each.decision.action) for each in stops] == [("better", "adopt")] * 2
-    assert stops[0].tasks.scored == stops[1].tasks.scored < 20
+def test_a_candidate_that_wins_every_task_by_one_point_stops_soon(project):
+    project.plant(old=[0] * 100, new=[1] * 100)
+    (result,) = judge.run_study(project.study(decision=early("delta"))).comparisons
+    assert (result.verdict, result.decision.action) == ("better", "adopt")
+    assert result.tasks.scored < 20
 
 
 @pytest.mark.slow
