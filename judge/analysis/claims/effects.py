@@ -172,7 +172,9 @@ def _no_loss_shown(result: Comparison) -> Outcome:
     if size is None or won is None:
         return "pending_evidence", "No pair was scored."
     is_large = rule.no_effect - size.estimate >= rule.min_effect
-    is_loss = size.high < rule.no_effect and (size.p_holm or size.p or 1) < rule.alpha and is_large
+    # The pairs won and the tags each use up nearly half of alpha, so this third test gets little.
+    is_sure = (size.p_holm or size.p or 1) < rule.alpha / 5
+    is_loss = size.high < rule.no_effect and is_sure and is_large
     if result.verdict == "worse" or is_loss:
         points = f", by {signed(size.estimate)} points" * (rule.metric == "delta")
         return "failed", f"A loss is shown: the win rate is {rate_range(won)}{points}."
