@@ -221,6 +221,10 @@ def test_one_label_does_not_measure_self_judging(project, provider, labelled, st
     project.arms["old"]["author"], project.arms["new"]["author"] = "human", "gpt-5"
     panel = {"models": [provider.model("gpt-5")], "repeats": 1}
     run = judge.run_study(project.study(judge=panel, claim={"no_unmeasured_self_judging": True}))
-    votes = "".join(f"t{i},old,new,{'old' if i % 4 > 1 else 'new'}\n" for i in range(labelled))
-    Path("labels.csv").write_text(f"task,first,second,winner\n{votes}")
+    old, new = (project.records(".", arm) for arm in ("old", "new"))
+    votes = "".join(
+        f"t{i},old,new,{'old' if i % 4 > 1 else 'new'},{old[i]['answer']},{new[i]['answer']}\n"
+        for i in range(labelled)
+    )
+    Path("labels.csv").write_text(f"task,first,second,winner,answer_first,answer_second\n{votes}")
     assert judge.analyze(run.folder, labels="labels.csv").claim.status == status

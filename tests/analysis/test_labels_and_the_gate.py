@@ -56,9 +56,13 @@ def test_a_few_labels_that_fit_the_judge_take_nothing_away():
 @pytest.mark.parametrize(("step", "status"), [(1, "passed"), (2, "pending_evidence")])
 def test_labels_of_chosen_tasks_clear_no_judge_of_its_own_writing(step, status):
     judged = ["old", "new"] * 100
+
+    def with_texts(given):
+        return [r | {f"answer_{s}": f"By {r[s]}." for s in ("first", "second")} for r in given]
+
     report = judge.analyze(
-        both_orders(judged, judge="gpt-5"),
-        labels=rows(judged)[: 60 * step : step],
+        with_texts(both_orders(judged, judge="gpt-5")),
+        labels=with_texts(rows(judged)[: 60 * step : step]),
         authors={"old": "human", "new": "gpt-5"},
     )
     report = decided(report, ClaimSpec(no_unmeasured_self_judging=True))
@@ -86,12 +90,13 @@ def test_one_label_does_not_lift_what_other_judges_show():
 
 @pytest.mark.parametrize(("skipped", "status"), [(1, "passed"), (40, "pending_evidence")])
 def test_skipping_the_bad_answers_passes_no_required_rate(skipped, status):
-    grades = [{"task": task, "passed": False} for task in range(200)]
+    grades = [{"task": task, "passed": False, "answer": "It is."} for task in range(200)]
     labels = [
         {"task": task, "passed": "yes" * (task >= skipped), "labelled_at": "2026-01-01T10:00:00Z"}
         for task in range(100)
     ]
     labels += [{"task": task, "passed": ""} for task in range(100, 200)]  # nobody got this far
+    labels = [each | {"answer": "It is."} for each in labels]
     report = judge.grade(grades, labels=labels, require={"passed": 0.8})
     assert report.claim.status == status
     assert report.grades["system"]["passed"].labels.skipped == skipped

@@ -20,7 +20,7 @@ HOSTILE = "\x1b[2J[bold]<script>![x](http://127.0.0.1/x)|*a*"
 def test_the_answer_comes_first_and_progress_goes_to_stderr(project, cli):
     project.plant(old=[1] * 8, new=[3] * 8)
     result = cli("run", project.study())
-    assert result.stdout.startswith("new is better than old (+2.00 points, 95% interval")
+    assert result.stdout.startswith("new is better than old (win rate 100%, 95% interval")
     assert "judging 16/16, 0 failed, cost unknown" in result.stderr
 
 

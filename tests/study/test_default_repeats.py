@@ -69,8 +69,9 @@ def test_a_run_measures_the_noise_on_its_sample_and_the_plan_counts_its_calls(pr
     assert judge.plan(study, budget_calls=520).recommendation.tasks == 200
     noise = report.comparisons[0].noise
     assert (noise.repeated_tasks, noise.flip_rate, noise.delta_by_repeat) == (30, 0, [1, 1, 1])
-    with pytest.raises(judge.InputError, match="changed: repeats"):
-        judge.run_study(project.study(repeats=3), out="run")
+    every = judge.run_study(project.study(repeats=3), out="run")
+    assert every.comparisons[0].noise.repeated_tasks == 40
+    assert len(project.records("run/earlier/1", "verdicts")) == 200
 
 
 @pytest.mark.slow

@@ -67,9 +67,9 @@ def test_its_study_keeps_its_hashes_so_that_a_frozen_study_stays_frozen():
 def test_a_changed_expected_column_is_another_study():
     def grade(want):
         tasks, checks = [{"question": "Which?", "want": want}], {"c": {"equals": "want"}}
-        judge.grade("given.csv", tasks=tasks, checks=checks, out="run")
+        report = judge.grade("given.csv", tasks=tasks, checks=checks, out="run")
+        return report.grades["given"]["c"].pass_rate.estimate
 
     Path("given.csv").write_text("id,answer\n1,this\n")
-    grade("this")
-    with pytest.raises(judge.InputError, match="changed: tasks"):
-        grade("that")
+    assert (grade("this"), grade("that")) == (1, 0)
+    assert Path("run/earlier/1/manifest.json").exists()
