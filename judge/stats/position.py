@@ -13,6 +13,7 @@ Codes = NDArray[np.int64]
 # many tasks, one that is barely above chance would pass a test, and its slight tastes would decide.
 _LEAST_SKILL = 0.15
 _FAIR_SKILL = 0.5
+_CLEAR_LEAD = 0.11
 
 
 def per_call_mean(values: Floats, units: Codes, alpha: float = 0.05) -> Interval | None:
@@ -38,9 +39,13 @@ class Consistency:
     chance: float
     """The rate for a judge that guesses, with as many ties and the same position bias."""
     beats_chance: bool
-    """Whether the pairs with no tie agree significantly more often than guessing would."""
+    """Whether the pairs with no tie agree significantly more often than guessing would, or else
+    show a clear lead."""
     guesses: bool
     """Whether most pairs have no tie, and the judge is shown to have little skill on those."""
+    shows_a_clear_lead: bool = False
+    """Whether one arm wins more of those pairs' calls than a slight taste could give it. Where an
+    arm is better on most tasks, this shows a noisy judge's skill long before its agreement does."""
 
 
 def order_consistency(
@@ -67,6 +72,9 @@ def order_consistency(
         return Consistency(rate, float(guessed.mean()), False, False)
     chance = float(guessed[is_decided].mean())
     skill, at_most = ((end - chance) / (1 - chance) for end in (decided.estimate, decided.high))
-    beats_chance = decided.low > chance and skill >= _LEAST_SKILL
+    wins = (as_first + as_second)[is_decided] / 4 + 0.5
+    lead = per_call_mean(wins, units[is_decided], alpha)
+    is_clear = lead is not None and max(lead.low - 0.5, 0.5 - lead.high) >= _CLEAR_LEAD
+    beats_chance = is_clear or (decided.low > chance and skill >= _LEAST_SKILL)
     guesses = not beats_chance and at_most < _FAIR_SKILL and bool(is_decided.mean() > 0.5)
-    return Consistency(rate, float(guessed.mean()), beats_chance, guesses)
+    return Consistency(rate, float(guessed.mean()), beats_chance, guesses, is_clear)

@@ -13,7 +13,9 @@ from repository import ROOT
 
 import judge
 from judge.analysis import doubts
+from judge.analysis.claims.gate import decided
 from judge.results.doubts import DoubtKind
+from judge.study.claim import ClaimSpec
 from judge.study.lineage import other_models
 from judge.testing import assert_better, assert_not_worse
 
@@ -215,6 +217,7 @@ def test_an_arm_that_wins_overall_and_loses_a_tag_is_not_adopted_or_picked(
     files(project, [2] * 40, [1] * 10 + [3] * 30, lambda n: ["billing" if n < 10 else "other"])
     found = compare()
     assert (found[1].verdict, is_blocked(found, "tag_loss")) == ("better", True)
+    assert picked(provider) is None
     with pytest.raises(AssertionError, match="billing"):
         assert_better("r")
 
@@ -372,3 +375,37 @@ def test_a_check_that_falls_on_one_tag_blocks_though_it_rises_overall(project, c
     printed = cli("compare", *arguments, "--fail-on", "worse", code=1).stdout
     assert printed.startswith("Blocked: new is worse on the tag 'billing', where its pass rate")
     assert cli("compare", *arguments).stdout.startswith("Blocked: ")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("arms", [("old.jsonl", "new.jsonl"), ("new.jsonl", "old.jsonl")])
+def test_a_race_does_not_end_before_a_small_tag_can_show_its_loss(project, provider, arms):
+    files(project, [2] * 200, [0] * 12 + [3] * 188, lambda n: ["billing" if n < 12 else "other"])
+    assert picked(provider, *arms) is None
+
+
+def verdicts_of(right, tasks, seed, ties=0.0):
+    """Both orders by a judge that names `new` with this chance, where it names a winner."""
+    draw = random.Random(seed)
+    winners = "new", "old", "tie"
+    chances = right * (1 - ties), (1 - right) * (1 - ties), ties
+    return [
+        {"task": n, "first": a, "second": b, "winner": draw.choices(winners, chances)[0]}
+        for n in range(tasks)
+        for a, b in (("old", "new"), ("new", "old"))
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("right", "tasks", "least", "most"), [(0.75, 60, 16, 20), (0.58, 300, 0, 1)]
+)
+def test_a_noisy_judge_shows_a_clear_gain_and_a_slight_taste_shows_none(right, tasks, least, most):
+    reports = (judge.analyze(verdicts_of(right, tasks, s), baseline="old") for s in range(20))
+    assert least <= sum(r.comparisons[0].decision.action == "adopt" for r in reports) <= most
+
+
+@pytest.mark.slow
+def test_a_judge_that_guesses_between_equal_answers_stops_no_harmless_edit():
+    reports = (judge.analyze(verdicts_of(0.5, 60, s, 0.1), baseline="old") for s in range(20))
+    assert sum(decided(r, ClaimSpec(fail_on="worse")).blocks_release for r in reports) <= 1

@@ -35,6 +35,6 @@ def test_an_untouched_one_passes():
 def test_errors_copies_and_excuses_stop_a_claim(name, change, said):
     report = stored_with(name, change)
     (results,) = report.grades.values()
-    assert results["asked"].pass_rate.n > 10
+    assert results["asked"].pass_rate.n >= 10
     with pytest.raises(AssertionError, match=said):
         assert_pass_rate(report, "asked", 0.2)

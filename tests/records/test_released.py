@@ -89,7 +89,7 @@ def test_a_stop_that_was_never_reached_is_sought_under_todays_rule(provider, mon
     verdicts.write_text("".join(verdicts.read_text().splitlines(keepends=True)[:8]))
     assert not judge.analyze(verdicts.parent).run.complete
     report = judge.run_study("stopped.yaml")
-    assert (report.run.complete, read_manifest(report.folder).stopping) == (True, "horizon")
+    assert (report.run.complete, read_manifest(report.folder).stopping) == (True, "looks")
     assert len(provider.calls_to("simulated-judge")) == report.run.usage["judging"].calls - 8
 
 

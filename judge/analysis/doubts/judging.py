@@ -11,6 +11,7 @@ from judge.results.figures import Estimate
 _NOISY_FLIP_RATE = 0.25
 _MANY_CONTRADICTIONS = 0.1
 _NOTABLE_SHIFT = 0.02
+_SOME_TIES = 0.04
 _OTHER_JUDGE = "Use a more capable judge."
 
 CONSISTENCY = DoubtKind(
@@ -105,10 +106,14 @@ def consistency(case: Case) -> Doubt | None:
         return CONSISTENCY.note(f"The labels decide, since the judge only gave {figures}.")
     if position.guesses:
         finding = f"The judge is poor at this comparison, and near chance: it gave {figures}."
+        # A good judge guesses too where the answers are equally good, but it then sees some ties.
+        ties, others = position.tie or 0, (position.first or 0) + (position.second or 0)
+        if result.verdict == "inconclusive" and ties >= _SOME_TIES * (ties + others):
+            return CONSISTENCY.unknown(finding, _OTHER_JUDGE)
         return CONSISTENCY.warning(finding, _OTHER_JUDGE)
     if not position.first and not position.second:
         finding = "The judge called every pair a tie, so it has not shown that it beats chance."
-        return CONSISTENCY.unknown(finding, "Add tasks on which the arms' answers differ.")
+        return CONSISTENCY.unknown(finding, "Add tasks on which one arm's answer is the better.")
     finding = f"The judge has not shown that it beats chance: it gave {figures}."
     return CONSISTENCY.unknown(finding, "Add tasks, or use a more capable judge.")
 

@@ -1,6 +1,6 @@
 """Follows one comparison from look to look, to say whether it can stop."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -23,6 +23,8 @@ from judge.stats.stopping import Goal, Look, Standing, follow, outcomes_at
 from judge.study.claim import ClaimSpec
 from judge.study.schedule import answer_keys
 
+_FEWEST_TO_SHOW_A_LOSS = 6
+
 
 @dataclass(frozen=True)
 class Caveats:
@@ -35,7 +37,7 @@ class Caveats:
     is_identical: Callable[[Job], bool] = lambda job: False
     """Says whether a job's two answers are the same."""
     tags: Collection[str] = ()
-    """The tags of all the study's tasks, judged or not."""
+    """The study's tags, judged or not, on which a loss could be shown or a claim is made."""
     left_out: Mapping[str, float] = field(default_factory=dict)
     """By arm, the share of the tasks that were left out because its file lacks them."""
     level: float | None = None
@@ -59,7 +61,9 @@ def caveats_of(run: RunFolder) -> Caveats:
         return one is not None and other is not None and one.content == other.content
 
     tasks = len(run.tasks) + len({task for ids in lacking.values() for task in ids})
-    tags = {tag for task in run.tasks.values() for tag in task.tags}
+    claim, sizes = run.study.claim, Counter(tag for task in run.tasks.values() for tag in task.tags)
+    tags = {tag for tag, size in sizes.items() if size >= _FEWEST_TO_SHOW_A_LOSS}
+    tags |= {tag for tag in sizes if claim and claim.floor_on(tag) is not None}
     left_out, decision = {arm: len(ids) / tasks for arm, ids in lacking.items()}, run.study.decision
     is_a_later_try = run.tries and run.tries.turn > 1 and decision.goal == "compare"
     level = run.tries.level(decision.alpha) if run.tries and is_a_later_try else None
@@ -168,29 +172,32 @@ class PairSequence:
         scored = np.count_nonzero(~np.isnan(self.wins[: look.units]))
         if claim and (scored < (claim.min_tasks or 1) or claim.min_measures or claim.max_measures):
             return False
-        if outcome in ("gave_up", "worse", "claim_failed"):
+        # Keeping the baseline needs no proof, but a race has none.
+        is_race = self._rules.study.decision.goal == "best"
+        is_a_win = outcome == "better" or (outcome == "worse" and is_race)
+        if outcome in ("gave_up", "worse", "claim_failed") and not is_a_win:
             return True
-        # A judge that only guesses finds no difference either. Unless a lead is shown, it must not
-        # get a new chance to pass as skilled at every look.
-        found = consistency_of(
-            pairs, self._seen.alpha if outcome == "better" else look.nominal_alpha
-        )
+        # A judge that nearly guesses must not get a new chance to pass as skilled at every look.
+        strict, usual = (consistency_of(pairs, a) for a in (look.nominal_alpha, self._seen.alpha))
+        if not (strict and usual and (strict.beats_chance or usual.shows_a_clear_lead)):
+            return False
+        side = -1 if outcome == "worse" else 1
         size = np.nanmean(self._cases[self._seen][1][: look.units]) - self._goal.limits.no_effect
-        if found is None or not found.beats_chance or (outcome == "better" and size < 0):
+        if is_a_win and side * size < 0:
             return False
         if outcome == "better" and self._caveats.level:
             _, p = look.effect(self.wins[: look.units], RATE, False)
             if p * self._seen.alpha / look.alpha >= self._caveats.level:
                 return False
-        return not (claim and self._caveats.tags and self._a_tag_is_open(claim, look))
+        return not ((claim or is_a_win) and self._caveats.tags and self._a_tag_is_open(look, side))
 
-    def _a_tag_is_open(self, claim: ClaimSpec, look: Look) -> bool:
-        """Return whether one of the study's tags could still undo the claim.
+    def _a_tag_is_open(self, look: Look, side: int) -> bool:
+        """Return whether a tag could still stop the candidate (1), or a race's other arm (-1).
 
         A loss on any tag stops a gate, and a few tasks could show none. So a tag's whole interval
         must reach any floor that it has, and every other tag must at least lean that way.
         """
-        worst = self._seen.with_unsure_calls_won_by(self._pair[0])
+        worst = self._seen.with_unsure_calls_won_by(self._pair[side < 0])
         calls = worst.calls[worst.calls["unit"] < look.units]
         verdicts = replace(self._rules.verdicts([], {self._pair: look}), calls=calls)
         parts, centre = by_tag(Matchup(verdicts, *self._pair)), self._goal.limits.no_effect
@@ -198,9 +205,9 @@ class PairSequence:
         def is_open(tag: str) -> bool:
             if (effect := getattr(parts.get(tag), worst.metric, None)) is None:
                 return True
-            if (floor := claim.floor_on(tag)) is not None:
+            if self._claim and (floor := self._claim.floor_on(tag)) is not None:
                 return bool(effect.low - centre < floor)
-            return bool(effect.estimate - centre < min(self._goal.floor or 0, 0))
+            return bool(side * (effect.estimate - centre) < min(self._goal.floor or 0, 0))
 
         return any(map(is_open, self._caveats.tags))
 

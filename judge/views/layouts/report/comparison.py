@@ -49,9 +49,10 @@ _KINDS = {
 
 
 def verdict(result: Comparison, priority: Priority = "detail") -> Prose:
-    """Return the answer in one sentence, and what to do about it. What blocks comes first."""
+    """Return the answer in one sentence, and what to do about it. A gate's news comes first."""
     first, second = result.summary, result.decision.why
-    if result.decision.blocked_by:
+    only_passes = result.decision.claim_passed and result.decision.action == "undecided"
+    if result.decision.blocked_by or only_passes:
         first, second = second, first
     return Prose(
         [Paragraph(first, "headline"), Paragraph(second)], priority, tone=result.decision.action

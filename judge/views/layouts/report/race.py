@@ -12,8 +12,9 @@ from judge.views.layouts.shared import forest
 
 
 def headline(best: Best) -> Prose:
-    """Return the answer as the long forms open with it. The short form ends with `last_line`."""
-    return Prose([Paragraph(best.summary, "headline")], tone="adopt" if best.arm else "undecided")
+    """Return the answer. The short form also ends with it, in `last_line`, for scripts."""
+    tone = "adopt" if best.arm else "undecided"
+    return Prose([Paragraph(best.summary, "headline", most_lines=3)], "essential", tone=tone)
 
 
 def standings(report: Report, best: Best) -> Prose:
@@ -33,11 +34,11 @@ def standings(report: Report, best: Best) -> Prose:
 
 
 def _lead(report: Report, winner: str, loser: str) -> str:
-    """Return the winner's lead on the metric that decided, whose interval shows the win."""
+    """Return the winner's lead on the estimate that decided, whose interval shows the win."""
     result = next(c for c in report.comparisons if {c.baseline, c.candidate} == {winner, loser})
-    if (lead := result.effect) is None:
+    if (lead := result.lead) is None:
         return ""
-    is_delta = result.rule.metric == "delta"
+    is_delta = lead is result.delta
     if winner != result.candidate:
         top = 0 if is_delta else 1
         low, high = top - lead.high, top - lead.low
