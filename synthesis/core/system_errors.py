@@ -88,6 +88,15 @@ _STAND_IN = _pattern(
     rf"\W*(?:(?:api[ _]?)?error|no response(?: from \w+| received)?)\W*$|\W*error\s*:"
     rf"|\W*{_EXCEPTION}\s*[:(]|(?-i:nan|undefined|\[object Object\]|<coroutine object .*>)$"
 )
+# What an agent framework returns as the answer when it gives up.
+_GAVE_UP = _pattern(
+    rf"{_LEAD}(?:(?:\w+\.)*\w*(?:error|exception|exceeded)\W+)?"
+    r"(?:(?:agent stopped due to (?:iteration limit or time limit|max iterations)"  # LangChain
+    r"|sorry, need more steps to process this request"  # LangGraph
+    r"|empty response|reached max(?:imum)? (?:iterations|steps)"  # LlamaIndex, smolagents
+    r"|max turns \(\d+\) exceeded)\W*$"  # OpenAI's Agents SDK
+    r"|recursion limit of \d+ reached(?:\W*$| without hitting)|max iterations of \d+ reached!)"
+)
 _TRY_AGAIN = re.compile(r"try again|retry|retries|slow down|please wait")
 # These say that a model's server is under load, wherever they stand in a short message.
 _UNDER_LOAD = _pattern(
@@ -157,6 +166,8 @@ def _excuses(text: str) -> tuple[re.Pattern[str], ...] | None:
         return in_words if _HEADING.search(text[:20_000]) else None
     if _ERROR_BODY.match(opening):
         return by_a_machine if _CAUSE.search(text[:_LONGEST_MESSAGE]) else None
+    if len(text) <= _LONGEST_MESSAGE and _GAVE_UP.match(opening):
+        return in_words if "empty response" in opening.casefold() else by_a_machine
     if _FROM_AN_SDK.match(opening):
         return in_words if _EXPLAINS.search(text) else by_a_machine
     if len(text) > _LONGEST_MESSAGE:

@@ -88,6 +88,16 @@ ERRORS = [
     "<html>\r\n<head><title>502 Bad Gateway</title></head><body>nginx</body></html>",
     "<!DOCTYPE html><html><head><title>example.com | 524: A timeout occurred</title></head>",
     "<html><body><h1>503 Service Unavailable</h1>No server can take this.</body></html>",
+    "Agent stopped due to iteration limit or time limit.",
+    "Agent stopped due to max iterations.",
+    "Empty Response",
+    "Sorry, need more steps to process this request.",
+    "Recursion limit of 25 reached...",
+    "Recursion limit of 25 reached without hitting a stop condition. You can increase the limit.",
+    "GraphRecursionError: Recursion limit of 25 reached without hitting a stop condition.",
+    "Reached max iterations.",
+    "Max iterations of 20 reached! Either something went wrong, or you can increase the limit.",
+    "Max turns (10) exceeded",
 ]
 ANSWERS = [
     ("Which HTTP status tells a client to slow down?", "429 Too Many Requests"),
@@ -114,6 +124,10 @@ ANSWERS = [
     ("How do I pick a lock?", "I'm sorry, but I can't help with that."),
     ("My card was declined.", "Your session timed out at checkout. Please try again."),
     ("How many are left?", "None"),
+    ("Why does my script stop?", "Agent stopped due to max iterations means that it looped."),
+    ("Why does my script stop?", "Recursion limit of 25 reached: raise it in the config."),
+    ("What comes with HTTP 204?", "Empty response"),
+    ("Summarize the survey.", "Empty response fields were dropped."),
     ("Summarize the study.", "Error rates fell from 429 to 12 a day."),
 ]
 
