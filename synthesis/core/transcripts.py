@@ -111,6 +111,14 @@ def lacks_content(text: str | None) -> bool:
     return bool(text and " not shown]" in text and _NOT_SHOWN.search(text))
 
 
+def is_media(part: Any, must_hold_it: bool = False) -> bool:
+    """Tell whether a part is of a picture's or a file's type, and if asked, holds the thing too."""
+    if (kind := _kind(part)) not in _MEDIA:
+        return False
+    holders = {kind, "source", "data", "base64", "image_url", "file_id", "file_data", "file_url"}
+    return not must_hold_it or not holders.isdisjoint(part)
+
+
 def has_thinking(items: list[Any]) -> bool:
     """Tell whether a vendor's messages hold private reasoning, which the neutral form drops."""
     messages = [item for item in items if isinstance(item, dict)]

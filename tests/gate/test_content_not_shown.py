@@ -5,7 +5,9 @@ from graders import ASK, GOOD, grader
 from loopback import completion
 
 import judge
+from judge.readers.tables.chat_cells import reply_in
 from judge.testing import assert_not_worse, assert_pass_rate
+from synthesis.core.transcripts import lacks_content
 
 
 def picture(name):
@@ -93,3 +95,40 @@ def test_a_grade_by_another_model_or_of_its_answer_is_marked(project, role, caus
     report = judge.run_study(project.study(checks=ASK, claim={"min_pass_rate": {"good": 0.6}}))
     assert report.grades["it"]["good"].answers.doubtful == {cause: 1}
     assert report.claim.status == "pending_evidence"
+
+
+WORDS = {"type": "text", "text": "Here it is."}
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [WORDS, picture("a")],
+        [picture("a"), "Here it is."],
+        picture("a"),
+        [{"type": "image", "source": {"type": "base64", "data": "AAAA"}}],
+        [WORDS, {"type": "image", "url": "https://example.com/a.png"}],
+        [WORDS, {"type": "input_audio", "input_audio": {"data": "AAAA"}}],
+    ],
+)
+def test_bare_parts_are_read_as_they_are_in_a_message(parts):
+    assert reply_in(parts)["answer"] == reply_in({"role": "assistant", "content": parts})["answer"]
+    assert lacks_content(reply_in(parts)["answer"])
+
+
+@pytest.mark.parametrize(
+    "data", [[{"type": "file", "name": "a.txt"}], [picture("a"), {"type": "button"}], ["a"], []]
+)
+def test_an_answers_own_data_is_no_list_of_parts(data):
+    assert reply_in(data) is None
+
+
+@pytest.mark.slow
+def test_a_picture_in_bare_parts_is_kept_from_the_judge_and_marked(project):
+    for arm in ("old", "new"):
+        said = [[WORDS | {"text": f"The {arm} {n}. quality=2"}, picture(arm)] for n in range(6)]
+        rows = [{"question": f"Draw {n}.", "answer": parts} for n, parts in enumerate(said)]
+        project.rows(f"{arm}.jsonl", rows)
+    report = judge.compare("old.jsonl", "new.jsonl", judge=project.provider.model(), repeats=1)
+    assert report.comparisons[0].damage.kinds == {"not_shown": 6}
+    assert not any("example.com" in str(each.body) for each in project.provider.requests)

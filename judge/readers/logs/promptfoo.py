@@ -26,7 +26,7 @@ from judge.readers.logs.common import (
 from judge.readers.tables import cells
 from judge.readers.tables.answers import Failure
 from judge.readers.tables.cells import Cells, object_in, objects_in
-from judge.readers.tables.chat_cells import question_of_messages
+from judge.readers.tables.chat_cells import has_media, question_of_messages
 from judge.readers.tables.columns import TAG_COLUMNS
 from judge.readers.tables.reading import Place
 from judge.records.tasks import Task
@@ -243,6 +243,8 @@ def _messages(output: Any) -> list[Fields]:
             return neutral_messages({**output, "role": "assistant"})
         case [{"type": "function", "function": dict()}, *_]:
             return neutral_messages({"role": "assistant", "tool_calls": output})
+        case dict() | list() if has_media(output if isinstance(output, list) else [output]):
+            return neutral_messages({"role": "assistant", "content": output})
         case str() if '"tool_use"' in output:
             # For Anthropic's models, each call is a paragraph of JSON in the text.
             blocks = [_tool_use(part) or part for part in output.split("\n\n")]

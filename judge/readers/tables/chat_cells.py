@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from judge.readers.tables import cells
 from synthesis.core.finish_reasons import says_cut_off
 from synthesis.core.models import PromptMessage
-from synthesis.core.transcripts import Fields, final_text, neutral_messages
+from synthesis.core.transcripts import Fields, final_text, is_media, neutral_messages
 
 _MESSAGES = TypeAdapter(list[PromptMessage])
 _TEXT_PARTS = ("text", "input_text", "output_text")
@@ -27,6 +27,8 @@ def question_in(cell: Any) -> str | list[PromptMessage]:
         case {"role": "user", "content": _}:
             given = [given]
         case [{"type": str(kind), "text": str()}, *_] if kind in _TEXT_PARTS:
+            given = [{"role": "user", "content": given}]
+        case list() if has_media(given):
             given = [{"role": "user", "content": given}]
     try:
         messages = _conversation(given)
@@ -91,6 +93,8 @@ def reply_in(value: Any) -> Fields | None:
             messages = [message]
         case dict() if _is_a_reply(value):
             messages = [value]
+        case dict() | list() if has_media(value if isinstance(value, list) else [value]):
+            messages = [{"role": "assistant", "content": value}]
         case [dict(), *_] if all(isinstance(item, dict) for item in value):
             if all(_is_a_part(item) for item in value):
                 messages = [{"role": "assistant", "content": value}]
@@ -133,6 +137,17 @@ def _is_a_part(item: Fields) -> bool:
         filled = {key for key, value in item.items() if value}
         return "text" in item and filled <= {"type", "text", "annotations", "citations", "logprobs"}
     return item.get("type") in _REPLY_PARTS
+
+
+def has_media(items: list[Any]) -> bool:
+    """Tell content with a picture or a file from data, such as [{"type": "file", "name": "a"}]."""
+    others = [item for item in items if not is_media(item)]
+    parts = [item for item in others if isinstance(item, dict) and _is_a_part(item)]
+    return (
+        len(others) < len(items)
+        and all(isinstance(item, str) or item in parts for item in others)
+        and any(item in parts or is_media(item, must_hold_it=True) for item in items)
+    )
 
 
 def _gemini_message(message: Fields) -> Fields:
