@@ -16,7 +16,8 @@ class Requirement(Result):
     status: ClaimStatus
     finding: str
     is_doubt: bool = Field(default=False, exclude_if=lambda is_doubt: not is_doubt)
-    """Whether it is a doubt that stands in the claim's way. `name` is then the doubt's code."""
+    """Whether it is a doubt that stands in the claim's way. `name` is then the doubt's code,
+    or the requirement's own where only a doubt keeps one arm's pass rate from meeting it."""
     arms: tuple[str, str] | None = Field(default=None, exclude_if=lambda arms: arms is None)
     """The baseline and candidate that it is about, where the claim covers several comparisons."""
     check: str | None = Field(default=None, exclude_if=lambda check: check is None)

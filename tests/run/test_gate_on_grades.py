@@ -137,3 +137,29 @@ def test_labels_catch_a_grader_that_excuses_the_bad_answers():
     assert result.corrected_pass_rate.estimate == pytest.approx(5 / 6)
     assert (result.labels.true_negative_rate.estimate, result.labels.answers) == (0, 60)
     assert report.claim.status == "pending_evidence"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("cells", "flags", "obstacle"),
+    [
+        ({"answer": ""}, ["--require", "c=0.85"], "3 answers got no sure grade"),
+        ({"answer": ""}, ["--require", "c=all"], "Get those answers again."),
+        ({"finish_reason": "length"}, ["--require", "c=0.8"], "Raise max_tokens"),
+        ({"reference": ""}, ["--require", "c=0.5"], "have no reference"),
+        ({"answer": "no"}, ["--require", "c=0.8", "--labels", "l.jsonl"], "of other answers"),
+        ({"answer": ""}, ["--require", "c=0.85", "--require", "never=0.5"], None),
+        ({"answer": "no"}, ["--require", "c=0.8"], None),
+    ],
+)
+def test_grading_opens_with_what_blocks_a_passing_rate(project, cli, cells, flags, obstacle):
+    rows = [
+        {"id": n, "question": f"Q {n}?", "answer": "yes", "reference": "yes"} for n in range(36)
+    ]
+    odd = 3 if cells == {"answer": ""} else 8  # more empty answers would stop the run
+    project.rows("new.jsonl", [row | cells if row["id"] < odd else row for row in rows])
+    project.rows("l.jsonl", [{"task": n, "check": "c", "passed": True} for n in range(36)])
+    Path("c.yaml").write_text("c: {equals: reference}\nnever: {regex: zebra}")
+    done = cli("grade", "new.jsonl", "--checks", "c.yaml", *flags, code=1)
+    opening = " ".join(done.stdout.split()).partition("new passes")[0]
+    assert (opening.startswith("Blocked: ") and obstacle in opening) if obstacle else not opening

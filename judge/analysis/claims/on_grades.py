@@ -1,6 +1,8 @@
 """Tests grades against a claim. An answer without a sure grade never helps a claim to pass."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from judge.analysis.doubts.people import TIE_LABELS
 from judge.analysis.wording import counted, percent, rate_range, some_of, tally
@@ -13,6 +15,33 @@ from judge.stats.pass_rates import tasks_to_settle
 from judge.study.claim import ClaimSpec
 
 Outcome = tuple[ClaimStatus, str]
+_Standing = tuple[ClaimStatus | Literal["blocked"], str]
+"""It is `blocked` where the rate as shown would pass, and something else keeps it pending."""
+
+_ANSWER_AGAIN = "Get those answers again."
+_UNSURE = {
+    "check": ("the check gave no result", "Fix what failed, and grade them again."),
+    "check unreadable": (
+        "the grader gave no clear grade, as happens with an evasive answer",
+        "Word the check so that it decides such answers too.",
+    ),
+    "not answered": (
+        "the grader said that the check does not apply",
+        "Word the check so that it decides such answers too.",
+    ),
+    "answer": ("the system gave no answer", _ANSWER_AGAIN),
+    "errored": ("the system gave an error", _ANSWER_AGAIN),
+    "declined": ("the system declined to answer", _ANSWER_AGAIN),
+    "left out": ("the file has no answer", "Add the answers that are missing."),
+    "stale": ("the system may have changed since it answered", _ANSWER_AGAIN),
+    "cut off": ("the answer was cut off", "Raise max_tokens, and get those answers again."),
+    "cut": ("the grader saw only a part of the answer", "Raise blind.max_chars."),
+    "scrubbed": ("scrubbing removed a part of the answer", "Scrub fewer names."),
+    "not shown": ("the grader did not see a picture or a file", "Describe it in words."),
+    "another author": ("another model answered", "Turn off the provider's fallback."),
+    "another grader": ("another model graded", "Turn off the provider's fallback."),
+}
+"""By cause or by its first word, why an answer has no sure grade, and the step that clears it."""
 
 
 def requirement(name: str, outcome: Outcome, tag: str | None = None) -> Requirement:
@@ -24,20 +53,31 @@ def of_an_arm(claim: ClaimSpec, report: Report, arm: str) -> Iterator[Requiremen
     results = report.grades[arm]
     if claim.min_tasks and not report.has_verdicts:
         yield _enough_graded(claim.min_tasks, results)
+    found: list[tuple[str, str, str, _Standing]] = []
     for check, least in claim.min_pass_rate.items():
-        status, finding = _if_covered(_reaches(results[check], least), results[check], claim)
-        if status == "passed" and is_often_excused(results[check], claim.min_tasks):
-            status = "pending_evidence"
-            finding += (
-                " The grader excused so many that an evasive system could pass. Ask what applies "
-                "to every answer, or say in claim.min_tasks how many it must apply to."
+        standing = _if_covered(_reaches(results[check], least), results[check], claim)
+        if standing[0] == "passed" and is_often_excused(results[check], claim.min_tasks):
+            excused = counted(results[check].answers.excused, "answer")
+            standing = _blocked(
+                f"the grader excused {excused}, so many that an evasive system could pass.",
+                "Ask what applies to every answer, or say in claim.min_tasks how many it must "
+                "apply to.",
             )
-        finding = f"The pass rate of {arm} on {check} must be at least {percent(least)}; {finding}"
-        yield Requirement(name="min_pass_rate", status=status, finding=finding, check=check)
+        rule = f"The pass rate of {arm} on {check} must be at least {percent(least)}"
+        found.append(("min_pass_rate", check, rule, standing))
     for check in claim.all_pass:
-        status, finding = _if_covered(_all_pass(results[check]), results[check], claim)
-        finding = f"Every answer of {arm} must pass {check}; {finding}"
-        yield Requirement(name="all_pass", status=status, finding=finding, check=check)
+        standing = _if_covered(_all_pass(results[check]), results[check], claim)
+        found.append(("all_pass", check, f"Every answer of {arm} must pass {check}", standing))
+    # A comparison opens with its own decision, and no step clears a claim that has failed.
+    may_lead = not report.comparisons and all(each[3][0] != "failed" for each in found)
+    for name, check, rule, (state, finding) in found:
+        yield Requirement(
+            name=name,
+            status="pending_evidence" if state == "blocked" else state,
+            finding=f"{rule}{', but' if state == 'blocked' else ';'} {finding}",
+            is_doubt=may_lead and state == "blocked",
+            check=check,
+        )
     if claim.no_unmeasured_self_judging:
         if not (report.has_verdicts or report.judges):
             finding = "No model graded the answers."
@@ -45,19 +85,38 @@ def of_an_arm(claim: ClaimSpec, report: Report, arm: str) -> Iterator[Requiremen
         for check, result in results.items():
             if result.grader and (check in claim.checks or not report.has_verdicts):
                 status, finding = _is_impartial(result, check in claim.min_pass_rate)
-                finding = f"On {check}, {finding}"
-                yield Requirement(name="no_unmeasured_self_judging", status=status, finding=finding)
+                is_untied = status != "passed" and bool(result.labels and result.labels.untied)
+                yield Requirement(
+                    name="no_unmeasured_self_judging",
+                    status=status,
+                    finding=f"On {check}, {finding}",
+                    is_doubt=may_lead and is_untied,
+                )
 
 
-def _if_covered(outcome: Outcome, result: CheckResult, claim: ClaimSpec) -> Outcome:
-    """Return an outcome, which cannot be a pass while many references seem to be missing."""
-    status, finding = outcome
+def _blocked(obstacle: str, step: str) -> _Standing:
+    return "blocked", f"{obstacle} {step}"
+
+
+def _blocked_by_unsure(result: CheckResult) -> _Standing:
+    """Return the answers with no sure grade as an obstacle, with the step for the usual cause."""
+    causes = Counter(result.answers.ungraded) + Counter(result.answers.doubtful)
+    ((cause, count),) = causes.most_common(1)
+    words, step = _UNSURE.get(cause) or _UNSURE.get(cause.split()[0], _UNSURE["check"])
+    tasks = some_of(list(dict.fromkeys(each.task for each in result.ungraded)))
+    which = tally(causes) + f"; tasks {tasks}" * bool(tasks)
+    subject = f"{counted(causes.total(), 'answer')} got no sure grade ({which})"
+    return _blocked(f"{subject}{f'. For {count:,},' if len(causes) > 1 else ':'} {words}.", step)
+
+
+def _if_covered(standing: _Standing, result: CheckResult, claim: ClaimSpec) -> _Standing:
+    """Return a standing, which cannot be a pass while many references seem to be missing."""
     has_enough = claim.min_tasks and result.pass_rate and result.pass_rate.n >= claim.min_tasks
-    if status != "passed" or has_enough or not result.lacks_references:
-        return outcome
-    return "pending_evidence", (
-        f"{finding} But over a fifth of the tasks have no reference. Fill those in, or give the "
-        "tasks that need none a tag of their own."
+    if standing[0] != "passed" or has_enough or not result.lacks_references:
+        return standing
+    return _blocked(
+        "over a fifth of the tasks have no reference, and were not graded.",
+        "Fill those in, or give the tasks that need none a tag of their own.",
     )
 
 
@@ -105,7 +164,7 @@ def _what_could_be_missed(result: Comparison) -> Requirement:
     return Requirement(name="fail_on", status="passed", finding=finding)
 
 
-def _all_pass(result: CheckResult) -> Outcome:
+def _all_pass(result: CheckResult) -> _Standing:
     """Return whether each of these very answers passes. It infers nothing about other tasks."""
     counts, by_people = result.answers, result.labels and result.labels.pass_rate_by_labels
     if counts.failed:
@@ -115,20 +174,20 @@ def _all_pass(result: CheckResult) -> Outcome:
         return "failed", f"{counts.failed:,} of {total} did not: {named}{more}."
     if by_people and by_people.estimate < 1:
         return "failed", f"people passed only {percent(by_people.estimate)} of those labelled."
-    if unsure := counts.ungraded | counts.doubtful:
-        named = some_of(list(dict.fromkeys(each.task for each in result.ungraded)))
-        return "pending_evidence", f"some have no sure grade ({tally(unsure)}). {named}".strip()
+    if counts.ungraded or counts.doubtful:
+        return _blocked_by_unsure(result)
     if not counts.passed:
         return "pending_evidence", "it applies to no answer."
     others = f", and it does not apply to {counts.not_applicable:,}" * bool(counts.not_applicable)
     return "passed", f"all {counts.passed:,} do{others}."
 
 
-def _reaches(result: CheckResult, least: float) -> Outcome:
+def _reaches(result: CheckResult, least: float) -> _Standing:
     if result.pass_rate is None:
         return "pending_evidence", "no answer passed or failed it."
     if result.labels and not result.corrected_pass_rate:
-        return "pending_evidence", f"it is not known. {result.unknown['corrected_pass_rate']}"
+        finding = f"it is not known. {result.unknown['corrected_pass_rate']}"
+        return "blocked" if result.pass_rate.low >= least else "pending_evidence", finding
     rate, counts = result.corrected_pass_rate or result.pass_rate, result.answers
     finding = f"{'by the labels ' * bool(result.corrected_pass_rate)}it is {rate_range(rate)}"
     finding += f" (n={rate.n:,})"
@@ -146,19 +205,22 @@ def _reaches(result: CheckResult, least: float) -> Outcome:
         seen.answers + seen.skipped
     ) < least <= low:
         skipped = counted(seen.skipped, "skipped answer")
-        return "pending_evidence", f"{finding}, but {skipped} could undo that. Label them."
+        return _blocked(f"the labels leave out {skipped}, which may be bad.", "Label them.")
     if low >= least and seen and seen.untied:
         unlabelled = result.model_copy(update={"labels": None, "corrected_pass_rate": None})
         if _reaches(unlabelled, least)[0] != "passed":
-            return "pending_evidence", (
-                f"{finding}, but those labels could be of other answers, and by the check it is "
-                f"{rate_range(result.pass_rate)}. {TIE_LABELS}"
+            return _blocked(
+                "the labels could be of other answers, and by the check alone it is "
+                f"{rate_range(result.pass_rate)}.",
+                TIE_LABELS,
             )
     if low >= least:
         return "passed", f"{finding}."
     if high < least:
         return "failed", f"{finding}."
-    if rate.low >= least or rate.high < least:
+    if rate.low >= least:
+        return _blocked_by_unsure(result)
+    if rate.high < least:
         causes = tally(counts.ungraded | counts.doubtful)
         return "pending_evidence", f"{finding}, but some answers could undo that: {causes}."
     if result.corrected_pass_rate:

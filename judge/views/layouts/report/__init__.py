@@ -50,7 +50,7 @@ def _summary(report: Report) -> Iterator[Block]:
         yield _comparisons(report) if len(report.comparisons) > 1 else _kinds_of_question(report)
         yield grades.changes(report)
     else:
-        yield from grades.opening(report)
+        yield from grades.opening(report, said := grades.obstacle(report))
     if (frozen := report.registration) and not frozen.exploratory:
         runs = f", after {counted(frozen.earlier_runs, 'run')} on these tasks"
         yield sentence(f"Pre-registered at {frozen.frozen_at}{runs * bool(frozen.earlier_runs)}.")

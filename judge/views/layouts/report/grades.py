@@ -31,13 +31,20 @@ def _results(report: Report) -> _Results:
     return {(c, arm): r for arm, checks in report.grades.items() for c, r in checks.items()}
 
 
-def opening(report: Report) -> Iterator[Block]:
+def obstacle(report: Report) -> str:
+    """Return the first doubt that stands in the way of a finished run's claim, if there is one."""
+    if not report.claim or (report.run and not report.run.complete):
+        return ""
+    return next((f"Blocked: {r.finding}" for r in report.claim.requirements if r.is_doubt), "")
+
+
+def opening(report: Report, blocked: str) -> Iterator[Block]:
     """Yield the pass rates of a report that has one arm, and what to do next."""
     lines = [_pass_rate(arm, check, each) for (check, arm), each in _results(report).items()]
     if report.run and not report.run.complete:
         lines = [Paragraph("The run did not finish, so it has no final pass rate.", "headline")]
-    elif blocking := [r for r in (report.claim.requirements if report.claim else ()) if r.is_doubt]:
-        lines.insert(0, Paragraph(f"Blocked: {blocking[0].finding}", "headline"))
+    elif blocked:
+        lines.insert(0, Paragraph(blocked, "headline"))
     tone = "undecided" if report.claim is None else "keep" if report.blocks_release else "adopt"
     yield Prose(lines, "essential", noun="check", least=2, tone=tone)
     repeated = [_all_pass(check, each) for (check, _), each in _results(report).items()]
