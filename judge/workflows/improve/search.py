@@ -14,6 +14,7 @@ from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch, ProposalFn
+from gepa.core.result import GEPAResult
 
 from judge.analysis.observations.grades import grades_of_run
 from judge.analysis.observations.table import Status
@@ -89,7 +90,7 @@ class Search:
     def best(self) -> str:
         """Search until the budget or the ideas run out, and return the best prompt."""
         self._try(self._start, self._tasks)
-        found = optimize(
+        found: GEPAResult[Any, Any] = optimize(
             {"prompt": self._start},
             self._tasks,
             adapter=self,
