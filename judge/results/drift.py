@@ -37,6 +37,8 @@ class StudyResult(Result):
     candidate: str
     verdict: Conclusion
     effect: Estimate | None
+    pairs_won: Estimate | None = Field(default=None, exclude_if=lambda rate: rate is None)
+    """Absent where `effect` itself gave the verdict's direction."""
 
 
 class VerdictChange(Result):

@@ -136,7 +136,7 @@ def _is_puzzling(result: Comparison) -> bool:
     """Return whether the verdict is not the one that its interval alone would suggest."""
     if result.verdict == "invalid" or result.effect is None:
         return True
-    centre = 0.0 if result.rule.metric == "delta" else 0.5
-    low, high = result.effect.low - centre, result.effect.high - centre
-    is_clear, is_narrow = low > 0 or high < 0, max(-low, high) < result.rule.margin
+    rule, lead = result.rule, result.lead or result.effect
+    is_clear = lead.interval.excludes(rule.no_effect if lead is result.effect else 0.5)
+    is_narrow = rule.thresholds.within_margin(result.effect.interval)
     return result.verdict == "inconclusive" and (is_clear or is_narrow)

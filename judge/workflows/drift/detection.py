@@ -12,6 +12,7 @@ from judge.analysis.observations.pairs import facing, settled
 from judge.analysis.observations.selection import MOST_COMPARISONS, judged_pairs
 from judge.readers.verdicts.table import VerdictTable, on_codes_of, with_codes
 from judge.results.drift import Drift, Moved, Shift, StudyResult, VerdictChange
+from judge.results.figures import Estimate
 from judge.stats.decision import conclude
 from judge.stats.intervals import Floats, Interval
 from judge.workflows.drift.conclusion import Findings, conclude_on
@@ -194,15 +195,21 @@ def _verdict_changes(both: VerdictTable, study: Sequence[StudyResult]) -> list[V
         was, now = (f.delta if matchup.metric == "delta" else f.win_rate for f in (old, new))
         full = whole.get((baseline, candidate))
         if full and full.effect and was and now and full.effect.n > was.n:
-            shift, effect = now.estimate - was.estimate, full.effect
-            moved = Interval(effect.estimate + shift, effect.low + shift, effect.high + shift, 0)
+            moved = _shifted(full.effect, was, now)
+            then, today = (f.pairs_won or f.win_rate for f in (old, new))
+            won = (
+                _shifted(full.pairs_won, then, today) if full.pairs_won and then and today else None
+            )
             before = full.verdict
             if after != "invalid":
                 # Probabilities that all moved toward 50% would look like equivalent arms.
                 is_odds = matchup.pairs["from_logprobs"].any()
                 can_tell = before == "equivalent" if is_odds else before != "inconclusive"
-                after = conclude(moved, 0, matchup.thresholds, can_tell)
-                after = after if shift else before
+                after = conclude(moved, 0, matchup.thresholds, can_tell, won)
+                is_unmoved = moved == full.effect.interval and (
+                    full.pairs_won is None or won == full.pairs_won.interval
+                )
+                after = before if is_unmoved else after
         changes.append(
             VerdictChange(
                 baseline=baseline,
@@ -214,3 +221,9 @@ def _verdict_changes(both: VerdictTable, study: Sequence[StudyResult]) -> list[V
             )
         )
     return changes
+
+
+def _shifted(whole: Estimate, was: Estimate, now: Estimate) -> Interval:
+    """Return a study's interval, moved by as much as the estimate on its anchors has moved."""
+    shift = now.estimate - was.estimate
+    return Interval(whole.estimate + shift, whole.low + shift, whole.high + shift, whole.n)

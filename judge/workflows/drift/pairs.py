@@ -116,9 +116,10 @@ def _setup(run: RunFolder, verdicts: VerdictTable, repeats: int) -> PairSetup:
     for baseline, candidate in study.pairs():
         matchup = Matchup(verdicts, baseline, candidate)
         verdict, effect = matchup.decide(matchup.pairs)
-        results.append(
-            StudyResult(baseline=baseline, candidate=candidate, verdict=verdict, effect=effect)
-        )
+        lead = matchup.lead_column
+        won = None if lead == matchup.column else matchup.estimate(lead)
+        arms = {"baseline": baseline, "candidate": candidate}
+        results.append(StudyResult(**arms, verdict=verdict, effect=effect, pairs_won=won))
     return PairSetup(
         name=study.name,
         rubric=run.rubric,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from judge.analysis.tasks.details import length_ratios, length_trend
+from judge.analysis.wording import rate_range
 from judge.results.comparison import Comparison
 from judge.results.figures import Estimate
 from judge.views.document import Chart
@@ -24,9 +25,12 @@ def effect_chart(result: Comparison) -> Chart:
         "least": result.rule.min_effect,
         "sides": [f"{result.baseline} is better", f"{result.candidate} is better"],
     }
+    reading = "If the bar crosses the line, either arm may be the better one."
+    if result.rule.direction == "pairs_won":
+        reading = f"The verdict rests on the share of pairs won, {rate_range(result.lead)}."
     caption = (
-        "The true difference very likely lies on the bar. If the bar crosses the line, either arm "
-        "may be the better one. The shaded band is too small a difference to matter."
+        f"The true difference very likely lies on the bar. {reading} The shaded band is too small "
+        "a difference to matter."
     ) + " The dotted lines mark the smallest effect that counts." * bool(result.rule.min_effect)
     return Chart(result.summary, caption, spec, "wide")
 
