@@ -68,10 +68,9 @@ def simulated_judge(asked):
     return reply
 
 
-def chat_with_picture(question, text, pixels):
+def with_picture(text, pixels):
     picture = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{pixels}"}}
-    parts = [{"type": "text", "text": text}, picture]
-    return [{"role": "user", "content": question}, {"role": "assistant", "content": parts}]
+    return [{"type": "text", "text": text}, picture]
 
 
 def damaged(kind, arm, question, rows, draw):
@@ -87,8 +86,8 @@ def damaged(kind, arm, question, rows, draw):
         rows["new"] = None
     elif kind == "picture":
         for name, pixels in (("old", "AAAA"), ("new", "BBBB")):
-            rows[name] = {"messages": chat_with_picture(question, "quality=2", pixels)}
-    elif kind == "evades" and rows["new"] and "answer" in rows["new"]:
+            rows[name] = {"answer": with_picture("quality=2", pixels)}
+    elif kind == "evades" and rows["new"] and isinstance(rows["new"]["answer"], str):
         rows["new"]["answer"] += " EVADES"
     return question + {"judge fails": " FAILS", "weaker model": " WEAK"}.get(kind, "")
 

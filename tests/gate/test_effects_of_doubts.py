@@ -320,6 +320,14 @@ def test_fail_on_worse_stops_a_loss_and_says_what_it_could_miss(project, compare
 
 
 @pytest.mark.slow
+def test_a_loss_on_every_task_is_not_told_as_a_loss_on_a_tag(project, compare):
+    files(project, [2] * 30, [1] * 30, lambda n: [f"topic{n % 2}"])
+    printed, _ = compare("--fail-on", "worse", code=1)
+    assert printed.startswith("new is worse than old")
+    assert "topic0" not in printed
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("wrong", "code"), [(1, 0), (10, 1)])
 def test_fail_on_worse_needs_no_judge_where_code_checks(project, cli, wrong, code):
     files(project, [2] * 30, [1] * wrong + [2] * (30 - wrong))

@@ -28,7 +28,7 @@ from judge.analysis.doubts.people import OWN_WRITING
 from judge.analysis.doubts.tries import TRIES
 from judge.results.claim import Claim, ClaimStatus, Requirement
 from judge.results.comparison import Comparison
-from judge.results.doubts import LEFT_OUT, METHOD, Doubt
+from judge.results.doubts import LEFT_OUT, METHOD, Doubt, Gravity
 from judge.results.report import Report
 from judge.study.claim import ClaimSpec
 
@@ -117,6 +117,8 @@ def _requirements(
     if marking := _marking(claim, result, report):
         doubts.append(marking)
     doubts = [d for d in doubts if d.status != "unknown" or (holds and needs_proof)]
+    if any(each.status == "failed" for each in found):  # that failure is the news
+        doubts = [each for each in doubts if each.gravity < Gravity.DETAIL]
     if marking in doubts:  # the rows could change the outcome, so nothing is refuted either
         effects = {each.name for each in of_effects(claim, result)}
         found = [_as_judged(each) if each.name in effects else each for each in found]

@@ -122,6 +122,10 @@ def lost_tags(case: Case) -> list[Doubt]:
     """Warn of each tag on which a contender is shown to lose."""
     result, found = case.figures, []
     for arm, sign in case.contenders.items():
+        # An arm that is far behind overall loses on most tags, which is no news.
+        size = sign * (result.effect.estimate - result.rule.no_effect) if result.effect else 0
+        is_behind = result.verdict in ("better", "worse") and size < -result.rule.margin
+        kind = replace(TAG_LOSS, gravity=Gravity.DETAIL) if is_behind else TAG_LOSS
         for tag in result.tags_that_show(-sign):
             rate = result.by_tag[tag].win_rate
             finding = (
@@ -129,7 +133,7 @@ def lost_tags(case: Case) -> list[Doubt]:
                 f"{result.candidate} is {rate_range(rate)} (n={rate and rate.n:,})."
             )
             advice = "Mend those tasks, or allow that loss with claim.min_effect_by_tag."
-            found.append(TAG_LOSS.warning(finding, advice).against(arm, tag))
+            found.append(kind.warning(finding, advice).against(arm, tag))
     return found
 
 
