@@ -23,7 +23,7 @@ from judge.analysis.wording import counted
 from judge.assessors.blinding import Blinder
 from judge.assessors.showing import Showing
 from judge.records.tasks import Task
-from judge.results.doubts import INPUT, METHOD, Doubt
+from judge.results.doubts import INPUT, METHOD, Doubt, Gravity
 from judge.results.report import Report
 from judge.results.themes import Explanation
 from judge.run.work import OnProgress, Workers
@@ -164,6 +164,7 @@ class Explainer:
         return [
             doubt
             for doubt in chain(report.doubts, *(each.doubts for each in own))
+            if doubt.gravity < Gravity.DETAIL
             if doubt.code == INPUT.code or (doubt.status == "warning" and doubt.effect != "informs")
         ]
 
