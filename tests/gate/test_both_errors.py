@@ -1,7 +1,11 @@
 """Seeded studies of both errors. `benchmarks/gate_errors.py` runs many more of the same."""
 
+import random
+
 import pytest
 from gate_errors import UNGATED, right_passes, wrong_passes
+
+import judge
 
 
 @pytest.mark.slow
@@ -23,3 +27,18 @@ def test_without_damage_good_candidates_pass_as_often_as_under_the_last_release(
     assert found["better"] == found["adopt"]
     assert found["adopt"][0] >= 36
     assert found["not worse"][0] >= 88
+
+
+@pytest.mark.slow
+def test_a_judge_near_chance_gets_no_new_try_at_each_look():
+    def adopts(seed):
+        def likes_the_worse(question, a, b):
+            is_wrong = random.Random(f"{question}{a}").random() < 0.58
+            return "A" if (a == "bad") == is_wrong else "B"
+
+        tasks = [f"Question {n} of study {seed}?" for n in range(300)]
+        arms = ["good"] * 300, ["bad"] * 300
+        report = judge.compare(*arms, tasks=tasks, judge=likes_the_worse, stop_early=True)
+        return report.comparisons[0].decision.action == "adopt"
+
+    assert sum(map(adopts, range(20))) <= 1
