@@ -186,6 +186,11 @@ class Rule(Result):
         return 0.0 if self.metric == "delta" else 0.5
 
     @property
+    def no_lead(self) -> float:
+        """The value of a comparison's `lead` when the arms are equally good."""
+        return 0.5 if self.direction == "pairs_won" else self.no_effect
+
+    @property
     def thresholds(self) -> Thresholds:
         """The same limits, in the form that `judge.stats` takes."""
         bounds = self.no_effect - self.reach, self.no_effect + self.reach

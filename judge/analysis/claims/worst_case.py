@@ -87,10 +87,9 @@ def _verdict_after_moving(case: Comparison) -> Conclusion:
     lead, size, rule = case.lead, case.effect, case.rule
     if lead is None or size is None:
         return case.verdict
-    even = 0.5 if rule.direction == "pairs_won" else rule.no_effect
-    if lead.high < even:
+    if lead.high < rule.no_lead:
         return "worse"
-    if lead.low > even and case.verdict == "better":
+    if lead.low > rule.no_lead and case.verdict == "better":
         return "better"
     is_close = rule.thresholds.within_margin(size.interval)
     return "equivalent" if is_close and case.verdict == "equivalent" else "inconclusive"

@@ -68,10 +68,9 @@ def verdict_reasons(result: ComparisonFigures) -> list[str]:
             f"Only {pairs.scored:,} of {counted(pairs.planned, 'pair')} were scored; "
             f"at most {percent(MAX_LOST_SHARE)} may be lost."
         ]
-    centre = 0.5 if rule.direction == "pairs_won" else rule.no_effect
     margin = f"{rule.margin:g} points" if rule.metric == "delta" else percent(rule.margin)
-    excludes = not effect.low <= centre <= effect.high
-    level = "50%" if centre else "0"
+    excludes = effect.interval.excludes(rule.no_lead)
+    level = "50%" if rule.no_lead else "0"
     kind = "sequential" if rule.sequential else "permutation"
     test = (
         f"The interval {'lies clear of' if excludes else 'includes'} {level}, and the "
@@ -90,7 +89,7 @@ def verdict_reasons(result: ComparisonFigures) -> list[str]:
         reasons = [f"{test}."]
     if result.verdict == "equivalent":
         reasons.append(f"The difference lies within {margin} of no difference.")
-    elif max(rule.no_effect - size.low, size.high - rule.no_effect) < rule.margin:
+    elif rule.thresholds.within_margin(size.interval):
         why = (
             f"counted whole, {result.candidate} wins {rate_range(result.pairs_won)} of the pairs"
             if result.pairs_won and result.position.beats_chance

@@ -137,6 +137,6 @@ def _is_puzzling(result: Comparison) -> bool:
     if result.verdict == "invalid" or result.effect is None:
         return True
     rule, lead = result.rule, result.lead or result.effect
-    is_clear = lead.interval.excludes(rule.no_effect if lead is result.effect else 0.5)
+    is_clear = lead.interval.excludes(rule.no_lead)
     is_narrow = rule.thresholds.within_margin(result.effect.interval)
     return result.verdict == "inconclusive" and (is_clear or is_narrow)
