@@ -1,4 +1,4 @@
-"""Writes reference.md, doubts.md, python.md and study.schema.json from the code. Run: make docs"""
+"""Writes the generated pages of the reference, and study.schema.json. Run: make docs"""
 
 import inspect
 import json
@@ -16,13 +16,13 @@ from judge.cli.main import app
 
 HEAD = """# Reference
 
-Every key of a study file, and every command. The [glossary](glossary.md) explains the terms.
+Every key of a study file, and every command. The [glossary](../glossary.md) explains the terms.
 `make docs` generates this page from the code.
 
 ## The study file
 
 For completion and checks in an editor, save the output of `judge schema`
-([a copy](study.schema.json)) beside the study, and start
+([a copy](../study.schema.json)) beside the study, and start
 the study with `# yaml-language-server: $schema=study.schema.json`.
 """
 
@@ -77,12 +77,12 @@ def pages() -> dict[str, str]:
     lines += [*settings(schema, schema["$defs"]["ModelSpec"]), "\n## Commands"]
     lines += commands(typer.main.get_command(app), "judge")
     return {
-        "reference.md": "\n".join(lines) + "\n",
-        "doubts.md": doubts_page(),
+        "reference/commands.md": "\n".join(lines) + "\n",
+        "reference/doubts.md": doubts_page(),
         "study.schema.json": json.dumps(schema, indent=2) + "\n",
     }
 
 
 if __name__ == "__main__":
-    for name, text in (pages() | {"python.md": python_page()}).items():
-        Path(__file__).with_name(name).write_text(text, encoding="utf-8")
+    for name, text in (pages() | {"reference/python.md": python_page()}).items():
+        (Path(__file__).parent / name).write_text(text, encoding="utf-8")

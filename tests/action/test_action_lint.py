@@ -25,7 +25,7 @@ def complaints(workflow):
 
 
 def test_the_guides_workflow_uses_the_action_rightly():
-    blocks("pull-requests.md")
+    blocks("guides/pull-requests.md")
     workflow = Path(".github/workflows/prompt.yml").read_text()
     workflow = workflow.replace("OWNER/blind-judge@COMMIT", "./")
     assert complaints(workflow) == ""

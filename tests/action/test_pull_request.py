@@ -43,7 +43,7 @@ def hosted_models(provider, monkeypatch):
 def guide(repo, monkeypatch):
     """Commits the guide's files on main, with 36 more tasks, and gives its blocks of code."""
     monkeypatch.chdir(repo.folder)
-    found = blocks("pull-requests.md")
+    found = blocks("guides/pull-requests.md")
     more = (
         f"t{n},What does error {n} mean?,{'account' if n % 2 else 'billing'}\n" for n in range(36)
     )

@@ -27,7 +27,7 @@ def commands(provider, monkeypatch):
     provider.models = {"gpt-5.2": by_reference, "gpt-5.4-mini": by_letter}
     monkeypatch.setenv("OPENAI_API_KEY", "not-a-real-key")
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
-    return [shlex.split(line)[1:] for line in blocks("judges.md")["sh"].splitlines()]
+    return [shlex.split(line)[1:] for line in blocks("guides/judges.md")["sh"].splitlines()]
 
 
 def test_each_judge_of_the_guide_prefers_the_right_answers(commands, ask):

@@ -13,7 +13,7 @@ import judge
 from synthesis.core.models import ModelSpec
 from synthesis.llm.prices import listing
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_reference_is_current():
@@ -22,7 +22,7 @@ def test_the_reference_is_current():
 
 
 def test_every_key_and_option_is_explained():
-    assert re.findall(r"^\| (`.*`) \|.*\|  \|$", pages()["reference.md"], re.M) == []
+    assert re.findall(r"^\| (`.*`) \|.*\|  \|$", pages()["reference/commands.md"], re.M) == []
 
 
 @pytest.mark.slow
@@ -38,7 +38,7 @@ def test_the_schema_accepts_real_studies_and_not_a_misspelt_one(name):
         jsonschema.validate(study | {"limits": {"concurency": 1}}, schema)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
@@ -49,7 +49,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_output_in_the_page_on_verdicts_is_todays(cli, public_data):
-    page = (ROOT / "docs" / "verdicts.md").read_text("utf-8")
+    page = (ROOT / "docs/guides/verdicts.md").read_text("utf-8")
     shown = re.search(r"prints:\n\n```text\n(.*?)```", page, re.S)[1]
     file = public_data / "aletheore" / "wiki_verdicts.csv"
     assert cli("report", file, "--baseline", "repowise").stdout.split() == shown.split()

@@ -45,7 +45,7 @@ def hosted_models(provider, monkeypatch):
     ],
 )
 def test_a_guides_commands_run(cli, guide, expected):
-    commands = [shlex.split(line) for line in blocks(guide)["sh"].splitlines()]
+    commands = [shlex.split(line) for line in blocks(f"guides/{guide}")["sh"].splitlines()]
     assert {command[0] for command in commands} == {"judge"}
     assert expected in "".join(cli(*command[1:]).stdout for command in commands)
 
@@ -57,7 +57,7 @@ def test_the_services_guide_runs(cli, monkeypatch):
         return {"data": {"text": "Hello", "sources": sources}} if "message" in body else "Hello"
 
     monkeypatch.setenv("BOT_TOKEN", "not-a-real-token")
-    bots, commands = [Bot(reply), Bot(reply)], blocks("services.md")["sh"]
+    bots, commands = [Bot(reply), Bot(reply)], blocks("guides/services.md")["sh"]
     study = Path("study.yaml").read_text()
     for port, bot in zip((8000, 8001), bots, strict=True):
         study, commands = (
@@ -74,7 +74,7 @@ def test_the_services_guide_runs(cli, monkeypatch):
 
 
 def test_the_guides_gates_do_not_pass_on_two_tasks(cli, assert_not_worse):
-    found = blocks("ab-tests.md")
+    found = blocks("guides/ab-tests.md")
     first = shlex.split(found["sh"].splitlines()[0])[1:]
     cli(*first, "--require", "not-worse", "--out", "ab", code=1)
     assert "Claim: pending_evidence" in Path("ab/report.md").read_text()
@@ -84,16 +84,16 @@ def test_the_guides_gates_do_not_pass_on_two_tasks(cli, assert_not_worse):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("guide", ["python-guide.md", "extending.md"])
+@pytest.mark.parametrize("guide", ["notebooks.md", "extending.md"])
 def test_a_guides_python_runs(guide, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
-    code = blocks(guide)["python"]
+    code = blocks(f"guides/{guide}")["python"]
     assert "\nassert " in code
     exec(code, {"__name__": "guide"})
 
 
 def test_the_guides_reader_takes_one_file_and_one_line(request):
-    blocks("extending.md")
+    blocks("guides/extending.md")
     runpy.run_path("judge/readers/verdicts/formats/side_by_side.py")
     request.addfinalizer(VERDICTS.pop)
     assert judge.analyze("reviews.csv").comparisons[0].win_rate.estimate == 0.75

@@ -9,7 +9,7 @@ from repository import ROOT
 
 from judge.records.tries import Tries
 
-PAGE = (ROOT / "docs" / "improving.md").read_text("utf-8")
+PAGE = (ROOT / "docs/guides/improving.md").read_text("utf-8")
 
 
 @pytest.mark.slow

@@ -36,5 +36,5 @@ def test_every_type_that_a_public_function_returns_is_exported():
 
 
 def test_the_python_reference_is_current():
-    page = DOCS / "python.md"
+    page = DOCS / "reference/python.md"
     assert page.read_text("utf-8") == python_page(), "run: make docs"

@@ -14,7 +14,7 @@ from synthesis.llm.transports.hosted import import_litellm
 DRAW = random.Random(0)
 ORDINARY = {
     "prose": (ROOT / "LICENSE").read_text() * 4,
-    "markdown": "".join(page.read_text("utf-8") for page in sorted(ROOT.glob("docs/*.md"))),
+    "markdown": "".join(page.read_text("utf-8") for page in sorted(ROOT.glob("docs/*/*.md"))),
     "code": "".join(file.read_text("utf-8") for file in sorted(ROOT.glob("judge/stats/*.py"))) * 2,
     "short words": "The cat sat on the mat and it did not get up. " * 900,
 }

@@ -8,7 +8,7 @@ from align_errors import recorded
 from repository import DOCS
 from test_align import needs_guidance, plant
 
-GUIDE = (DOCS / "align.md").read_text("utf-8")
+GUIDE = (DOCS / "guides/align.md").read_text("utf-8")
 
 
 @pytest.mark.slow
