@@ -12,6 +12,7 @@ from doubts_page import doubts_page
 from python_reference import python_page
 
 import judge
+from judge.cli.help import examples_of
 from judge.cli.main import app
 
 HEAD = """# Reference
@@ -58,6 +59,7 @@ def commands(command: Any, name: str) -> Iterator[str]:
         yield from commands(inner, f"{name} {word}")
     if not hasattr(command, "commands"):
         yield f"\n### {name}\n\n{inspect.cleandoc(command.help)}\n"
+        yield "\n".join(["```sh", *examples_of(name), "```\n"])
         if command.params:
             yield "| Argument | Default | Meaning |\n|---|---|---|"
         for each in command.params:

@@ -10,10 +10,12 @@ import typer
 
 import judge
 from judge.cli import analysis_commands, drift_commands, run_commands
+from judge.cli.help import CommandsByQuestion
 
 app = typer.Typer(
+    cls=CommandsByQuestion,
     help=judge.__doc__,
-    epilog="New here? Try `judge compare --help`, or `judge init` for a study to edit.",
+    epilog="New here? Try `judge compare --help`. Each command's help ends with an example.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -122,8 +122,6 @@ def compare(
     """A/B test two prompts, answer files, logs, models or services.
 
     A prompt with {{ question }} is the user's message; one without is the system prompt.
-
-    For example: judge compare old.jsonl new.jsonl --judge anthropic/claude-sonnet-5
     """
     options["judge"] = _judge_in_mode(options["judge"], probability)
     with running(options, as_json):
@@ -203,10 +201,7 @@ def grade(
     as_json: Json = False,
     **options: Unpack[GradeOptions],
 ) -> None:
-    """How often is one system right? Pass rates, with intervals.
-
-    For example: judge grade answers.csv --ask "Is it polite?" --judge anthropic/claude-sonnet-5
-    """
+    """How often is one system right? Pass rates, with intervals."""
     options["judge"] = _judge_in_mode(options["judge"], probability)
     with running(options, as_json):
         result = api.grade(answers, **options)
