@@ -14,14 +14,15 @@ from judge.readers.study.arm_files import StudyFiles
 from judge.readers.study.check_files import read_checks
 from judge.readers.study.inputs import load_code
 from judge.readers.study.prompt_files import read_template, sends_question
-from judge.readers.study.revisions import ANSWER_SUFFIXES
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.columns import ANSWER_FIELDS, TASK_FIELDS, ColumnPaths, option
 from judge.readers.tables.in_memory import InMemory, Table, answers_table, as_table, tasks_table
 from judge.readers.tables.rows import paths_found_in
 from judge.readers.tables.text import AnyPath
+from judge.readers.traces import is_traces
 from judge.run.arm_sources import (
     chat_service,
+    holds_answers,
     is_address,
     is_model_name,
     names_for_models,
@@ -253,7 +254,7 @@ class StudyBuilder:
             return {"answers": folder, "columns": None, **named}
         table: Table
         if isinstance(source, str | PathLike):
-            if (table := self.files.file(str(source))).suffix.lower() not in ANSWER_SUFFIXES:
+            if not holds_answers(table := self.files.file(str(source))):
                 return self._prompt_arm(table, model)
         elif self._tasks:
             tasks = self.files.tasks(self._tasks, columns=self._task_columns)
@@ -305,7 +306,7 @@ class StudyBuilder:
                 "`callable` in a study file, or pass the function itself in Python."
             )
         if path.is_dir() or (not path.exists() and "#" in path.name):
-            raise InputError(f"{path} is neither a file nor a run's folder.")
+            raise InputError(f"{path} is neither a file nor a run's folder, and holds no traces.")
         if not model:
             raise InputError(
                 f"{path} is not a file of answers, so it is taken for a prompt. "
@@ -347,7 +348,8 @@ class StudyBuilder:
             raise InputError(f"{problems[0]} The questions may also come from --tasks.")
         if not readable:
             raise InputError("There are no questions to ask. Give them with --tasks.")
-        return readable[0]
+        # Traces are paired with any tasks by question, but a table finds its tasks by id.
+        return min(readable, key=lambda table: is_traces(Path(table)))
 
     def _named(self, table: Table, role: str) -> str:
         """Return what the study calls a table: a file's path, or a name for one in memory."""

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from judge.readers.logs.runs import is_run
 from judge.readers.study.revisions import ANSWER_SUFFIXES, is_in_git, split
+from judge.readers.traces import is_traces
 from synthesis.core.errors import InputError
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec
 from synthesis.core.prompts import PROMPT_SUFFIXES
@@ -28,7 +29,7 @@ def is_model_name(source: object) -> bool:
         return False
     if Path(source).suffix.lower() in ANSWER_SUFFIXES + PROMPT_SUFFIXES:
         return False
-    if is_in_git(source, Path()) or run_and_arm(source):
+    if is_in_git(source, Path()) or run_and_arm(source) or is_traces(Path(source)):
         return False
     provider, slash, _ = source.partition("/")
     if not slash:
@@ -63,7 +64,12 @@ def takes_a_model(source: object) -> bool:
         return not urlsplit(str(source)).fragment
     if not isinstance(source, str | PathLike) or is_model_name(source) or run_and_arm(source):
         return False
-    return Path(source).suffix.lower() not in ANSWER_SUFFIXES
+    return not holds_answers(Path(source))
+
+
+def holds_answers(path: Path) -> bool:
+    """Return whether a path names answers, and not a prompt. Traces may have any name."""
+    return path.suffix.lower() in ANSWER_SUFFIXES or is_traces(path)
 
 
 def chat_service(address: str, model: str | None, max_tokens: int | None) -> dict[str, Any]:

@@ -15,6 +15,8 @@ from judge.readers.tables.columns import ColumnPaths
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.task_matching import another_question
 from judge.readers.tables.tasks import read_tasks
+from judge.readers.traces import is_traces, read_traces
+from judge.readers.traces.log import TraceLog
 from judge.records.tasks import Task
 from synthesis.core.errors import InputError
 from synthesis.core.response import Message
@@ -53,7 +55,9 @@ class StudyFiles:
         """Return a file's content if it is a log. One with `columns` is always read as a table."""
         if columns or not isinstance(path := self.table(name), Path):
             return None
-        if path not in self._logs:
+        if path not in self._logs and is_traces(path):
+            self._logs[path] = TraceLog(path, read_traces([path]))
+        elif path not in self._logs:
             self._logs[path] = read_log(path)
         return self._logs[path]
 
@@ -95,7 +99,10 @@ class StudyFiles:
         if (system := log.systems.get(arm := system_name or next(iter(log.systems)))) is None:
             known = ", ".join(log.systems)
             raise InputError(f"{table}: it has no system '{system_name}'. Choose from: {known}.")
-        ids = _ids_among(tasks, log.tasks, table)
+        if isinstance(log, TraceLog):
+            ids = log.ids_among(tasks)
+        else:
+            ids = _ids_among(tasks, log.tasks, table)
         if isinstance(log, RunLog):
             log.check_inputs(arm, tasks, ids)
         responses = {ids.get(key, key): first for key, first in system.responses.items()}

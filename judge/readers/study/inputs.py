@@ -21,6 +21,7 @@ from judge.readers.tables.copies import with_copies_grouped
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.outside_scores import read_ledger
 from judge.readers.tables.tasks import REFERENCE_COLUMNS, reference_advice
+from judge.readers.traces.requests import PREVIOUS
 from judge.records.manifest import LedgerEntry
 from judge.records.tasks import Task
 from judge.study.parts import parts_of
@@ -332,7 +333,7 @@ def _with_every_sample(study: Study, files: Mapping[str, AnswerFile]) -> Study:
 
 def _answer_files(study: Study, tables: StudyFiles, tasks: list[Task]) -> dict[str, AnswerFile]:
     if study.tasks_come_from_answers:  # its other columns are then that arm's, not the tasks'
-        kept = ({"input": t.columns["input"]} if "input" in t.columns else {} for t in tasks)
+        kept = ({n: t.columns[n] for n in ("input", PREVIOUS) if n in t.columns} for t in tasks)
         tasks = [t.model_copy(update={"columns": c}) for t, c in zip(tasks, kept, strict=True)]
     files = {}
     for name, arm in study.arms.items():

@@ -102,7 +102,7 @@ def _rows_as_saved(table: Table, columns: Columns) -> Iterator[Row]:
         return _object_rows(table, enumerate(parquet_rows(table), start=1), columns)
     text = read_text(table, MAX_TABLE_BYTES)
     if suffix in _JSON_SUFFIXES or re.match(r"\s*\{", text):
-        return _object_rows(table, _json_values(table, text), columns)
+        return _object_rows(table, json_values(table, text), columns)
     return _csv_rows(table, text, columns)
 
 
@@ -259,10 +259,10 @@ def _unwrapped(value: Any, columns: Columns) -> list[Any]:
     return [value]
 
 
-def _json_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
+def json_values(path: Path, text: str, first_line: int = 1) -> Iterator[tuple[int, Any]]:
     """Yield the top-level values, or the items of a top-level array, each with its line."""
     decode = json.JSONDecoder(strict=False, parse_float=json_number).raw_decode
-    position, counted, line, in_array = 0, 0, 1, False
+    position, counted, line, in_array = 0, 0, first_line, False
     while (gap := _BETWEEN_OBJECTS.match(text, position)) and (position := gap.end()) < len(text):
         line, counted = line + text.count("\n", counted, position), position
         if text[position] == ("]" if in_array else "["):
@@ -272,7 +272,7 @@ def _json_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
             value, position = decode(text, position)
         except json.JSONDecodeError as error:
             # A JSON Lines row that was left open is only noticed on a later line.
-            at = error.lineno if in_array else line
+            at = error.lineno + first_line - 1 if in_array else line
             raise at_row(path, at, f"not valid JSON ({error.msg.removesuffix(' at')})") from None
         except RecursionError:
             raise at_row(path, line, TOO_DEEP) from None
