@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from judge.api.studies import collect as collect
     from judge.api.studies import freeze as freeze
     from judge.api.studies import init_study as init_study
+    from judge.api.tasks import tasks as tasks
     from judge.assessors.base import Grade as Grade
     from judge.assessors.base import Grader as Grader
     from judge.assessors.base import Judge as Judge
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from judge.results.stages import LabelPage as LabelPage
     from judge.results.stages import Synthesized as Synthesized
     from judge.results.stages import TaskDetail as TaskDetail
+    from judge.results.task_writing import WrittenTasks as WrittenTasks
     from judge.results.themes import Explanation as Explanation
     from judge.results.themes import Theme as Theme
     from judge.run.aborted import RunAborted as RunAborted

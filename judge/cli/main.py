@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import judge
-from judge.cli import analysis_commands, drift_commands, run_commands
+from judge.cli import analysis_commands, drift_commands, run_commands, task_commands
 from judge.cli.help import CommandsByQuestion
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 app.add_typer(run_commands.app)
 app.add_typer(analysis_commands.app)
+app.add_typer(task_commands.app)
 app.add_typer(drift_commands.app, name="drift")
 
 

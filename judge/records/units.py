@@ -5,6 +5,7 @@ Every n in a report is a number of units. Repeats, samples and copies of a task 
 
 import unicodedata
 from collections.abc import Iterable, Mapping
+from hashlib import blake2b
 from typing import TYPE_CHECKING, NamedTuple
 
 from judge.records.tasks import Task
@@ -33,6 +34,11 @@ def in_units(tasks: Iterable[Task]) -> list[list[Task]]:
     for task in tasks:
         units.setdefault(unit_of(task.id, task.group), []).append(task)
     return list(units.values())
+
+
+def seeded_place(name: str, seed: int) -> bytes:
+    """Return a sort key that shuffles names by a seed, whatever order they come in."""
+    return blake2b(f"{seed} {name}".encode(errors="surrogatepass"), digest_size=12).digest()
 
 
 def question_key(text: str) -> str:

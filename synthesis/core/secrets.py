@@ -74,11 +74,9 @@ def redacted(value: Value, keep: Collection[object] = ()) -> Value:
                 position = end
         return "".join([*pieces, text[position:]])
 
-    value = _rewritten(value, mark_secrets)
+    value = rewritten(value, mark_secrets)
     if others := _longest_first(filter(is_distinctive, found))[:_MOST_SOUGHT_AGAIN]:
-        return _rewritten(
-            value, lambda text, _: text if text in keep else _with_marks(text, others)
-        )
+        return rewritten(value, lambda text, _: text if text in keep else _with_marks(text, others))
     return value
 
 
@@ -126,7 +124,7 @@ def restored(value: Value, only: Collection[str] | None = None) -> Value:
                 _mark_of(secret)
         return _by_mark.get(mark[0], mark[0]) if only is None or mark[0] in only else mark[0]
 
-    return _rewritten(value, lambda text, _: MARK.sub(secret_of, text))
+    return rewritten(value, lambda text, _: MARK.sub(secret_of, text))
 
 
 def marks_in(value: object) -> set[str]:
@@ -137,7 +135,7 @@ def marks_in(value: object) -> set[str]:
         marks.update(MARK.findall(text))
         return text
 
-    _rewritten(value, note)
+    rewritten(value, note)
     return marks
 
 
@@ -195,7 +193,7 @@ class Redactor:
 
     def data(self, value: Any) -> Any:
         """Return a reply in which each string is valid text, without these keys."""
-        return _rewritten(value, lambda text, _: _with_marks(storable(text), self.keys))
+        return rewritten(value, lambda text, _: _with_marks(storable(text), self.keys))
 
 
 @cache
@@ -248,7 +246,7 @@ def _key_of_marks() -> bytes:
     return key
 
 
-def _rewritten(value: Value, rewrite: Callable[[str, str], str], context: str = "") -> Value:
+def rewritten(value: Value, rewrite: Callable[[str, str], str], context: str = "") -> Value:
     """Return a value with each string rewritten, keys too, or the value itself if none changes.
 
     `rewrite` also gets the text that would stand before the string, where that says what it is:
@@ -258,21 +256,21 @@ def _rewritten(value: Value, rewrite: Callable[[str, str], str], context: str = 
         text = rewrite(value, context)
         return value if text == value else cast(Value, text)
     if isinstance(value, BaseModel) or is_dataclass(type(value)):
-        fields = ((name, old, _rewritten(old, rewrite)) for name, old in vars(value).items())
+        fields = ((name, old, rewritten(old, rewrite)) for name, old in vars(value).items())
         if changed := {name: field for name, old, field in fields if field is not old}:
             vars(value := copy(value)).update(changed)  # this also works for a frozen one
     elif isinstance(value, dict):
-        names = [_rewritten(name, rewrite) for name in value]
+        names = [rewritten(name, rewrite) for name in value]
         # Lists of headers and of variables have the form {"name": ..., "value": ...}.
         labels = (value.get("name", name) if name == "value" else name for name in value)
         parts = [
-            _rewritten(inner, rewrite, f"{label}: ")
+            rewritten(inner, rewrite, f"{label}: ")
             for label, inner in zip(labels, value.values(), strict=True)
         ]
         if any(map(is_not, names, value)) or any(map(is_not, parts, value.values())):
             return cast(Value, dict(zip(names, parts, strict=True)))
     elif isinstance(value, list | tuple):
-        parts = [_rewritten(item, rewrite, _flag_before(value, n)) for n, item in enumerate(value)]
+        parts = [rewritten(item, rewrite, _flag_before(value, n)) for n, item in enumerate(value)]
         if any(map(is_not, parts, value)):
             return cast(Value, getattr(value, "_make", type(value))(parts))
     return value

@@ -15,6 +15,7 @@ from judge.results.ranking import Ranking
 from judge.results.report import Report
 from judge.results.retrieval import RetrievalReport
 from judge.results.stages import Collected, Synthesized, TaskDetail
+from judge.results.task_writing import WrittenTasks
 from judge.results.themes import Explanation
 from judge.views.document import Document
 from judge.views.layouts import (
@@ -29,6 +30,7 @@ from judge.views.layouts import (
     retrieval,
     stages,
     task,
+    task_writing,
     themes,
 )
 
@@ -46,6 +48,7 @@ LAYOUTS: dict[type[BaseModel], Callable[[Any], Document]] = {
     RetrievalReport: retrieval.lay_out,
     Synthesized: stages.lay_out_notes,
     TaskDetail: task.lay_out,
+    WrittenTasks: task_writing.lay_out,
 }
 
 

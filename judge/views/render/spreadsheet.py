@@ -22,10 +22,10 @@ def to_csv(tables: Sequence[pd.DataFrame]) -> Iterator[str]:
                 # One search of a whole column spares most columns a call for each cell.
                 cells = "\n".join(part[name].dropna().unique())
                 if _LINE_LIKE_A_FORMULA.search(cells) or not is_surely_printable(cells):
-                    part[name] = part[name].map(_as_spreadsheet_text, na_action="ignore")
+                    part[name] = part[name].map(as_spreadsheet_text, na_action="ignore")
             yield part.to_csv(header=False, index=False, float_format="%.6g", lineterminator="\n")
 
 
-def _as_spreadsheet_text(cell: str) -> str:
+def as_spreadsheet_text(cell: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     return printable("'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell)

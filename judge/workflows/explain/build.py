@@ -111,8 +111,7 @@ class Explainer:
         groups = groups_by_word(outcomes.faults, fewest)
         if len(outcomes.faults) >= fewest and not self._by_word:
             try:
-                async with Client(ReplyCache(), Meter(), Redactor(), None, Path()) as client:
-                    groups = iter(await groups_by_meaning(outcomes, client, fewest))
+                groups = iter(await groups_by_meaning(outcomes, fewest))
             except Halt as halt:
                 self._note(f"The reasons are grouped by shared words, not by meaning. {halt.cause}")
         return corrected(weigh_group(outcomes, group) for group in groups)

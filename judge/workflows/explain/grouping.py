@@ -9,11 +9,9 @@ import numpy as np
 from judge.analysis.themes.outcomes import Fault, Outcomes
 from judge.analysis.themes.reasons import content_words
 from judge.analysis.themes.weighing import FEWEST_TASKS, Group
-from synthesis.arms.specs import ContextSpec
-from synthesis.context.embeddings import Embeddings, Vector
-from synthesis.llm.client import Client
+from judge.workflows.meaning import embedded
+from synthesis.context.embeddings import Vector
 
-EMBEDDER = ContextSpec().embedder
 # These were chosen on other wordings than the ones that benchmarks/theme_errors.py reports on.
 _ANY_FAULT = ["is worse", "is not good enough", "has a problem", "does something else"]
 _ANY_FAULT += ["leaves something out", "gets it wrong", "gives more", "is different"]
@@ -21,10 +19,10 @@ _LEADS_TO_A_TOPIC = ("about", "on", "of", "for", "in", "with", "regarding", "con
 _WEIGHT_OF_ANY_FAULT, _MOST_DISTANCE = 10, 0.9
 
 
-async def groups_by_meaning(outcomes: Outcomes, client: Client, fewest: int) -> list[Group]:
+async def groups_by_meaning(outcomes: Outcomes, fewest: int) -> list[Group]:
     """Return the groups of at least `fewest` faults. Two checks never share one. Raises Halt."""
     texts = dict(zip(outcomes.faults, _without_topics(outcomes), strict=True))
-    vector_of = await _vectors({*_ANY_FAULT, *chain(*texts.values())}, client)
+    vector_of = await _vectors({*_ANY_FAULT, *chain(*texts.values())})
 
     def vectors(said: Iterable[str]) -> Vector:
         return np.array([vector_of[text] for text in said])
@@ -51,12 +49,10 @@ async def groups_by_meaning(outcomes: Outcomes, client: Client, fewest: int) -> 
     return groups
 
 
-async def _vectors(texts: set[str], client: Client) -> dict[str, Vector]:
+async def _vectors(texts: set[str]) -> dict[str, Vector]:
     """Return a unit vector for each remark: the mean of its sentence's and its key words'."""
     forms = {text: (f"The answer {text}", " ".join(content_words(text)) or text) for text in texts}
-    embeddings = Embeddings(client, EMBEDDER, client.cache)
-    for batch in embeddings.batches_to_make(sorted(chain(*forms.values()))):
-        await embeddings.make(batch)
+    embeddings = await embedded(chain(*forms.values()))
     sums = {text: embeddings[whole] + embeddings[words] for text, (whole, words) in forms.items()}
     return {text: vector / np.linalg.norm(vector) for text, vector in sums.items()}
 

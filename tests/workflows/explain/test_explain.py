@@ -184,11 +184,11 @@ def test_one_arms_failed_grades_are_grouped_by_their_reasons():
 
 
 def test_reasons_are_grouped_by_word_with_a_note_where_the_embedder_is_missing(monkeypatch):
-    from judge.workflows.explain import grouping
+    from judge.workflows import meaning
 
     Path("empty").mkdir()
-    missing = grouping.EMBEDDER.model_copy(update={"name": "local/empty"})
-    monkeypatch.setattr(grouping, "EMBEDDER", missing)
+    missing = meaning.EMBEDDER.model_copy(update={"name": "local/empty"})
+    monkeypatch.setattr(meaning, "EMBEDDER", missing)
     result = judge.explain(with_reasons((12, "new", INVENTS)))
     assert result.themes[0].name == 'Reasons that say "citation"'
     assert "by shared words, not by meaning" in result.notes[0]

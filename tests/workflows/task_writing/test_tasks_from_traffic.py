@@ -1,0 +1,158 @@
+"""`judge tasks` on traffic: what it draws, what it hides, and what it says."""
+
+import csv
+import json
+import random
+from collections import Counter
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+import judge
+from judge.readers.tables.tasks import read_tasks
+from judge.workflows import meaning
+
+THINGS = """helmet saddle pump lamp bell basket lock pedal chain mirror bottle jacket glove tyre
+    rack fender stand trailer seat horn grip spoke valve cable brake""".split()  # noqa: SIM905
+
+
+@pytest.fixture(autouse=True)
+def no_embedder(request, monkeypatch):
+    if not request.node.get_closest_marker("real_model"):
+        Path("empty").mkdir()
+        missing = meaning.EMBEDDER.model_copy(update={"name": "local/empty"})
+        monkeypatch.setattr(meaning, "EMBEDDER", missing)
+
+
+def asked(*questions, **more):
+    return [{"question": question, "answer": "Gladly.", **more} for question in questions]
+
+
+def tasks_of(rows, out="tasks.jsonl", **options):
+    numbered = ({"id": f"r{number}", **row} for number, row in enumerate(rows))
+    Path("traffic.jsonl").write_text("".join(json.dumps(row) + "\n" for row in numbered))
+    result = judge.tasks("traffic.jsonl", out=out, **options)
+    return read_tasks(Path(out)), result
+
+
+def three_topics():
+    refunds = [f"Refund money back for the {thing}" for thing in THINGS]
+    repairs = [f"Workshop repair appointment for the {thing}" for thing in THINGS]
+    parcels = [f"Parcel delivery late with the {thing}" for thing in THINGS]
+    return asked(*refunds * 36, *repairs * 9, *parcels)
+
+
+def test_a_rare_topic_is_drawn_and_both_shares_are_told():
+    tasks, result = tasks_of(three_topics(), count=27, topics=3)
+    drawn = Counter((task.question.split()[0], *task.tags) for task in tasks)
+    assert drawn == {
+        ("Refund", "topic:back-money"): 16,
+        ("Workshop", "topic:appointment-repair"): 8,
+        ("Parcel", "topic:delivery-late"): 3,
+    }
+    assert [each.traffic_share for each in result.tags] == pytest.approx([36 / 46, 9 / 46, 1 / 46])
+    assert [each.share for each in result.tags] == pytest.approx([16 / 27, 8 / 27, 3 / 27])
+    assert result.dropped == {"near-duplicates": 1075, "not drawn": 48}
+    assert "from shared words, not from meaning" in result.notes[0]
+    assert not any(task.reference or task.columns for task in tasks)
+
+
+def test_the_seed_alone_decides_the_sample():
+    rows = [{"id": f"q{number}", **row} for number, row in enumerate(three_topics())]
+
+    def ids(out, seed):
+        random.Random(out).shuffle(rows)
+        return {task.id: task.tags for task in tasks_of(rows, out, count=12, seed=seed)[0]}
+
+    assert ids("a.jsonl", 1) == ids("b.jsonl", 1) != ids("c.jsonl", 2)
+
+
+def test_only_wording_that_cannot_change_the_answer_makes_a_duplicate():
+    same = ["Cancel order 17.", "cancel  ORDER 17", "Hi, please cancel order 17. Thanks!"]
+    others = ["Do not cancel order 17.", "Cancel order 18.", "Cancel order 1.7", "Is C++ ok?"]
+    others += ["Is C# ok?", "From Oslo to Rome", "From Rome to Oslo", "Hello!", "Thanks!"]
+    mails = ["Mail it to kim@example.com", "Mail it to lee@example.org"]
+    tasks, result = tasks_of(asked(*same, *others, *mails))
+    assert [task.question for task in tasks][1:] == [*others, "Mail it to [email]"]
+    assert result.dropped == {"near-duplicates": 3}
+
+
+def test_one_question_about_different_documents_is_no_duplicate():
+    rows = [*asked("Summarise it.", context="One."), *asked("Summarise it.", context="Two.")]
+    assert [task.columns for task in tasks_of(rows)[0]] == [
+        {"context": "One."},
+        {"context": "Two."},
+    ]
+
+
+def test_a_question_that_comes_with_a_thousand_numbers_does_not_crowd_out_the_others():
+    orders = [f"Where is order {number}?" for number in range(1000)]
+    tasks, _ = tasks_of(asked(*orders, *(f"Which {thing} fits?" for thing in THINGS)), count=26)
+    assert sum("order" in task.question for task in tasks) == 1
+
+
+def test_failures_are_kept_and_take_a_fifth_at_most():
+    failed = asked(*(f"Rent a {thing}?" for thing in THINGS), answer="")
+    tasks, result = tasks_of([*three_topics(), *failed], count=20)
+    assert [task.question[:4] for task in tasks if "failed" in task.tags] == ["Rent"] * 4
+    assert result.tags[-1].traffic_share == pytest.approx(25 / 1175)
+
+
+def test_a_later_turn_has_its_history_and_its_session_s_group():
+    rows = [
+        *asked("Do you sell tandems?", answer="Yes, two kinds.", session_id="s1"),
+        *asked("Do you sell trailers?", answer="One.", session_id="s2"),
+        *asked("How much?", session_id="s1"),
+        *asked("How much?", session_id="s2"),
+    ]
+    tasks, result = tasks_of(rows)
+    assert [task.group for task in tasks] == ["s1", "s2", "s1", "s2"]
+    assert tasks[2].question_text() == (
+        "user: Do you sell tandems?\n\nassistant: Yes, two kinds.\n\nuser: How much?"
+    )
+    assert (result.tasks, result.units) == (4, 2)
+
+
+def test_nothing_personal_is_written_or_printed(cli):
+    private = ["kimberly@example.com", "4111 1111 1111 1111", "415-555-0132", "Tr0ub4dor3"]
+    said = "Mail {}, card {}, phone {}, password={} on 2026-03-14".format(*private)
+    rows = asked(*(f"{said} {thing}" for thing in THINGS[:6]), answer=said, context=said)
+    rows = [row | {"session_id": private[0], "mobile": 4155550132} for row in rows]
+    tasks, _ = tasks_of([*rows, *asked("Hello", id=private[0], session_id="+14155550132")])
+    output = cli("tasks", "traffic.jsonl", "--out", "again.csv", "--verbose").output
+    everything = output + Path("tasks.jsonl").read_text() + Path("again.csv").read_text()
+    assert not [each for each in [*private, "kimberly", "4155550132"] if each in everything]
+    assert "2026-03-14" in tasks[0].question
+    assert len({task.group for task in tasks}) == 2
+
+
+@pytest.mark.parametrize("suffix", [".json", ".csv", ".tsv", ".xlsx"])
+def test_every_format_reads_back_the_same_and_holds_no_formula(suffix):
+    texts = ["=1+1", "- a list\n- of two", '@shop "hi",\tthere', "パンク修理", "007", "bell\x07"]
+    rows = [*asked(*texts), *asked("First", "Second", session_id="=s")]
+    expected, _ = tasks_of(rows)
+    tasks, _ = tasks_of(rows, f"new/tasks{suffix}")
+    assert tasks == expected
+    assert [task.question for task in tasks[:6]] == texts
+    if suffix == ".xlsx":
+        sheet = openpyxl.load_workbook("new/tasks.xlsx").active
+        assert not [cell for row in sheet for cell in row if cell.data_type == "f"]
+    if suffix == ".csv":
+        with Path("new/tasks.csv").open(encoding="utf-8-sig", newline="") as file:
+            assert not [c for row in csv.reader(file) for c in row if c.startswith((*"=+-@",))]
+
+
+@pytest.mark.parametrize(
+    ("out", "message"),
+    [
+        ("traffic.jsonl", "already exists"),
+        ("tasks.txt", "ends in one of .jsonl"),
+        ("tasks.xlsx", "Excel would cut"),
+    ],
+)
+def test_a_file_is_never_replaced_or_cut(cli, out, message):
+    Path("traffic.jsonl").write_text(before := json.dumps({"question": "long " * 7000}))
+    assert message in cli("tasks", "traffic.jsonl", "--out", out, code=2).stderr
+    assert Path("traffic.jsonl").read_text() == before
+    assert not list(Path().glob("tasks.*"))
