@@ -1,7 +1,7 @@
 """Matches a row of answers to its task, and tells which of its cells only repeat that task."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -10,7 +10,16 @@ from typing import Any
 from judge.readers.tables import cells
 from judge.readers.tables.cells import Cells
 from judge.readers.tables.chat_cells import question_in
-from judge.readers.tables.columns import ID_COLUMNS, QUESTION_COLUMNS, TAG_COLUMNS, two_readings
+from judge.readers.tables.columns import (
+    ANSWER_COLUMNS,
+    ANSWER_FIELDS,
+    AUTHOR_COLUMNS,
+    BOOKKEEPING,
+    ID_COLUMNS,
+    QUESTION_COLUMNS,
+    TAG_COLUMNS,
+    two_readings,
+)
 from judge.readers.tables.tasks import (
     CONVERSATION_COLUMNS,
     REFERENCE_COLUMNS,
@@ -22,6 +31,7 @@ from judge.records.tasks import Task
 _TYPOGRAPHY = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u00ad\u200b\ufeff"
 )
+_OF_AN_ANSWER = {*ANSWER_COLUMNS, *ANSWER_FIELDS, *AUTHOR_COLUMNS, *BOOKKEEPING} - {"context"}
 
 
 class TaskMatcher:
@@ -30,11 +40,17 @@ class TaskMatcher:
     def __init__(self, tasks: Sequence[Task], tasks_are_apart: bool, id_is_chosen: bool) -> None:
         self._tasks = {task.id: task for task in tasks}
         self._tasks_are_apart, self._id_is_chosen = tasks_are_apart, id_is_chosen
+        self._in_order = iter(tasks)
+        self._matched: set[str] = set()
+        self._interchangeable: dict[str, deque[Task]] = {}
 
     @cached_property
-    def _by_question(self) -> dict[str, str]:
-        exact = {_wordings(task)[1]: task.id for task in self._tasks.values()}
-        return {cells.gist(question): key for question, key in exact.items()} | exact
+    def _by_question(self) -> dict[str, dict[str, Task]]:
+        """By a question, or by its gist, the tasks that ask it."""
+        exact: dict[str, dict[str, Task]] = defaultdict(dict)
+        for task in self._tasks.values():
+            exact[_wordings(task)[1]][task.id] = task
+        return {cells.gist(question): tasks for question, tasks in exact.items()} | exact
 
     @cached_property
     def _by_instruction(self) -> dict[str, list[Task]]:
@@ -44,17 +60,47 @@ class TaskMatcher:
         return found
 
     def id_by_question(self, row: Cells) -> str:
-        """Return the id of the task that a row asks, or else the row's question."""
+        """Return the id of the task that the next row asks, or else the row's question.
+
+        Raises ValueError if several tasks ask it, and the row could be the answer to any of them.
+        """
         instruction = _normalized(cells.first_of(row, QUESTION_COLUMNS))
         given = _normalized(alpaca_input(row))
-        whole = f"{instruction} {given}".strip()
-        if key := self._by_question.get(whole) or self._by_question.get(cells.gist(whole)):
-            return key
+        whole, in_its_place = f"{instruction} {given}".strip(), next(self._in_order, None)
+        if asking := self._by_question.get(whole) or self._by_question.get(cells.gist(whole)):
+            if key := self._one_of(asking, row, in_its_place):
+                self._matched.add(key)
+                return key
+            raise ValueError(
+                f"the question {whole[:80]!r} has more answers here than tasks that ask it. Give "
+                "the tasks and the answers an 'id' column, or remove this row"
+            )
         # The instruction alone is enough where one task has it, and only one side has an input.
         match self._by_instruction.get(cells.gist(instruction)):
             case [task] if not (given and "input" in task.columns):
                 return task.id
         return whole
+
+    def _one_of(self, asking: dict[str, Task], row: Cells, in_its_place: Task | None) -> str | None:
+        """Return which of the tasks that ask its question a row answers. None if none is left."""
+        first = next(iter(asking.values()))
+        if len(asking) == 1:
+            return None if first.id in self._matched else first.id
+        if in_its_place and in_its_place.id in asking and in_its_place.id not in self._matched:
+            given = row.keys() & {*REFERENCE_COLUMNS, *_inputs_of(in_its_place)}
+            if all(repeats(in_its_place, name, row[name]) for name in given):
+                return in_its_place.id
+        if first.id not in self._interchangeable:
+            if any(_apart_from_id(task) != _apart_from_id(first) for task in asking.values()):
+                raise ValueError(
+                    f"{len(asking):,} different tasks ask this row's question, and the rows are "
+                    "not in the order of the tasks. Give the tasks and the answers an 'id' column"
+                )
+            self._interchangeable[first.id] = deque(asking.values())
+        waiting = self._interchangeable[first.id]
+        while waiting and waiting[0].id in self._matched:
+            waiting.popleft()
+        return waiting[0].id if waiting else None
 
     def task_of(self, key: str, row: Cells) -> Task | None:
         """Return the task with this id. Raises ValueError if the row may answer another."""
@@ -93,6 +139,15 @@ class TaskMatcher:
                 "with --tasks or --column question=COLUMN"
             )
         raise ValueError(problem)
+
+
+def _inputs_of(task: Task) -> dict[str, Any]:
+    """Return a task's other columns, without those that describe an answer in the same table."""
+    return {name: cell for name, cell in task.columns.items() if name not in _OF_AN_ANSWER}
+
+
+def _apart_from_id(task: Task) -> Task:
+    return task.model_copy(update={"id": "", "columns": _inputs_of(task)})
 
 
 def another_question(task: Task, question: Any, place: str) -> str:
