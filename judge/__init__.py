@@ -67,6 +67,7 @@ if TYPE_CHECKING:
     from judge.run.schedulers.base import Scheduler as Scheduler
     from judge.run.work import Progress as Progress
     from judge.study.spec import Study as Study
+    from synthesis.core.content import Content as Content
     from synthesis.core.errors import InputError as InputError
     from synthesis.core.response import Message as Message
     from synthesis.core.response import Response as Response

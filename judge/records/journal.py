@@ -1,6 +1,7 @@
 """Reads and writes record files so that a process may be killed at any moment without loss.
 
 Every file is written through `write_whole` or a `Journal`, which replace the secrets in it.
+The pictures and PDFs that records refer to are stored beside them, before the records themselves.
 """
 
 import json
@@ -15,6 +16,7 @@ import yaml
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from synthesis.core.content import open_store, store_files
 from synthesis.core.errors import InputError, at_line
 from synthesis.core.outputs import Outcome
 from synthesis.core.secrets import may_need_redaction, redacted, redacted_json
@@ -30,6 +32,7 @@ def read_lines(path: Path, kind: type[Line]) -> tuple[list[Line], int]:
     A last line that was cut short is left out. Any other damaged line raises InputError.
     """
     records, length = [], 0
+    open_store(path.parent)
     with path.open("rb") as file:
         for number, line in enumerate(file, start=1):
             try:
@@ -93,7 +96,10 @@ def write_whole(path: Path, text: str | Iterable[str]) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}{_DRAFT}")
     try:
         with draft.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(_without_secrets(piece, path.suffix) for piece in pieces)
+            for piece in pieces:
+                if path.suffix == ".jsonl":
+                    store_files(path.parent, piece)
+                file.write(_without_secrets(piece, path.suffix))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -169,6 +175,7 @@ class Journal(Generic[Record]):
             for record in records:
                 record.at = now
                 record, line = _as_stored(record)
+                store_files(self._path.parent, line.decode())
                 length += file.write(line)
                 stored.append(record)
         self._lacks_line_end = False

@@ -77,6 +77,7 @@ def answer_hash(task: Task, answer: Answer) -> str:
     context = answer.passages or ([answer.context] if answer.context else [])
     steps = [[turn.role, turn.content, plain(turn.tool_calls)] for turn in answer.steps]
     parts = [task.question_text(), answer.answer, context, plain(answer.tool_calls), steps]
+    parts += [file.sha256 for file in answer.files or ()]
     return "h" + digest(parts)[:15]
 
 

@@ -1,11 +1,13 @@
 """Defines a task, which is one question that every arm is asked."""
 
+import operator
 from collections.abc import Collection
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from synthesis.core.content import Content, files_in, unplaced
 from synthesis.core.models import PromptMessage
 from synthesis.core.outputs import Answer
 from synthesis.core.prompts import Question
@@ -44,6 +46,14 @@ class Task(BaseModel):
     """The right answer to each of `later_turns`, or an empty text where none is given."""
     later_turns: tuple[str, ...] = ()
     """The user's turns that follow the question, as in MT-Bench."""
+    files: tuple[Content, ...] = Field(default=(), exclude_if=operator.not_)
+    """The pictures and PDFs that come with the question, each given as a path or as bytes."""
+
+    @model_validator(mode="after")
+    def _with_the_files_in_its_question(self) -> Self:
+        if not self.files and (found := files_in(self.question_text())):
+            vars(self)["files"] = tuple(found)
+        return self
 
     def with_every_reference(self) -> "Task":
         """Return the task with the references of all its turns as its one reference."""
@@ -54,15 +64,18 @@ class Task(BaseModel):
 
     def for_arms(self) -> Question:
         """Return what an arm may see of the task, which leaves out the reference and key facts."""
-        if isinstance(self.question, str):
-            return Question(self.id, [{"role": "user", "content": self.question}], self.columns)
-        return Question(self.id, self.question, self.columns)
+        asked = self.question
+        messages = [PromptMessage(role="user", content=asked)] if isinstance(asked, str) else asked
+        return Question(self.id, messages, self.columns, self.files, len(messages) - 1)
 
     def question_text(self) -> str:
-        """Return the question as text. Each turn of a conversation begins with its role."""
-        if isinstance(self.question, str):
-            return self.question
-        return "\n\n".join(f"{turn['role']}: {turn['content']}" for turn in self.question)
+        """Return the question as text. Each turn of a conversation begins with its role.
+
+        A mark holds the place of each file, so the same words about two pictures are two texts.
+        """
+        if not isinstance(text := self.question, str):
+            text = "\n\n".join(f"{turn['role']}: {turn['content']}" for turn in text)
+        return f"{marks}\n{text}" if self.files and (marks := unplaced(self.files, text)) else text
 
     def error_in(self, answer: Answer, columns: Collection[str] = ()) -> str | None:
         """Return the system's error that stands in the place of this answer, or of a turn of it.

@@ -37,6 +37,7 @@ from judge.run.schedulers import counted_jobs
 from judge.run.study_file import STUDY_FILE, move_study_file
 from judge.run.tries import write_tries
 from judge.stats.decision import MAX_LOST_SHARE
+from synthesis.core.content import STORE, open_store
 from synthesis.core.errors import InputError
 from synthesis.core.outputs import DECLINED, Outcome
 from synthesis.core.secrets import has_marks, may_need_redaction, redacted
@@ -276,6 +277,8 @@ def _take_over(previous: RunFolder, path: Path, manifest: Manifest, is_trial: bo
         for name in (*RECORDS, GRADES, BATCHES):
             with suppress(FileNotFoundError):
                 shutil.copyfile(previous.path / name, path / name)
+        with suppress(FileNotFoundError):
+            shutil.copytree(previous.path / STORE, path / STORE, dirs_exist_ok=True)
     # The earlier wording of the judge's prompt is kept unless the judge refused it, since a new
     # wording would have every verdict paid for again.
     wording = manifest.instructions if why == _REFUSED else previous.manifest.instructions
@@ -295,9 +298,12 @@ def _set_aside(path: Path) -> str:
     for file in (path / each for each in (*assessments, *RECORDS)):
         if file.exists():
             file.replace(path / name / file.name)
-    for file in (path / each for each in (*RESULTS, LABELLED, AUDIT, BATCHES, TRIES, DOUBTS)):
+    for file in (
+        path / each for each in (*RESULTS, LABELLED, AUDIT, BATCHES, TRIES, DOUBTS, STORE)
+    ):
         if file.exists():
             file.replace(path / name / file.name)
+    open_store(path / name)
     return name
 
 

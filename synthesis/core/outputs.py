@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from synthesis.core.content import Content, including_marked
 from synthesis.core.models import Call, Completion, ModelSpec
 from synthesis.core.response import Message, Response, ToolCall
 from synthesis.core.thinking import split_thinking
@@ -119,6 +120,8 @@ class Answer(Outcome):
     """The columns of its file that nothing reads."""
     unfinished: bool | None = None
     """True where its file or the user's system says that a limit cut it off."""
+    files: list[Content] | None = None
+    """The pictures and PDFs that the arm made."""
 
     @property
     def cut_off(self) -> bool:
@@ -127,7 +130,15 @@ class Answer(Outcome):
     @property
     def content(self) -> tuple[object, ...]:
         """Everything that the arm gave. Two answers are identical only if all of it is."""
-        return self.answer, self.passages, self.tool_calls, self.steps, self.unused
+        texts = self.answer, self.passages, self.tool_calls, self.steps, self.unused
+        return (*texts, *(file.sha256 for file in self.files)) if self.files else texts
+
+    @property
+    def every_file(self) -> list[Content]:
+        """Its own files, and then those in its transcript, its tools' results and its context."""
+        calls = [*(self.tool_calls or ()), *(c for turn in self.steps for c in turn.tool_calls)]
+        texts = [*(turn.content for turn in self.steps), *(call.result for call in calls)]
+        return including_marked(self.files or (), self.answer, *texts, *(self.passages or ()))
 
     @property
     def dollars(self) -> float | None:
@@ -152,7 +163,7 @@ class Answer(Outcome):
     def fill(self, response: Response) -> None:
         """Copy a response's parts, with its thinking apart. An empty response is a failure."""
         self.thinking, text = split_thinking(response.answer)
-        if not text.strip() and not response.tool_calls:
+        if not text.strip() and not response.tool_calls and not response.files:
             self.failure, self.detail = "empty", "the answer has no text"
             return
         vars(self).update(  # pydantic's way of setting each field would take most of the time
@@ -164,6 +175,7 @@ class Answer(Outcome):
             latency_s=response.latency_s,
             tokens=response.tokens,
             unfinished=response.cut_off or None,
+            files=response.files or None,
         )
 
     @property

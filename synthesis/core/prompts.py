@@ -1,10 +1,11 @@
 """Fills users' prompt templates. Values are inserted once, and never read as templates."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from synthesis.core.content import Content, unplaced
 from synthesis.core.models import PromptMessage
 from synthesis.core.quoting import enclose
 from synthesis.core.templates import TemplateLimitError, compile_template, render
@@ -27,6 +28,10 @@ class Question:
     messages: list[PromptMessage]
     """The conversation so far. The last message is the one to answer."""
     columns: Mapping[str, Any]
+    files: Sequence[Content] = ()
+    """The task's pictures and PDFs. A message may hold the place of some of them."""
+    files_at: int | None = None
+    """Which message the others come with, even once more turns follow. None is the last one."""
 
     @property
     def text(self) -> str:
@@ -60,6 +65,9 @@ def answer_prompt(
     if context is not None:
         values["context"] = enclose("context", context)
     messages = [*question.messages[:-1], PromptMessage(role="user", content=fill(prompt, values))]
+    if marks := unplaced(question.files, *(message["content"] for message in messages)):
+        at = len(messages) - 1 if question.files_at is None else question.files_at
+        messages[at] = {**messages[at], "content": f"{marks}\n{messages[at]['content']}"}
     if system:
         messages.insert(0, {"role": "system", "content": fill(system, values)})
     return messages

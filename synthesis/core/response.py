@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from synthesis.core.content import Content, files_in
 from synthesis.core.finish_reasons import FINISH_FIELDS, says_cut_off
 from synthesis.core.nesting import map_texts
 from synthesis.core.transcripts import final_text, neutral_calls, neutral_messages, neutral_passages
@@ -42,7 +43,7 @@ class Response(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     answer: str = ""
-    """The final text. It may be left out where there are tool calls or messages."""
+    """The final text. It may be left out where there are tool calls, messages or files."""
     context: list[str] = []
     """The passages that the system retrieved."""
     tool_calls: list[ToolCall] = []
@@ -55,15 +56,17 @@ class Response(BaseModel):
     cut_off: bool = Field(default=False, exclude_if=operator.not_)
     """Whether a limit ended the answer before it was finished. A provider's `finish_reason` or
     `stop_reason` may be given in its place."""
+    files: list[Content] = Field(default_factory=list, exclude_if=operator.not_)
+    """The pictures and PDFs that the system made, each given as a path or as bytes."""
 
     @model_validator(mode="before")
     @classmethod
     def _in_neutral_form(cls, given: Any) -> Any:
         if isinstance(given, str):
-            return {"answer": given}
+            given = {"answer": given}
         if not isinstance(given, Mapping):
             return given
-        if len(given) == 1 and isinstance(given.get("answer"), str):
+        if len(given) == 1 and isinstance(text := given.get("answer"), str) and "[" not in text:
             # Pydantic's copies of the empty defaults would take most of the time.
             return {**given, "context": [], "tool_calls": [], "messages": []}
         messages = neutral_messages(given.get("messages"))
@@ -71,7 +74,11 @@ class Response(BaseModel):
             call for message in messages for call in message["tool_calls"]
         ]
         answer = final_text(messages) if given.get("answer") is None else given["answer"]
-        if answer is None and not calls:
+        files = given.get("files") or []
+        files = list(files) if isinstance(files, list | tuple) else [files]
+        if not files and isinstance(answer, str):
+            files = files_in(answer)
+        if answer is None and not calls and not files:
             raise ValueError("a response needs 'answer', 'tool_calls' or an assistant's message")
         return {
             **{name: value for name, value in given.items() if name not in FINISH_FIELDS},
@@ -80,6 +87,7 @@ class Response(BaseModel):
             "context": neutral_passages(given.get("context")),
             "tool_calls": calls,
             "messages": messages,
+            "files": files,
         }
 
     def map_text(self, rewrite: Callable[[str], str]) -> Self:

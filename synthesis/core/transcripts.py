@@ -2,7 +2,8 @@
 
 It reads OpenAI's chat and Responses forms, Anthropic's, ShareGPT's and the neutral form itself.
 Call ids, vendors' fields and thinking blocks are left out, because they would identify an arm.
-Each function raises ValueError for what it cannot read.
+A picture or a PDF that a part holds becomes its mark, and any other medium `[image not shown]` or
+the like. No path or address in a part is opened. Each function raises ValueError for what it cannot read.
 """
 
 import json
@@ -13,6 +14,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from synthesis.core.content import from_base64
+from synthesis.core.file_formats import LimitError
 from synthesis.core.nesting import TOO_DEEP, check_depth
 from synthesis.core.quoting import storable
 
@@ -30,8 +33,14 @@ _MEDIA = {
     **dict.fromkeys(["image", "image_url", "input_image"], "image"),
     **dict.fromkeys(["audio", "input_audio", "output_audio"], "audio"),
     **dict.fromkeys(["video", "video_url"], "video"),
-    **dict.fromkeys(["file", "input_file", "document"], "file"),
+    **dict.fromkeys(["file", "input_file", "document", "blob"], "file"),
 }
+# The keys under which vendors put a file's bytes, or an object that holds them.
+_HOLDERS = (
+    *("image_url", "url", "source", "data", "base64", "image", "file", "file_data", "document"),
+    *("inlineData", "inline_data", "bytes", "content", "uri"),
+)
+_GEMINI_FILES = ("inlineData", "inline_data", "fileData", "file_data")
 _NOT_SHOWN = re.compile(r"\[(?:image|audio|video|file|content) not shown\]")
 # The endings of a block's or an item's `type`, which cover server-side and MCP tools too.
 _CALL = ("tool_use", "_call")
@@ -293,8 +302,28 @@ def _result_text(content: Any) -> str:
 def _is_block(part: Any) -> bool:
     """Tell a content block from a tool's own data, such as {"type": "file", "name": "a.txt"}."""
     if _kind(part) in _MEDIA:
-        return bool(part.keys() & {"source", "data", "image_url", "file_id", "file_data"})
+        return bool(part.keys() & {"source", "data", "image", "image_url", "file_id", "file_data"})
     return _kind(part) in _TEXT and "text" in part
+
+
+def text_of_parts(content: Any) -> str:
+    """Return a message's content as one text, in which a mark holds the place of each file."""
+    return _joined([_plain(part) for part in _listed(content)])
+
+
+def _mark_of(part: Fields, medium: str) -> str:
+    """Return the mark of the picture or PDF that a part holds, or else say that it is missing."""
+    held: Any = part
+    while isinstance(held, dict):
+        held = _first(held, *_HOLDERS)
+    try:
+        if isinstance(held, str):
+            return from_base64(held).mark
+    except LimitError as error:
+        raise ValueError(f"a message's {medium} cannot be used: {error}") from None
+    except ValueError:
+        pass  # an address, an id or a file of another type
+    return f"[{medium} not shown]"
 
 
 def _joined(parts: list[Any]) -> str:
@@ -302,7 +331,10 @@ def _joined(parts: list[Any]) -> str:
     for part in parts:
         kind = _kind(part)
         if kind in _MEDIA:
-            texts.append(f"[{_MEDIA[kind]} not shown]")
+            is_read = _MEDIA[kind] in ("image", "file")
+            texts.append(_mark_of(part if is_read else {}, _MEDIA[kind]))
+        elif not kind and isinstance(part, dict) and any(map(part.get, _GEMINI_FILES)):
+            texts.append(_mark_of(part, "file"))
         elif kind in _TEXT or (not kind and isinstance(part, dict) and "text" in part):
             texts.append(_data_text(_first(part, "text", "refusal") or ""))
         elif kind not in _THINKING:

@@ -23,7 +23,8 @@ from synthesis.llm.http import HttpReply
 from synthesis.llm.transport import AttemptError
 
 _LISTS = ("context", "tool_calls", "messages")
-_OWN_NAMES = {*Response.model_fields, *FINISH_FIELDS}
+_FIELDS = [name for name in Response.model_fields if name != "files"]
+_OWN_NAMES = {*_FIELDS, *FINISH_FIELDS}
 _JSON_LINES = re.compile(r"ndjson|jsonl|json-lines|stream\+json")
 _WEB_PAGE = re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)
 _OPENAI_CALLS = ("message.tool_calls", "delta.tool_calls")  # left out when no tool is called
@@ -135,7 +136,7 @@ def _at_own_names(events: list[Any]) -> dict[str, list[Any]]:
     for name in (name for event in events for name in event):
         if name not in _OWN_NAMES and name not in ("done", "error"):
             raise ValueError(f"the reply has the unknown key '{name}', {_SAY_WHERE}")
-    return {name: [event.get(name) for event in events] for name in Response.model_fields}
+    return {name: [event.get(name) for event in events] for name in _FIELDS}
 
 
 def _joined(name: str, found: list[Any]) -> Any:
