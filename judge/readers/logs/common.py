@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Annotated, Any, NamedTuple
@@ -61,13 +62,16 @@ class Log(Reading):
     def __init__(self, path: Path, form: Format[Read]) -> None:
         super().__init__(path, form.name)
         self.path, self.format = path, form
-        self.systems: dict[str, AnswerFile] = {}
-        """The answers of each model, prompt or service, by arm name and in the file's order."""
         self.is_task_table = False
         """Whether the file is a plain table of tasks in a study that takes no answers from it."""
         self.has_systems_in_row_order = False
         """Whether only the order of its rows says which of its systems comes first."""
         self._tasks: dict[str, Task] = {}
+
+    @cached_property
+    def systems(self) -> dict[str, AnswerFile]:
+        """The answers of each model, prompt or service, by arm name and in the file's order."""
+        return {}
 
     @property
     def tasks(self) -> list[Task]:

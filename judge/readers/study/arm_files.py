@@ -101,6 +101,7 @@ class StudyFiles:
             raise InputError(f"{table}: it has no system '{system_name}'. Choose from: {known}.")
         if isinstance(log, TraceLog):
             ids = log.ids_among(tasks)
+            log.hide_as_in(tasks)
         else:
             ids = _ids_among(tasks, log.tasks, table)
         if isinstance(log, RunLog):

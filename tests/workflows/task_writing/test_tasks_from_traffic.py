@@ -8,6 +8,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from otlp_files import rated, request, span, write
 
 import judge
 from judge.readers.tables.tasks import read_tasks
@@ -18,11 +19,10 @@ THINGS = """helmet saddle pump lamp bell basket lock pedal chain mirror bottle j
 
 
 @pytest.fixture(autouse=True)
-def no_embedder(request, monkeypatch):
-    if not request.node.get_closest_marker("real_model"):
-        Path("empty").mkdir()
-        missing = meaning.EMBEDDER.model_copy(update={"name": "local/empty"})
-        monkeypatch.setattr(meaning, "EMBEDDER", missing)
+def no_embedder(monkeypatch):
+    Path("empty").mkdir()
+    missing = meaning.EMBEDDER.model_copy(update={"name": "local/empty"})
+    monkeypatch.setattr(meaning, "EMBEDDER", missing)
 
 
 def asked(*questions, **more):
@@ -156,3 +156,54 @@ def test_a_file_is_never_replaced_or_cut(cli, out, message):
     assert message in cli("tasks", "traffic.jsonl", "--out", out, code=2).stderr
     assert Path("traffic.jsonl").read_text() == before
     assert not list(Path().glob("tasks.*"))
+
+
+def test_a_table_s_ratings_and_errors_become_tags_and_no_columns():
+    rows = [*asked("One?", rating=5), *asked("Two?", rating=1), *asked("Three?", error="Timeout")]
+    tasks, result = tasks_of([*rows, *asked("one", rating=3, error="", language="en")])
+    assert [task.tags[1:] for task in tasks] == [(), ("complaint",), ("failed",), ()]
+    assert {name for task in tasks for name in task.columns} == {"language"}
+    assert "left out: answer, error, rating" in result.notes[-1]
+
+
+def shop_traces():
+    passage = {"retrieval.documents.0.document.content": "Returns: write to shop@example.com"}
+    return write(
+        Path("traces.jsonl"),
+        request("a", "Do you sell tandems?", "Yes.", session__id="s"),
+        request(
+            "b", "Send the price to kim@example.com", "Sent to kim@example.com.", session__id="s"
+        ),
+        request("c", "Can I return it?", "No.", **rated("thumbs_down")),
+        [span("c", "search", "RETRIEVER", **passage)],
+        request("d", "Do you rent bikes?", None, error="Timeout"),
+        request("e", "can i return it", "Yes.", **rated("thumbs_up")),
+        request("f", None, None),
+    )
+
+
+def test_traces_give_history_context_failures_and_complaints():
+    result = judge.tasks(shop_traces(), out="tasks.jsonl")
+    tasks = {task.id: task for task in read_tasks(Path("tasks.jsonl"))}
+    assert {key: task.tags[1:] for key, task in tasks.items()} == {
+        "a": (),
+        "b": (),
+        "c": ("complaint",),
+        "d": ("failed",),
+    }
+    assert [turn["content"] for turn in tasks["b"].question] == [
+        *("Do you sell tandems?", "Yes.", "Send the price to [email]")
+    ]
+    assert tasks["c"].columns == {"context": "Returns: write to [email]"}
+    assert (result.read, result.dropped) == (6, {"near-duplicates": 1, "unreadable": 1})
+
+
+def test_production_s_answers_fit_the_tasks_and_hide_what_they_hide():
+    judge.tasks(traces := shop_traces(), out="tasks.jsonl")
+    seen = {}
+
+    def note(question, answer):
+        return seen.setdefault(answer, True)
+
+    judge.grade(traces, tasks="tasks.jsonl", checks={"noted": note})
+    assert set(seen) == {"Yes.", "Sent to [email].", "No."}
