@@ -122,6 +122,8 @@ class Study(Settings):
     """Where that table holds each field, as a column or a JMESPath: `{question: req.text}`."""
     part: PartName | None = None
     """Use only `dev`, a third of the tasks to iterate on, or `sealed`, the rest, to confirm on."""
+    task_sample: int | None = Field(default=None, ge=1)
+    """Use only this many tasks, drawn at random by `seed`. Each group has the same chance."""
     rubric: str = "helpfulness"
     """What the judge scores: a built-in rubric's name, or a YAML file."""
     arms: dict[Annotated[str, Field(min_length=1)], ArmSpec] = Field(min_length=1)
@@ -151,7 +153,7 @@ class Study(Settings):
     executor: Executor = Executor()
     claim: ClaimSpec | None = None
     seed: int = Field(default=0, ge=0)
-    """Fixes the order in which tasks are judged, and the random draws of the statistics."""
+    """Fixes the `task_sample`, the order of judging, and the random draws of the statistics."""
 
     @field_validator("judge", mode="wrap")
     @classmethod
@@ -215,6 +217,14 @@ class Study(Settings):
                 "goal: best takes no claim, because a race chooses its comparisons from the "
                 "verdicts. Test the claim in a study of the winner against the baseline"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_sampled(self) -> Self:
+        if self.task_sample and self.part:
+            raise ValueError("a sample and a part each choose the tasks. Use only one of them")
+        if self.task_sample and self.claim and (self.claim.all_pass or self.claim.no_regression):
+            raise ValueError("a sample cannot show that every task passes. Require a rate instead")
         return self
 
     def cannot_stop(self) -> str | None:

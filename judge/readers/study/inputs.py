@@ -13,6 +13,7 @@ from judge.readers.study.check_files import check_columns, resolve_checks
 from judge.readers.study.corpus import check_gold, load_corpus, names_in
 from judge.readers.study.judge_files import resolve_judges
 from judge.readers.study.prompt_files import check_prompts, resolve_prompts
+from judge.readers.study.sample import TaskSample, draw_sample
 from judge.readers.study.study_files import load_rubric
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.answers import AnswerFile
@@ -68,6 +69,8 @@ class Inputs:
     """The user's own judges and checks, and arms given as Python objects, by their `callable`."""
     other_part: frozenset[str] = frozenset()
     """The ids of the tasks that the study's `part` leaves out."""
+    sample: TaskSample | None = None
+    """How `tasks` were drawn, where the study has a `task_sample`."""
     baseline_from_rows: bool = False
     """Whether the first arm is the baseline only by the order of a log's rows."""
     is_asserted: bool = False
@@ -165,6 +168,8 @@ def load_protocol(
     tasks = files.tasks(
         study.tasks, study.columns_used(), study.columns, study.tasks_come_from_answers
     )
+    if sample := draw_sample(study, files, tasks):
+        tasks = sample.tasks
     if study.turns == "all":
         if not any(task.later_turns for task in tasks):
             raise InputError(f"{table}: the study has 'turns: all', but no task has several turns.")
@@ -193,7 +198,9 @@ def load_protocol(
     ]
     code = {target: load_code(target, folder, supplied) for target in targets}
     study, other = with_a_metric(study), _other_part(study, tasks, table)
-    return Inputs(study, folder, tasks, rubric, corpus, {}, {}, code=code, other_part=other)
+    return Inputs(
+        study, folder, tasks, rubric, corpus, {}, {}, code=code, other_part=other, sample=sample
+    )
 
 
 def _other_part(study: Study, tasks: list[Task], table: Table) -> frozenset[str]:
@@ -241,7 +248,9 @@ def load_inputs(
     protocol = load_protocol(study, folder, redactor, tables)
     tasks = protocol.tasks
     study = _with_an_arm_for_each_system(protocol.study, tables)
-    files = _answer_files(study, tables, tasks)
+    sample = protocol.sample
+    files = _answer_files(study, tables, sample.to_match if sample else tasks)
+    files = {arm: sample.narrowed(file) if sample else file for arm, file in files.items()}
     study = _with_every_sample(study, files)
     _check_answers_are_not_expected(study, tasks)
     check_columns(study, tasks, files.values())
