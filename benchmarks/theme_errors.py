@@ -1,7 +1,8 @@
 """How often `judge explain` finds planted causes, and how often it blames one of two equal arms.
 
 The judge is simulated: its reasons are the sentences below, which are model-written. The grouping
-is done by the real embedder, whose settings were chosen on other sentences than these.
+is done by the real embedder, whose settings were chosen on other sentences, in theme_tuning.py.
+Those are measured too, since their causes are closer together and so harder to tell apart.
 
 Usage: python benchmarks/theme_errors.py [RUNS]
 """
@@ -10,6 +11,9 @@ import asyncio
 import random
 import sys
 from collections.abc import Sequence
+from itertools import product
+
+import theme_tuning
 
 import judge
 from judge.analysis.observations.matchup import Matchup
@@ -117,12 +121,15 @@ def verdicts(draw: random.Random, losses: Sequence[tuple[str, Sequence[str]] | N
     return rows
 
 
-def planted(seed: int, others: int) -> tuple[list[dict], list[set[str]]]:
+def planted(seed: int, others: int, is_tuning: bool = False) -> tuple[list[dict], list[set[str]]]:
     """Return 200 tasks, and those of each cause. Either arm loses `others` more, over trifles."""
     draw = random.Random(seed)
-    causes = [CAUSES[name] for name in draw.sample(sorted(CAUSES), len(SIZES))]
+    known, trifles = (
+        (theme_tuning.CAUSES, theme_tuning.SMALL_TALK) if is_tuning else (CAUSES, SMALL_TALK)
+    )
+    causes = [known[name] for name in draw.sample(sorted(known), len(SIZES))]
     losses = [("new", each) for each, size in zip(causes, SIZES, strict=True) for _ in range(size)]
-    losses += [(draw.choice(["old", "new"]), SMALL_TALK) for _ in range(others)]
+    losses += [(draw.choice(["old", "new"]), trifles) for _ in range(others)]
     shuffled = draw.sample([*losses, *[None] * (200 - len(losses))], 200)
     tasks = [{f"t{n}" for n, loss in enumerate(shuffled) if loss == ("new", c)} for c in causes]
     return verdicts(draw, shuffled), tasks
@@ -155,13 +162,14 @@ def main(runs: int) -> None:
         print("By word:" if by_word else "By meaning:")
         false = sum(any(t.favours for t in themes_of(equal(s), by_word)) for s in range(runs))
         print(f"  With equal arms, some theme favours one in {false} of {runs} runs.")
-        for others in (0, 40):
+        for is_tuning, others in product((False, True), (0, 40)):
             found = []
             for seed in range(runs // 4):
-                rows, causes = planted(seed, others)
+                rows, causes = planted(seed, others, is_tuning)
                 themes = themes_of(rows, by_word)
                 found.append([theme_on(cause, themes) for cause in causes])
-            print(f"  With {others} other losses, in {len(found)} runs:")
+            wordings = "the tuning wordings" if is_tuning else "other wordings"
+            print(f"  In {wordings}, with {others} other losses, in {len(found)} runs:")
             for size, themes in zip(SIZES, zip(*found, strict=True), strict=True):
                 shown = sum(bool(theme and theme.favours) for theme in themes)
                 print(f"    {size} losses: found in {sum(map(bool, themes))}, favouring in {shown}")

@@ -27,6 +27,8 @@ class Fault(NamedTuple):
     """The arm's place in the outcomes."""
     remarks: tuple[Remark, ...]
     check: str = ""
+    is_by_code: bool = False
+    """Whether its one remark is a code check's fixed sentence, with the task's values filled in."""
 
     @property
     def in_words(self) -> str:
@@ -72,7 +74,9 @@ def outcomes_of(details: PerTaskDetails, arms: Sequence[str], checks: Sequence[s
         if answer.arm in arms and not answer.failure:
             answers.setdefault((answer.task, answer.arm), []).append(answer)
     if checks and details.grades:
-        found = _by_grades(details.grades, arms, checks)
+        declared = details.run.study.checks if details.run else {}
+        by_code = {name for name, check in declared.items() if check.is_built_in_code}
+        found = _by_grades(details.grades, arms, checks, by_code)
     else:
         found = _by_judge(next(m for m in details.matchups if [m.baseline, m.candidate] == [*arms]))
     for arm, lengths in zip(arms, found.lengths, strict=True):
@@ -124,7 +128,9 @@ def _faults_by_judge(matchup: Matchup, codes: Codes, lead: Floats) -> Iterator[F
             yield Fault(row, side, tuple(dict.fromkeys(remarks)))
 
 
-def _by_grades(found: GradeTable, arms: Sequence[str], checks: Sequence[str]) -> Outcomes:
+def _by_grades(
+    found: GradeTable, arms: Sequence[str], checks: Sequence[str], by_code: set[str]
+) -> Outcomes:
     """Return the outcomes on the tasks and checks for which each of these arms has a grade."""
     passes = [[found.grades[arm][check].passes.per_task() for check in checks] for arm in arms]
     failed = 1 - np.array([[each.values for each in of_arm] for of_arm in passes])
@@ -137,8 +143,10 @@ def _by_grades(found: GradeTable, arms: Sequence[str], checks: Sequence[str]) ->
             grades = found.grades[arm][check]
             has_failed = (grades.passes.values == 0) & has_grade[grades.tasks]
             for place in np.flatnonzero(has_failed).tolist():
-                row, remarks = int(grades.tasks[place]), remarks_in(grades.reasons.get(place, ""))
-                fault = Fault(row, side, tuple(remarks) or (Remark("fails"),), check)
+                row, reason = int(grades.tasks[place]), grades.reasons.get(place, "")
+                is_by_code = check in by_code and bool(reason)
+                remarks = [Remark(reason.rstrip("."))] if is_by_code else remarks_in(reason)
+                fault = Fault(row, side, tuple(remarks) or (Remark("fails"),), check, is_by_code)
                 faults.setdefault((row, side, check), fault)
     return Outcomes(
         arms=list(arms),

@@ -1,5 +1,6 @@
 """Weighs possible themes, tests them together, and words those that are kept."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ FEWEST_TASKS, MOST_TASKS = 3, 5000
 _MOST_WORDS, _STEM = 8, 5
 _LONGEST_NAME, _LONGEST_QUOTE = 70, 300
 _TIES_ADDED = 2
+_A_TASKS_VALUE = re.compile(r"(?<!\w)'.*'(?!\w)|-?\d+(?:[.,/]\d+)*|\b[A-Z]\b", re.DOTALL)
 
 
 class Group(NamedTuple):
@@ -92,14 +94,26 @@ def groups_by_word(faults: Sequence[Fault], fewest: int = FEWEST_TASKS) -> Itera
         having = {key: others - places for key, others in having.items()}
 
 
+def groups_by_sentence(faults: Sequence[Fault], fewest: int) -> Iterator[Group]:
+    """Group code checks' faults by their sentence, whatever values a task put into it."""
+    alike: dict[str, list[Fault]] = defaultdict(list)
+    for fault in faults:
+        alike[f"{fault.check}: {_A_TASKS_VALUE.sub('...', fault.in_words)}"].append(fault)
+    for name, each in alike.items():
+        if len(each) >= fewest:
+            yield Group(name, each, each[0].remarks[0])
+
+
 def weigh_group(outcomes: Outcomes, group: Group) -> Weighed:
     """Test whether a group's faults are one arm's more often than the other's."""
     shares = np.zeros((len(outcomes.arms), len(outcomes.ids)))
     for fault in group.faults:
         shares[fault.side, fault.row] = 1
     said = shorten(group.typical.as_name, _LONGEST_QUOTE)
-    # Praise of the winner sets two answers side by side, and a check sees only one.
-    ask = None if group.typical.is_praise else f'Is the answer free of this fault: "{said}"?'
+    # Praise of the winner sets two answers side by side, and a check sees only one. What code
+    # found has a check already.
+    can_be_asked = not (group.typical.is_praise or group.faults[0].is_by_code)
+    ask = f'Is the answer free of this fault: "{said}"?' if can_be_asked else None
     trait = Trait(shorten(group.name, _LONGEST_NAME), [*shares], ask)
     gaps = gaps_of(outcomes, trait)
     p = p_of(gaps) if len(outcomes.arms) == 2 else None

@@ -44,8 +44,12 @@ class Equals(CodeCheck):
         if expected.choices:
             return expected.choices.fault(response.answer)
         matches = _equals_for_squad if self.normalize else _equals
-        if any(matches(response.answer, text) for text in _accepted(expected)):
+        accepted = _accepted(expected)
+        if any(matches(response.answer, text) for text in accepted):
             return None
+        holds = _contains_for_squad if self.normalize else _contains
+        if any(holds(response.answer, text) for text in accepted):
+            return f"It has {quoted(expected.text)} among other words, and so does not equal it."
         return f"It does not equal {quoted(expected.text)}."
 
 

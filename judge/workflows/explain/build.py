@@ -1,6 +1,6 @@
 """Builds an Explanation: groups the reasons, measures the traits, and has a model check them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, compress
 from pathlib import Path
 from typing import cast
@@ -14,6 +14,7 @@ from judge.analysis.themes.weighing import (
     MOST_TASKS,
     Weighed,
     corrected,
+    groups_by_sentence,
     groups_by_word,
     theme_of,
     weigh_group,
@@ -108,13 +109,15 @@ class Explainer:
 
     async def _grouped(self, outcomes: Outcomes, fewest: int) -> list[Weighed]:
         """Return the groups of like reasons on these tasks, the weightiest first."""
+        by_code = groups_by_sentence([each for each in outcomes.faults if each.is_by_code], fewest)
+        outcomes = replace(outcomes, faults=[f for f in outcomes.faults if not f.is_by_code])
         groups = groups_by_word(outcomes.faults, fewest)
         if len(outcomes.faults) >= fewest and not self._by_word:
             try:
                 groups = iter(await groups_by_meaning(outcomes, fewest))
             except Halt as halt:
                 self._note(f"The reasons are grouped by shared words, not by meaning. {halt.cause}")
-        return corrected(weigh_group(outcomes, group) for group in groups)
+        return corrected(weigh_group(outcomes, group) for group in chain(by_code, groups))
 
     async def _checked(self, checking: Checking, calls: list[Call]) -> list[Weighed]:
         """Find themes on some tasks, and return them as the model finds them on the others."""

@@ -1,5 +1,6 @@
 """Groups faults by what their remarks mean, with an embedder that runs in this process."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -16,7 +17,10 @@ from synthesis.context.embeddings import Vector
 _ANY_FAULT = ["is worse", "is not good enough", "has a problem", "does something else"]
 _ANY_FAULT += ["leaves something out", "gets it wrong", "gives more", "is different"]
 _LEADS_TO_A_TOPIC = ("about", "on", "of", "for", "in", "with", "regarding", "concerning")
-_WEIGHT_OF_ANY_FAULT, _MOST_DISTANCE = 10, 0.9
+_SAYS_NOTHING = re.compile(
+    r"\b(?:in |of |from )?the (?:other )?answer\b|(?: (?:about|on|of|for|in|with|to|the))+$"
+)
+_WEIGHT_OF_ANY_FAULT, _WEIGHT_OF_WORDS, _MOST_DISTANCE = 20, 0.6, 0.92
 
 
 async def groups_by_meaning(outcomes: Outcomes, fewest: int) -> list[Group]:
@@ -50,11 +54,19 @@ async def groups_by_meaning(outcomes: Outcomes, fewest: int) -> list[Group]:
 
 
 async def _vectors(texts: set[str]) -> dict[str, Vector]:
-    """Return a unit vector for each remark: the mean of its sentence's and its key words'."""
-    forms = {text: (f"The answer {text}", " ".join(content_words(text)) or text) for text in texts}
-    embeddings = await embedded(chain(*forms.values()))
-    sums = {text: embeddings[whole] + embeddings[words] for text, (whole, words) in forms.items()}
-    return {text: vector / np.linalg.norm(vector) for text, vector in sums.items()}
+    """Return a unit vector for each remark, from its sentence and from each of its key words.
+
+    Words that are embedded alone bring "stale" close to "outdated", whatever stands around them.
+    """
+    sentences = {text: f"Problem: it {_SAYS_NOTHING.sub('', text)}" for text in texts}
+    words = {text: content_words(text) or [sentences[text]] for text in texts}
+    embeddings = await embedded(chain(sentences.values(), *words.values()))
+
+    def unit(vector: Vector) -> Vector:
+        return np.asarray(vector / np.linalg.norm(vector))
+
+    of_words = {text: unit(np.mean([embeddings[w] for w in words[text]], axis=0)) for text in texts}
+    return {t: unit(embeddings[sentences[t]] + _WEIGHT_OF_WORDS * of_words[t]) for t in texts}
 
 
 def _without_topics(outcomes: Outcomes) -> Iterator[tuple[str, ...]]:

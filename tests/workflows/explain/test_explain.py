@@ -183,6 +183,19 @@ def test_one_arms_failed_grades_are_grouped_by_their_reasons():
     ]
 
 
+def test_a_code_checks_failures_are_grouped_by_kind_and_not_by_the_expected_value():
+    answers = [*["The sum is {}."] * 5, *["{}1"] * 4, *["{}"] * 11]
+    rows = [
+        {"question": f"{n} + {n}?", "reference": str(2 * n), "answer": answer.format(2 * n)}
+        for n, answer in enumerate(answers, 1)
+    ]
+    result = judge.explain(judge.grade(rows, checks={"exact": {"equals": "reference"}}))
+    assert [(theme.name, len(theme.tasks), theme.ask) for theme in result.themes] == [
+        ("exact: It has ... among other words, and so does not equal it", 5, None),
+        ("exact: It does not equal ...", 4, None),
+    ]
+
+
 def test_reasons_are_grouped_by_word_with_a_note_where_the_embedder_is_missing(monkeypatch):
     from judge.workflows import meaning
 
