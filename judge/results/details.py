@@ -42,10 +42,14 @@ class TaskRow:
     """By check, the share of each arm's graded answers that passed."""
     marks: dict[Mark, str] = field(default_factory=dict)
     """Each mark that applies, with the sentences that say why."""
+    doubts: list[str] = field(default_factory=list)
+    """The codes of the doubts that mark this task. Its marks say why."""
 
-    def mark(self, kind: Mark, why: str) -> None:
+    def mark(self, kind: Mark, why: str, doubt: str | None = None) -> None:
         """Give the task a mark, or add a sentence to one that it has."""
         self.marks[kind] = f"{self.marks[kind]} {why}" if kind in self.marks else why
+        if doubt and doubt not in self.doubts:
+            self.doubts.append(doubt)
 
 
 class Listing(NamedTuple):

@@ -110,6 +110,10 @@ class Card:
     status: str
     finding: str
     advice: str
+    code: str = ""
+    """The code of its doubt, by which the page finds the tasks that it marks."""
+    tag: str | None = None
+    """The tag that it is about, if it is about one."""
 
 
 @dataclass(frozen=True)
@@ -161,13 +165,38 @@ class Section:
     anchor: str = ""
     """Its id on the page, whose menu links to it."""
     is_folded: bool = False
+    about: str = ""
+    """What its figures are about, where that is not what the blocks around it are about."""
+
+
+@dataclass(frozen=True)
+class View:
+    """What a page shows once the reader has chosen a comparison and a judge."""
+
+    place: int
+    """The comparison's place in the report."""
+    title: str
+    judge: str
+    """Empty for all the judges together."""
+    about: str
+    """The choice in words, which every figure of the view carries."""
+    blocks: Sequence["Block"]
+    arms: tuple[str, str]
+    report: Report | None
+    """The report whose tasks are listed. None if this judge did not compare these arms."""
 
 
 @dataclass(frozen=True)
 class Tabs:
-    """A section for each comparison. The page shows one at a time, and opens on `first`."""
+    """Several comparisons, or one by several judges. The text forms show all the `sections`.
+
+    The page shows one of the `views` at a time with its tasks, and opens on the place `first`.
+    """
 
     sections: Sequence[Section]
+    views: Callable[[], Iterable[View]]
+    rest: str
+    """What the blocks before and after this one are about."""
     first: int = 0
 
 

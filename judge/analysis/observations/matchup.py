@@ -113,10 +113,14 @@ class Matchup:
     @cached_property
     def unsure_calls(self) -> pd.Series:
         """For each call, whether a good result must hold without relying on it."""
+        return self.calls["damage"].notna() | self._lost_calls | self.unswapped_calls
+
+    @property
+    def unswapped_calls(self) -> pd.Series:
+        """For each call, whether a model judged its pair in that order only."""
         calls, counted = self.calls, self.counted_calls
-        is_unswapped = calls.index.isin(counted.index[~counted["swapped"]])
-        is_unswapped &= ~calls["judge"].isin([*filter(is_human, calls["judge"].cat.categories)])
-        return calls["damage"].notna() | self._lost_calls | is_unswapped
+        by_people = calls["judge"].isin([*filter(is_human, calls["judge"].cat.categories)])
+        return ~by_people & calls.index.isin(counted.index[~counted["swapped"]])
 
     @property
     def _lost_calls(self) -> pd.Series:

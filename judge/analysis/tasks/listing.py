@@ -45,9 +45,12 @@ def listing_of(
         rows[task].tags = tuple(dict.fromkeys([*rows[task].tags, *tags]))
     for arm, ids in one_sided.items():
         for task in rows.keys() & ids:
-            rows[task].mark("left_out", f"The file of {arm} has no answer to this task.")
+            rows[task].mark(
+                "left_out", f"The file of {arm} has no answer to this task.", "left_out"
+            )
     if judged:
         mark_verdicts(rows, *judged)
+        mark_doubts(rows, judged[0])
         mark_labels(rows, *judged)
     mark_answers(rows, answers, arms)
     if grades:
@@ -114,12 +117,24 @@ def mark_verdicts(rows: Rows, matchup: Matchup, table: pd.DataFrame) -> None:
         if disagree:
             row.mark("judges_disagree", "The judges came to different outcomes.")
         if lost:
-            row.mark("lost", f"{lost:,} of {counted(lost + ok, 'judge call')} gave no verdict.")
-    damaged = matchup.calls[["task", "damage"]].dropna().drop_duplicates()
-    for task, kind in damaged.itertuples(index=False):
-        # `mark_answers` gives a cut answer a mark of its own.
-        if task in rows and kind not in ("cut", "cut_off"):
-            rows[task].mark("doubtful", f"The verdict is in doubt: {damage_in_words(kind)}.")
+            calls = counted(lost + ok, "judge call")
+            row.mark("lost", f"{lost:,} of {calls} gave no verdict.", "failures")
+
+
+def mark_doubts(rows: Rows, matchup: Matchup) -> None:
+    """Mark the tasks whose verdicts are damaged, lack the other order, or lack their scores."""
+    calls = matchup.calls
+    damaged = calls.loc[matchup.counted_calls.index, ["task", "damage"]].dropna().drop_duplicates()
+    found = [(task, kind, damage_in_words(kind)) for task, kind in damaged.itertuples(index=False)]
+    unswapped = calls.loc[matchup.unswapped_calls, "task"].unique()
+    found += [(task, "one_order", "a pair was not judged in both orders") for task in unswapped]
+    if matchup.unscored_calls:
+        lacks_scores = calls[["score_first", "score_second"]].isna().any(axis=1)
+        unscored = calls.loc[lacks_scores & calls["share"].notna(), "task"].unique()
+        found += [(task, "scores", "a call gave no scores") for task in unscored]
+    for task, code, why in found:
+        if task in rows:
+            rows[task].mark("doubtful", f"The verdict is in doubt: {why}.", code)
 
 
 def mark_labels(rows: Rows, matchup: Matchup, table: pd.DataFrame) -> None:
@@ -149,9 +164,9 @@ def mark_answers(rows: Rows, answers: TaskAnswers, arms: Sequence[str]) -> None:
         for answer in (each for each in answers.given(task) if each.arm in arms):
             whose = f"{answer.arm}{_of(answer.sample)}"
             if answer.failure == DECLINED:
-                row.mark("left_out", f"{whose} declined to answer.")
+                row.mark("left_out", f"{whose} declined to answer.", "declined")
             elif answer.failure:
-                row.mark("lost", f"{whose} gave no answer ({answer.failure}).")
+                row.mark("lost", f"{whose} gave no answer ({answer.failure}).", "failures")
             elif answer.cut_off:
                 row.mark("cut", f"The answer of {whose} ran into max_tokens.")
             if (shown := answers.altered(answer)) and shown.cut:
@@ -190,10 +205,11 @@ def _mark_outcomes(
         task.mark("failing", f"{arm} fails {check}{why}")
     for task, why in first_of_each_task(passes.status == Status.LOST):
         if "left_out" not in task.marks:
-            task.mark("ungraded", f"{arm} has no grade on {check}{why}")
+            task.mark("ungraded", f"{arm} has no grade on {check}{why}", "failures")
     for row in (row for row in passes.doubts if is_listed[row]):
         doubt = f"The grade of {arm}{_of(grades.samples[row])} on {check} is in doubt"
-        listed[grades.tasks[row]].mark("doubtful", f"{doubt} ({passes.doubts[row]}).")
+        why = f"{doubt} ({passes.doubts[row]})."
+        listed[grades.tasks[row]].mark("doubtful", why, "doubtful_grades")
     for row in (row for row in grades.labels if is_listed[row]):
         task, (label, votes) = listed[grades.tasks[row]], grades.labels[row]
         if notes := notes_on(votes):

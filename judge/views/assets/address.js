@@ -2,7 +2,7 @@
 // The address holds the whole view, so a link, Back and a reload all show the same thing.
 // Controls only change the address, and the page is drawn from the address alone.
 const address = (() => {
-  const DEFAULTS = { comparison: "", search: "", tag: "", theme: "", fails: "", marks: "", sort: "", rows: "", view: "", task: "" };
+  const DEFAULTS = { comparison: "", judge: "", search: "", tag: "", theme: "", doubt: "", fails: "", marks: "", sort: "", rows: "", view: "", task: "" };
   let draw;
 
   function read() {

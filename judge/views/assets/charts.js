@@ -44,7 +44,7 @@
       lines.map((line) => upright(frame, line, "reference")),
       spec.rows.map((row, i) => {
         const drawn = interval(spec, row, frame, frame.middles[i], 4.5);
-        return row.tag === undefined ? drawn : link(drawn, { tag: row.tag });
+        return row.chooses ? link(drawn, row.chooses) : drawn;
       }),
     ]];
   }

@@ -19,7 +19,7 @@ const taskDialog = (() => {
   }
 
   // `rows` are those that the list has found, through which Previous and Next step.
-  function show(row, rows, listing, { question, reference, answers = [], calls = [] }, asked) {
+  function show(row, rows, listing, { question, reference, answers, calls }, asked) {
     const view = asked === "raw" || (asked === "diff" && listing.arms.length > 1) ? asked : "";
     const place = rows.indexOf(row);
     const step = (id, text, to) => button(id, text, { task: to?.task }, { disabled: place < 0 || !to });
@@ -31,8 +31,10 @@ const taskDialog = (() => {
           step("previous", "Previous", rows[place - 1]),
           step("next", "Next", rows[place + 1]),
           el("button", { id: "close", className: "button", autofocus: true, onclick: () => dialog.close() }, "Close"))),
+      listing.about && el("p", { className: "scope" }, listing.about),
       row.win_rate !== null && el("p", {}, resultOf(row, listing.arms)),
-      el("ul", { className: "marks" }, taskList.marksOf(row).map((mark) => el("li", {}, taskList.badge(mark), row.marks[mark]))),
+      el("ul", { className: "marks" }, taskList.marksOf(row).map((mark) => el("li", {}, taskList.badge(mark), row.marks[mark])),
+        listing.themes.map(([name, tasks], i) => tasks.includes(row.task) && el("li", {}, el("span", { className: "badge" }, `Theme ${i + 1}`), name))),
       question && [el("h3", {}, "Question"), formatted(question.text, view === "" ? question.html : null)],
       titled("Reference", reference),
       views(answers, listing.arms, view),

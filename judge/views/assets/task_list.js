@@ -3,6 +3,10 @@
 const taskList = (() => {
   const PAGE = 25;
   const LONGEST_LINE = 160;
+  const SELECTS = ["tag", "theme", "doubt", "fails"];
+  const NO_FILTERS = Object.fromEntries(["search", "marks", ...SELECTS].map((name) => [name, ""]));
+  // The marks whose sentences say why a task is in doubt.
+  const DOUBTS = ["doubtful", "lost", "ungraded", "left_out"];
   const boxes = [...document.querySelectorAll("#marks input")];
   const names = new Map(boxes.map((box) => [box.value, box.nextElementSibling.textContent]));
   const searchable = new Map();
@@ -41,10 +45,13 @@ const taskList = (() => {
   // Offers the filters that this listing has tasks for.
   function load(chosen, allTexts) {
     [listing, texts, columns, reasons] = [chosen, allTexts, columnsOf(chosen), new Map(chosen.reasons)];
+    searchable.clear();
     const tags = new Map();
     for (const tag of listing.rows.flatMap((row) => row.tags)) tags.set(tag, (tags.get(tag) ?? 0) + 1);
     offer(byId("tag"), "All tags", [...tags.keys()].sort(compare).map((tag) => [tag, `${tag} (${count(tags.get(tag))})`]));
     offer(byId("theme"), "All themes", listing.themes.map(([name, tasks], i) => [i + 1, `${i + 1}. ${name} (${count(tasks.length)})`]));
+    offer(byId("doubt"), "All doubts", Object.entries(listing.doubts)
+      .map(([code, title]) => [code, `${title} (${count(listing.rows.filter((row) => row.doubts.includes(code)).length)})`]));
     offer(byId("fails"), "All checks", columns.filter((column) => column.check)
       .map(({ key, arm, check, isBad }) => [key, `${arm} fails ${check} (${count(listing.rows.filter(isBad).length)})`]));
     for (const box of boxes) {
@@ -66,21 +73,26 @@ const taskList = (() => {
 
   function setControls(view) {
     if (byId("search").value !== view.search) byId("search").value = view.search;
-    choose(byId("tag"), view.tag);
-    choose(byId("theme"), view.theme);
-    choose(byId("fails"), view.fails);
+    for (const name of SELECTS) choose(byId(name), view[name]);
     for (const box of boxes) {
       box.checked = view.marks.split(" ").includes(box.value);
       box.parentElement.hidden = !box.checked && box.dataset.having === "0";
     }
-    byId("clear").hidden = !(view.search || view.tag || view.theme || view.fails || view.marks);
+    byId("clear").hidden = !Object.keys(NO_FILTERS).some((name) => view[name]);
     columns.forEach(({ key }, i) => byId("listing").tHead.rows[0].cells[i].setAttribute(
       "aria-sort", view.sort === key ? "ascending" : view.sort === `-${key}` ? "descending" : "none"));
   }
 
+  // The page holds each task's texts once, for all its arms and judges. Returns those of this listing.
+  function textsOf(row) {
+    const { answers = [], calls = [], ...rest } = texts.get(row.task) ?? {}, { arms, judge } = listing;
+    const isOwn = ([first, second, , by]) => arms.includes(first) && arms.includes(second) && (!judge || by === judge);
+    return { ...rest, answers: answers.filter(({ arm }) => arms.includes(arm)), calls: calls.filter(isOwn) };
+  }
+
   function textOf(row) {
     if (!searchable.has(row.task)) {
-      const { question, reference, answers = [], calls = [] } = texts.get(row.task) ?? {};
+      const { question, reference, answers, calls } = textsOf(row);
       const given = answers.flatMap(({ text, steps, passages = [], grades = [] }) =>
         [text, steps, ...passages.flat().map(([passage]) => passage), ...grades.map(([, , reason]) => reason)]);
       const parts = [row.task, ...row.tags, question?.text, reference, ...given, ...calls.map((call) => call.at(-2))];
@@ -99,6 +111,7 @@ const taskList = (() => {
       marks.every((mark) => mark in row.marks)
       && (!view.tag || row.tags.includes(view.tag))
       && (!view.theme || themed.has(row.task))
+      && (!view.doubt || row.doubts.includes(view.doubt))
       && (!view.fails || failed?.isBad(row))
       && words.every((word) => textOf(row).includes(word)));
     const column = columns.find(({ key }) => [key, `-${key}`].includes(view.sort));
@@ -108,10 +121,11 @@ const taskList = (() => {
   }
 
   function line(row) {
-    const { question: { text: question } = {}, answers = [] } = texts.get(row.task) ?? {};
+    const { question: { text: question } = {}, answers } = textsOf(row);
     // Where checks alone decide, the answer that failed says most.
     const failed = !listing.legend && answers.find(({ arm, grades }) => arm === listing.arms.at(-1) && grades?.some(([, outcome]) => outcome === "failed"));
-    const why = reasons.get(row.task) ?? ["left_out", "failing", "ungraded", "lost", "label_differs"].map((mark) => row.marks[mark]).find(Boolean);
+    const why = reasons.get(row.task) ?? row.marks.failing ?? row.marks.label_differs;
+    const doubts = DOUBTS.map((mark) => row.marks[mark]).filter(Boolean).join(" ");
     return el("tr", {},
       el("td", {},
         el("a", { href: address.to({ task: row.task }) }, short(row.task)), " ",
@@ -119,6 +133,7 @@ const taskList = (() => {
         row.tags.length > 0 && el("span", { className: "muted" }, row.tags.join(", ")),
         question && question !== row.task && el("div", { dir: "auto" }, short(question)),
         failed?.text && el("div", { dir: "auto" }, el("span", { className: "muted" }, "Answer: "), short(failed.text)),
+        doubts && el("div", { className: "doubt why", dir: "auto" }, doubts),
         why && el("div", { className: "muted why", dir: "auto" }, why)),
       columns.slice(1).map(({ title, value, text, isBad }) => el("td", { className: isBad(row) ? "loss" : "" },
         value(row) !== null && [el("small", {}, `${title} `), text(value(row))])));
@@ -144,11 +159,11 @@ const taskList = (() => {
     const filter = (changes, options) => address.go({ ...changes, rows: "" }, options);
     // Back undoes a whole search, and not each of its letters.
     byId("search").addEventListener("input", ({ target }) => filter({ search: target.value }, { replace: Boolean(address.read().search && target.value) }));
-    for (const name of ["tag", "theme", "fails"]) byId(name).addEventListener("change", ({ target }) => filter({ [name]: target.value }));
+    for (const name of SELECTS) byId(name).addEventListener("change", ({ target }) => filter({ [name]: target.value }));
     byId("marks").addEventListener("change", () => filter({ marks: boxes.filter((box) => box.checked).map((box) => box.value).join(" ") }));
-    byId("clear").addEventListener("click", () => filter({ search: "", tag: "", theme: "", fails: "", marks: "" }));
+    byId("clear").addEventListener("click", () => filter(NO_FILTERS));
     byId("more").addEventListener("click", () => address.go({ rows: shown + 4 * PAGE }, { replace: true }));
   }
 
-  return { load, show, listen, badge, marksOf };
+  return { NO_FILTERS, load, show, listen, badge, marksOf, textsOf };
 })();

@@ -33,7 +33,7 @@ const verdictsOf = (() => {
 
   return (all, listing) => {
     const { arms } = listing;
-    const calls = all.map(named).filter((call) => arms.includes(call.first) && arms.includes(call.second));
+    const calls = all.map(named);
     calls.sort((a, b) => a.judge.localeCompare(b.judge) || a.sample - b.sample || a.repeat - b.repeat || arms.indexOf(a.first) - arms.indexOf(b.first));
     if (!calls.length) return [];
     return [

@@ -60,13 +60,18 @@ def report_cautions(report: Report, already_said: str) -> Prose:
     return cautions(report, graver, map(_as_digest, [*_remarks(report), *mild]))
 
 
+def doubt_title(code: str) -> str:
+    return _TITLES.get(code, code.replace("_", " ").capitalize())
+
+
 def check_cards(result: Comparison) -> Cards:
     """Return a card for each way in which a verdict could mislead, the warnings first."""
     found, cards = {check.code: check for check in result.checks}, []
     for name in dict.fromkeys([*_ALWAYS_A_CARD, *found]):
-        title = _TITLES.get(name, name.replace("_", " ").capitalize())
+        title = doubt_title(name)
         if check := found.get(name):
-            cards.append(Card(title, check.status, check.finding, check.advice or ""))
+            said = check.status, check.finding, check.advice or ""
+            cards.append(Card(title, *said, code=name, tag=check.tag))
         else:
             advice = "Judge each pair in both orders, and read some of the answers."
             cards.append(Card(title, "unknown", f"{title} is unknown for these verdicts.", advice))

@@ -16,10 +16,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from judge.views.document import Document, Paragraph, TaskList
+from judge.views.document import Document, Paragraph, Tabs, TaskList
 from judge.views.render.escaping import printable
 from judge.views.render.full import Element, full_form, unabridged
-from judge.views.render.task_list import task_list_data
+from judge.views.render.task_list import tasks_of_a_list, tasks_of_views
 from judge.views.render.terms import explained
 from synthesis.core.secrets import redacted_json
 
@@ -29,8 +29,14 @@ _COMPACT = ",", ":"
 
 def page_of(document: Document) -> Iterator[str]:
     """Return a document's page, in pieces."""
-    tasks = (task_list_data(each) for each in document.blocks if isinstance(each, TaskList))
-    return render("page.html", title=document.title, document=document, tasks=next(tasks, None))
+    values: dict[str, Any] = {"tasks": None, "views": [], "rest": ""}
+    for block in document.blocks:
+        if isinstance(block, TaskList):
+            values["tasks"] = tasks_of_a_list(block)
+        elif isinstance(block, Tabs):
+            views = list(block.views())
+            values = {"tasks": tasks_of_views(views), "views": views, "rest": block.rest}
+    return render("page.html", title=document.title, document=document, **values)
 
 
 def notebook_html(document: Document) -> str:

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from judge.results.comparison import Comparison
 from judge.results.details import AnswerInFull, Details, Mark
 from judge.results.report import Report
-from judge.results.themes import Theme
+from judge.results.themes import Explanation
 from judge.views import reasons
-from judge.views.document import TaskList
+from judge.views.document import TaskList, View
+from judge.views.layouts.cautions import doubt_title
 from judge.views.render.answer_markdown import formatted
 from synthesis.core.outputs import DECLINED
 
@@ -41,31 +41,42 @@ _CALL = ["first", "second", "order_known", "judge", "repeat", "sample", "share"]
 _CALL += ["score_first", "score_second", "reasoning", "failure"]
 
 
-def task_list_data(block: TaskList) -> dict[str, Any]:
-    """Return the tasks of each comparison, or of the one arm that was graded, with their texts."""
+def tasks_of_a_list(block: TaskList) -> dict[str, Any]:
+    """Return the tasks of a report's one comparison, or of the arms that were graded."""
     report, explained = block.report, block.explanation
-    listings = [
-        _listing(report, [c.baseline, c.candidate], c, (explained or c).themes)
-        for c in report.comparisons
-        if not explained or explained.arms == [c.baseline, c.candidate]
-    ]
-    themes = explained.themes if explained else []
-    listings = listings or [_listing(report, list(report.grades), None, themes)]
+    compared = ([each.baseline, each.candidate] for each in report.comparisons)
+    arms = next((a for a in compared if not explained or explained.arms == a), list(report.grades))
+    return _with_texts([_listing(report, arms, explained)], report.details)
+
+
+def tasks_of_views(views: Sequence[View]) -> dict[str, Any]:
+    """Return the tasks of each view. The first view's report is the whole one."""
+    assert views[0].report
+    listings = [_listing(view.report, list(view.arms)) | {"judge": view.judge} for view in views]
+    return _with_texts(listings, views[0].report.details)
+
+
+def _with_texts(listings: list[dict[str, Any]], details: Details) -> dict[str, Any]:
     listed = dict.fromkeys(row["task"] for listing in listings for row in listing["rows"])
     return {
         "marks": MARKS,
         "listings": listings,
-        "texts": _task_texts(report.details, list(listed)),
-        "calls_left_out": None if _has_room_for_calls(report.details) else MOST_CALLS,
+        "texts": _task_texts(details, list(listed)),
+        "calls_left_out": None if _has_room_for_calls(details) else MOST_CALLS,
     }
 
 
 def _listing(
-    report: Report, arms: list[str], result: Comparison | None, themes: Sequence[Theme]
+    report: Report | None, arms: list[str], explained: Explanation | None = None
 ) -> dict[str, Any]:
+    if report is None:
+        return {"arms": arms, "unlisted": 0, "rows": [], "themes": [], "doubts": {}}
+    result = next((c for c in report.comparisons if [c.baseline, c.candidate] == arms), None)
     rows, unlisted = report.details.listing(arms, MOST_TASKS)
     listing = {"arms": arms, "unlisted": unlisted, "rows": [dict(vars(row)) for row in rows]}
+    themes = source.themes if (source := explained or result) else []
     listing["themes"] = [[theme.name, theme.tasks] for theme in themes]
+    listing["doubts"] = {code: doubt_title(code) for row in rows for code in row.doubts}
     if result is None or not report.has_verdicts:
         return listing
     lost = [row.task for row in rows if "regression" in row.marks]

@@ -20,7 +20,7 @@ from judge.views.document import (
     sentence,
 )
 from judge.views.layouts.cautions import report_cautions
-from judge.views.layouts.report import comparison, grades, race, run, trade_off
+from judge.views.layouts.report import choices, comparison, grades, race, run, trade_off
 from judge.views.layouts.shared import claim_blocks
 from judge.views.layouts.themes import top_themes
 
@@ -77,10 +77,16 @@ def _details(report: Report) -> Iterator[Block]:
         Section(_outcome(each), partial(comparison.details, report, place))
         for place, each in enumerate(report.comparisons)
     ]
-    yield Tabs(sections, race.final_place(report, report.best) if report.best else 0)
+    if has_choices := choices.has_choices(report):
+        first = race.final_place(report, report.best) if report.best else 0
+        yield Tabs(sections, partial(choices.views, report), choices.whole_run(report), first)
+    else:
+        yield from (replace(each, title="") for each in sections)
     if any(report.grades.values()):
-        yield Section("Checks on each answer", partial(grades.details, report), "grades")
-    yield TaskList(report)
+        checks = partial(grades.details, report)
+        yield Section("Checks on each answer", checks, "grades", is_folded=len(sections) > 1)
+    if not has_choices:
+        yield TaskList(report)
     yield from run.sections(report)
 
 

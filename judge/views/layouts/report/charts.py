@@ -62,8 +62,10 @@ def _parts(result: Comparison) -> Iterator[Chart]:
     def spec(rows: list[tuple[str, Estimate | None]], shown: list[str]) -> dict[str, Any]:
         named = [("All tasks", result.effect), *rows, *((f"Tag: {t}", tags[t]) for t in shown)]
         described = _effects(result, named)
-        for row, tag in zip(described["rows"][1 + len(rows) :], shown, strict=True):
-            row["tag"] = tag
+        for row in described["rows"]:
+            kind, _, name = row["label"].partition(": ")
+            if kind in ("Tag", "Judge"):
+                row["chooses"] = {kind.lower(): name}
         return described
 
     caption = "A bar that crosses the line could be chance. Of many bars, one may miss it by luck."

@@ -74,10 +74,16 @@ def worst_tasks(report: Report, result: Comparison) -> Prose:
     return Prose(lines, title="The worst tasks", lead=lead, legend=who)
 
 
-def details(report: Report, place: int) -> Iterator[Block]:
-    """Yield all that the long forms show of the report's comparison at this place."""
+def details(report: Report, place: int, judge: str = "") -> Iterator[Block]:
+    """Yield all that the long forms show of the report's comparison at this place.
+
+    `judge` is given where the report is one judge's part of a larger one.
+    """
     result = report.comparisons[place]
-    if report.best:  # the race decides what to do, and not any one of its pairs
+    if judge:
+        yield sentence(f"By {judge} alone: {result.summary}", "headline")
+        yield sentence("The decision at the top of the page rests on all the judges together.")
+    elif report.best:  # the race decides what to do, and not any one of its pairs
         yield sentence(result.summary, "headline")
     elif len(report.comparisons) > 1:
         yield verdict(result)

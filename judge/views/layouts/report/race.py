@@ -82,7 +82,10 @@ def details(report: Report, best: Best) -> Iterator[Block]:
     yield Table(["Arm", "Standing", "Mean characters", "Cost of 1,000 answers", "Answers"], rows)
     rates = [(f"{c.candidate} against {c.baseline}", c.win_rate) for c in report.comparisons]
     spec = forest(rates, "Win rate of the arm named first", True, line=0.5)
+    for place, row in enumerate(spec["rows"]):
+        row["chooses"] = {"comparison": str(place), "judge": ""}
     caption = "A beaten arm leaves the race, so pairs meet on different numbers of tasks."
+    caption += " Click a pair's bar to choose it below." * (len(rates) > 1)
     yield Charts(lambda: [Chart("Each pair that met", caption, spec)])
 
 
