@@ -1,5 +1,6 @@
 """Prepares a study with no model call: writes one, gathers its evidence, and freezes it."""
 
+import logging
 from pathlib import Path
 from typing import Unpack
 
@@ -8,13 +9,18 @@ from judge.options.running import CollectOptions, FreezeOptions, InitOptions
 from judge.readers.study.inputs import load_protocol
 from judge.readers.study.study_files import bundled, locate, read_study, study_file_of
 from judge.readers.tables.text import AnyPath
-from judge.records.folder import runs_in
+from judge.records.folder import EVIDENCE, runs_in
 from judge.records.registration import Frozen, write_frozen
 from judge.results.stages import Collected
 from judge.run.connection import load_keys, redactor_for
 from judge.run.describing import hashes_of
 from judge.study.spec import Study
-from judge.workflows.task_writing.starter import collect_into_file, repository_starter
+from judge.views.render.escaping import printable
+from judge.workflows.task_writing.starter import (
+    collect_into_file,
+    documents_starter,
+    repository_starter,
+)
 from synthesis.core.errors import InputError
 from synthesis.llm.prices import warn_of_lifetimes
 
@@ -23,6 +29,9 @@ from synthesis.llm.prices import warn_of_lifetimes
 def init_study(folder: AnyPath = ".", **options: Unpack[InitOptions]) -> Path:
     """Write a commented study.yaml and its tasks.jsonl, as a start for a study of your own.
 
+    With `docs`, the documents' passages are written beside them as evidence.jsonl. Any files that
+    were not read are logged as a warning, and listed at the end of the study.
+
     Args:
         folder: Where to write them. It is made if it does not exist.
 
@@ -30,18 +39,27 @@ def init_study(folder: AnyPath = ".", **options: Unpack[InitOptions]) -> Path:
         The path of the study file.
 
     Raises:
-        InputError: One of the files exists, `github` is given without `repo`, or the repository has
-            nothing to ask about.
+        InputError: One of the files exists, the options do not go together, or the repository or
+            the documents have nothing to ask about.
     """
-    targets = [Path(folder, name) for name in ("study.yaml", "tasks.jsonl")]
-    if taken := [target for target in targets if target.exists()]:
+    repo, docs = options["repo"], options["docs"]
+    names = ["study.yaml", "tasks.jsonl", *[EVIDENCE] * (docs is not None)]
+    targets = [Path(folder, name) for name in names]
+    if taken := [target for target in targets if target.exists() or target.is_symlink()]:
         raise InputError(f"{taken[0]} already exists. Choose another folder.")
-    if (repo := options["repo"]) is not None:
+    if repo is not None and docs is not None:
+        raise InputError("Give --repo or --docs, not both. --repo reads the repository's docs too.")
+    if repo is not None:
         texts = repository_starter(
             Path(repo), Path(folder), options["github"], options["max_tasks"]
         )
     elif options["github"]:
         raise InputError("--github needs --repo, the clone of that repository.")
+    elif docs is not None:
+        load_keys(Path())
+        texts, notes = documents_starter(Path(docs), options["max_tasks"])
+        for note in notes:
+            logging.getLogger("judge").warning("Note: %s", printable(note))
     else:
         texts = [(bundled("tasks") / "starter" / t.name).read_text("utf-8") for t in targets]
     Path(folder).mkdir(parents=True, exist_ok=True)

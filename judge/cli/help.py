@@ -13,6 +13,7 @@ EXAMPLES = {
         "judge demo",
         "judge init my-study",
         "judge tasks traces.jsonl --out tasks.jsonl --count 100",
+        "judge tasks docs/ --out tasks.jsonl --model anthropic/claude-sonnet-5",
     ],
     "Which system is better?": [
         f"judge compare old.csv new.csv {_JUDGE}",

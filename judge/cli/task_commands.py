@@ -16,12 +16,14 @@ app = typer.Typer()
 @app.command()
 @with_flags
 def tasks(
-    source: Annotated[Path, typer.Argument(help="Traces, a log, or a table of questions.")],
+    source: Annotated[
+        Path, typer.Argument(help="Traces, a log, a table, or documents.")
+    ],
     verbose: Verbose = False,
     as_json: Json = False,
     **options: Unpack[TasksOptions],
 ) -> None:
-    """Write a task file from production's traffic."""
+    """Write a task file from production's traffic, or from documents."""
     with running(options, as_json):
         result = api.tasks(source, **options)
     show_result(result, as_json, verbose)

@@ -321,6 +321,15 @@ class InitOptions(TypedDict, total=False):
             cli_type=Path,
         ),
     ]
+    docs: Annotated[
+        "AnyPath | None",
+        Option(
+            "Compare retrieval with synthesis, on questions derived from the Markdown, text, HTML, "
+            "PDF and Word files in this folder.",
+            "FOLDER",
+            cli_type=Path,
+        ),
+    ]
     github: Annotated[
         str | None,
         Option("With --repo: also use its issues and pull requests on GitHub.", "OWNER/NAME"),
@@ -328,7 +337,7 @@ class InitOptions(TypedDict, total=False):
     max_tasks: Annotated[
         int,
         Option(
-            "With --repo: the most tasks to write, rounded up to an even number.",
+            "With --repo or --docs: the most tasks to write. --repo rounds it up to be even.",
             "N",
             default=200,
             cli_min=2,

@@ -36,4 +36,12 @@ class WrittenTasks(Result):
     """By reason, how many requests or questions did not become a task."""
     redacted: dict[str, int] = {}
     """By kind, how many secrets and pieces of personal data in the tasks were replaced by marks."""
+    model: str | None = None
+    """The model that wrote the tasks. None for tasks that come from traffic."""
+    calls: int = 0
+    """The requests that it was sent, without those that the cache answered."""
+    cost_usd: Number | None = 0.0
+    """What those cost. None if the model's price is not known."""
+    unread: dict[str, list[str]] = {}
+    """By reason, the files and pages among the documents that were not read."""
     notes: list[str] = []

@@ -68,8 +68,8 @@ class Contexts:
         async def write(job: tuple[str, str]) -> Note:
             arm, entity = job
             evidence, model = self._entities.evidence_on(entity), study.models_of(arm)["synthesis"]
-            computed, budget = facts.about(entity, evidence), study.synthesis.max_evidence_chars
-            note = await write_note(client, model, arm, entity, evidence, computed, budget)
+            computed = facts.about(entity, evidence)
+            note = await write_note(client, model, arm, entity, evidence, computed, study.synthesis)
             notes.append(note)
             gates[arm].see(note)
             return note

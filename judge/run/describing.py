@@ -138,7 +138,7 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         # the hash always uses one of the two wordings.
         "judge_prompt": [instructions(inputs.rubric, "reasoning"), study.judge.show],
         "prompts": [
-            notes.INSTRUCTIONS if synthesizes else None,
+            notes.INSTRUCTIONS[study.synthesis.about] if synthesizes else None,
             [(arm.system, arm.template) for arm in arms.values() if arm.model],
         ],
         "evidence": [_chosen(item) for item in inputs.corpus.records],

@@ -2,6 +2,7 @@
 
 from judge.analysis.claims.gate import decided
 from judge.analysis.doubts.inputs import OLD_ANSWERS
+from judge.analysis.doubts.task_writers import with_task_writers
 from judge.analysis.doubts.tries import with_tries
 from judge.analysis.observations.grades import grades_of_run
 from judge.analysis.observations.verdicts import stopping_rules_of, verdict_table
@@ -128,7 +129,7 @@ def _finished(report: Report, run: RunFolder, claim: ClaimSpec | None, is_whole:
         report = report.with_doubts(_SECOND_LOOK.note(finding))
     if claim and (claim is not run.study.claim or run.is_shown_again):
         report = for_a_new_claim(report)
-    report = _with_stored_doubts(with_tries(report, run), run)
+    report = _with_stored_doubts(with_tries(with_task_writers(report, run), run), run)
     reruns = reruns_of(run) if claim and claim.independent_runs and is_whole else []
     report = _with_stopping(decided(report, claim, reruns, is_whole), run, is_whole)
     return with_trade_off(report, run) if is_whole else report

@@ -10,6 +10,8 @@ from synthesis.core.models import is_alias
 
 Risk = Literal["same_model", "same_family", "unknown", "none"]
 _WORST_FIRST: tuple[Risk, ...] = ("same_model", "same_family", "unknown", "none")
+WRITTEN_BY = "written_by"
+"""The column of a task file that names the model which wrote the question and its reference."""
 
 
 @dataclass(frozen=True)

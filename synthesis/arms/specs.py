@@ -213,6 +213,10 @@ class SynthesisSpec(Settings):
 
     model: ModelSpec | None = None
     """Unset: the arm's model, without its temperature, max_tokens and reasoning_effort."""
+    about: Literal["software", "documents"] = Field(
+        default="software", exclude_if=lambda about: about == "software"
+    )
+    """What the evidence is, which decides what the model is asked to put in its notes."""
     entities: Texts = ()
     """Files and folders to write notes on. Unset: any source file, document or folder."""
     max_entities: int = Field(default=3, ge=1)

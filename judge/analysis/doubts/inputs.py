@@ -16,6 +16,7 @@ from judge.records.units import in_units
 from judge.results.doubts import Doubt, DoubtKind, Gravity
 from judge.results.run_summary import ArmSummary, RunSummary
 from judge.study.judges import JudgeEntry
+from judge.study.lineage import WRITTEN_BY
 from judge.study.spec import Study
 from synthesis.arms.specs import ArmSpec
 from synthesis.core.models import Call, ModelSpec, can_move
@@ -262,7 +263,10 @@ def _unused_task_columns(run: RunFolder) -> list[str]:
         # Such a cell is already a part of the question or of the reference.
         if cell not in ("", task.reference) and not (name == "input" and f"{cell}" in task.question)
     )
-    return names + sorted(set(filled) - study.columns_used() - {"provenance"})
+    origins = {"provenance", WRITTEN_BY}
+    if any(WRITTEN_BY in task.columns for task in run.tasks.values()):
+        origins.add("quote")  # the passage behind a model's reference
+    return names + sorted(set(filled) - study.columns_used() - origins)
 
 
 def _unused_answer_columns(run: RunFolder, arm: str) -> list[str]:

@@ -1,6 +1,6 @@
 """The layout of a task file that was written."""
 
-from judge.analysis.wording import counted, percent, tally
+from judge.analysis.wording import counted, dollars, percent, tally
 from judge.results.task_writing import WrittenTasks
 from judge.views.document import Document, Paragraph, Prose, Table, sentence
 
@@ -25,7 +25,13 @@ def lay_out(result: WrittenTasks) -> Document:
     }
     if is_traffic:
         columns["Of the traffic"] = [percent(each.traffic_share) for each in tags]
-    lines = [f"Left out: {tally(result.dropped)}."] * bool(result.dropped)
+    dropped = "Left out" if is_traffic else "Questions dropped"
+    lines = [f"{dropped}: {tally(result.dropped)}."] * bool(result.dropped)
+    if result.model:
+        lines.append(
+            f"{result.model} wrote and checked them ({counted(result.calls, 'call')}, cost "
+            f"{dollars(result.cost_usd)}). Read some before you rely on them."
+        )
     lines += [f"Replaced by marks: {tally(result.redacted)}."] * bool(result.redacted)
     lines += [_NOT_THE_TRAFFIC] * (is_traffic and bool(result.dropped))
     blocks = (

@@ -74,7 +74,7 @@ def _answering(inputs: Inputs) -> Iterator[_Calls]:
     for name, arm in study.arms.items():
         if arm.context == "synthesis":
             sizes = _evidence_by_entity(inputs)
-            chars = len(notes.INSTRUCTIONS) + (fmean(sizes) if sizes else 0)
+            chars = len(notes.INSTRUCTIONS[study.synthesis.about]) + (fmean(sizes) if sizes else 0)
             yield _Calls("synthesis", study.models_of(name)["synthesis"], len(sizes), chars)
         if arm.model:
             prompts = (

@@ -1,1 +1,1 @@
-"""Derives a study and its questions from a git repository."""
+"""Writes tasks from traffic, from documents or from a git repository, and a study for them."""

@@ -1,12 +1,12 @@
-"""Generates questions about a repository, and derives their answers from it with no model."""
+"""Generates questions about a repository or documents, and derives the answers with no model."""
 
 import random
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import islice
 from pathlib import PurePosixPath
 
 from judge.records.tasks import (
@@ -21,20 +21,31 @@ from judge.records.tasks import (
 from synthesis.context.evidence.git import ID_LENGTH, Repository
 from synthesis.context.evidence.privacy import REDACTED
 from synthesis.context.evidence.record import Evidence
+from synthesis.context.retrieval import in_turns, words
 
 _MOST_DEPENDENTS = 6
+_FEWEST_WORDS = 5  # that carry meaning, in a passage or a sentence that is asked about
+_LONGEST_SENTENCE = 300
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=\u3002)|\n\s*\n|\n\s*(?:[-*|]|\d+\.) ")
+_GAPS = (
+    re.compile(r"(?<=[ ($\u20ac\xa3\u3040-\u9fff])\d+(?:[.,:]\d+)*"),  # a figure
+    re.compile(r"(?<= `)[^`\s]{3,40}(?=`)"),  # a piece of code
+    re.compile(r"(?<=[a-z] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*\b"),  # a name
+    re.compile(r"(?<=[ \u3040-\u9fff])\w.*\w"),  # the rest of the sentence
+)
 _CODE = re.compile(r"`+~?([^`\n<>]{3,40})`+")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
 @dataclass(frozen=True)
 class _Fact:
-    """Something true of the repository, with two wordings of a question about it."""
+    """Something true of the evidence, with one or two wordings of a question about it."""
 
     category: str
     entity: str
     own_words: str
-    paraphrase: str
+    paraphrase: str | None
     reference: str
     key_facts: Sequence[str]
     relevant: Sequence[str]
@@ -49,16 +60,41 @@ def generate_tasks(repository: Repository, evidence: Sequence[Evidence], most: i
 
     Categories take turns, over subjects in a seeded random order.
     """
-    by_category = _FactFinder(repository, evidence).by_category()
-    facts = islice(filter(None, chain.from_iterable(zip_longest(*by_category))), -(-most // 2))
-    tasks, numbers = [], Counter[str]()
+    facts = in_turns(_FactFinder(repository, evidence).by_category())
+    return list(islice(_tasks(facts), most + most % 2))
+
+
+def tasks_on_documents(passages: Sequence[Evidence], most: int) -> list[Task]:
+    """Return up to `most` tasks on documents, which take turns, with one fact from a passage.
+
+    Where a passage is a whole section, every other question asks what that section says. The
+    others ask for a part that is left out of a sentence.
+    """
+    sections = set(_whole_sections(passages))
+
+    def facts() -> Iterator[_Fact | None]:
+        for place, passage in enumerate(spread(passages, seed=0)):
+            section = passage in sections and _on_a_section(passage, passage.id)
+            gap = _on_a_gap(passage)
+            yield (section or gap) if place % 2 else (gap or section or None)
+
+    usable = [f for f in facts() if f and REDACTED not in f.own_words + f.reference]
+    # A question that fits several passages may have several answers.
+    asked = Counter(fact.own_words for fact in usable)
+    tasks = islice(_tasks(fact for fact in usable if asked[fact.own_words] == 1), most)
+    # The other tags compare kinds of question that only a repository has.
+    return [task.model_copy(update={"tags": task.tags[:1]}) for task in tasks]
+
+
+def _tasks(facts: Iterable[_Fact]) -> Iterator[Task]:
+    numbers = Counter[str]()
     for fact in facts:
         numbers[fact.category] += 1
+        schema = ON_SCHEMA if fact.on_schema else OFF_SCHEMA
+        sources = CROSS_SOURCE if fact.cross_source else SINGLE_SOURCE
         for wording, question in ((OWN_WORDS, fact.own_words), (PARAPHRASE, fact.paraphrase)):
-            schema = ON_SCHEMA if fact.on_schema else OFF_SCHEMA
-            sources = CROSS_SOURCE if fact.cross_source else SINGLE_SOURCE
-            tasks.append(
-                Task(
+            if question:
+                yield Task(
                     id=f"{fact.category}-{numbers[fact.category]}-{wording}",
                     question=question,
                     reference=fact.reference,
@@ -68,8 +104,6 @@ def generate_tasks(repository: Repository, evidence: Sequence[Evidence], most: i
                     group=fact.entity,
                     columns={"provenance": fact.provenance},
                 )
-            )
-    return tasks
 
 
 class _FactFinder:
@@ -92,16 +126,7 @@ class _FactFinder:
             for source in self._of_kind["source"]
         )
         self._titles = Counter(record.title.casefold() for record in evidence)
-        sections: dict[tuple[str, ...], list[Evidence]] = defaultdict(list)
-        for passage in self._of_kind["document"]:
-            sections[*passage.paths, passage.title].append(passage)
-        # A heading that covers one passage, and stands nowhere else, has one right answer.
-        self._sections = [
-            passage
-            for passage, *more in sections.values()
-            if not more and self._titles[passage.title.casefold()] == 1 and len(passage.text) > 80
-            if re.search(r"[^\W\d]{4}", passage.title) and not re.search(r"\d\.\d", passage.title)
-        ]
+        self._sections = _whole_sections(evidence)
 
     def by_category(self) -> list[Iterator[_Fact]]:
         """Return an iterator of facts for each category of question."""
@@ -184,20 +209,7 @@ class _FactFinder:
         )
 
     def _documentation(self, passage: Evidence) -> _Fact | None:
-        (path,) = passage.paths
-        terms = [t.strip() for t in _CODE.findall(passage.text) if re.search(r"\w{3}", t)]
-        terms = [t for t in dict.fromkeys(terms) if t.casefold() not in passage.title.casefold()]
-        return _Fact(
-            "documentation",
-            path,
-            f'What does {path} say under "{passage.title}"?',
-            f"What guidance does the manual give on the topic '{_plain(passage.title)}'?",
-            passage.text,
-            terms[:3],
-            [passage.id],
-            f"git show {self._pin}:{shlex.quote(path)}",
-            on_schema=False,
-        )
+        return _on_a_section(passage, f"git show {self._pin}:{shlex.quote(passage.paths[0])}")
 
     def _commit(self, commit: Evidence) -> _Fact | None:
         is_distinct = self._titles[commit.title.casefold()] == 1 and len(commit.title.split()) > 3
@@ -267,6 +279,73 @@ class _FactFinder:
             on_schema=False,
             cross_source=True,
         )
+
+
+def spread(passages: Sequence[Evidence], seed: int) -> list[Evidence]:
+    """Return the passages that have some prose, in a random order in which documents take turns."""
+    by_document: dict[str, list[Evidence]] = defaultdict(list)
+    for passage in passages:
+        if len(words(_CODE_BLOCK.sub("", passage.text))) >= _FEWEST_WORDS:
+            by_document[passage.paths[0]].append(passage)
+    draw = random.Random(seed)
+    documents = draw.sample(list(by_document.values()), len(by_document))
+    return list(in_turns(draw.sample(each, len(each)) for each in documents))
+
+
+def _whole_sections(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """Return the passages whose heading covers no other and stands nowhere else."""
+    titles = Counter(record.title.casefold() for record in evidence)
+    return [
+        passage
+        for passage in evidence
+        if passage.kind == "document" and titles[passage.title.casefold()] == 1
+        if len(passage.text) > 80
+        if re.search(r"[^\W\d]{4}", passage.title) and not re.search(r"\d\.\d", passage.title)
+    ]
+
+
+def _on_a_section(passage: Evidence, provenance: str) -> _Fact:
+    (path,) = passage.paths
+    terms = [t.strip() for t in _CODE.findall(passage.text) if re.search(r"\w{3}", t)]
+    terms = [t for t in dict.fromkeys(terms) if t.casefold() not in passage.title.casefold()]
+    return _Fact(
+        "documentation",
+        path,
+        f'What does {path} say under "{passage.title}"?',
+        f"What guidance does the manual give on the topic '{_plain(passage.title)}'?",
+        passage.text,
+        terms[:3],
+        [passage.id],
+        provenance,
+        on_schema=False,
+    )
+
+
+def _on_a_gap(passage: Evidence) -> _Fact | None:
+    """Ask for a figure, a piece of code or a name in a sentence, or else for a sentence's end."""
+    prose = _SENTENCE_END.split(_CODE_BLOCK.sub("", passage.text))
+    sentences = [
+        " ".join(each.split())
+        for each in prose
+        if len(each) <= _LONGEST_SENTENCE and len(words(each)) >= _FEWEST_WORDS
+        if "://" not in each
+    ]
+    for pattern in _GAPS:
+        for sentence in sentences:
+            gap = pattern.search(sentence, len(sentence) // 2 if pattern is _GAPS[-1] else 1)
+            if gap and sentence.casefold().count(gap[0].casefold()) == 1:
+                asked = sentence.replace(gap[0], "____")
+                return _Fact(
+                    "detail",
+                    passage.paths[0],
+                    f'By the documents, what goes in the gap? "{asked}"',
+                    None,
+                    f'{gap[0]}, as in "{sentence}"',
+                    [gap[0]],
+                    [passage.id],
+                    passage.id,
+                )
+    return None
 
 
 def _is_a_test(record: Evidence) -> bool:

@@ -1,19 +1,22 @@
-"""Writes a starter study for a repository, and collects any study's evidence into a file."""
+"""Writes a starter study for a repository or documents, and collects any study's evidence."""
 
 import json
 import os
 from pathlib import Path
 from string import Template
 
+from judge.readers.documents import read_documents
 from judge.readers.study.corpus import load_corpus
 from judge.readers.study.inputs import own_files
 from judge.readers.study.study_files import bundled
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.text import AnyPath
 from judge.records.folder import EVIDENCE, write_evidence
+from judge.records.tasks import Task
 from judge.results.stages import Collected
 from judge.study.spec import Study
-from judge.workflows.task_writing.questions import generate_tasks
+from judge.workflows.task_writing.from_documents import notes_on
+from judge.workflows.task_writing.questions import generate_tasks, tasks_on_documents
 from synthesis.arms.specs import EvidenceSpec
 from synthesis.context.evidence.git import Repository
 from synthesis.core.errors import InputError
@@ -51,5 +54,21 @@ def repository_starter(repo: Path, folder: Path, github: str | None, max_tasks: 
         commit=repository.commit,
         github=f"github: {github}" if github else "# github: owner/name    # with GITHUB_TOKEN",
     )
+    return [study, _as_lines(tasks)]
+
+
+def documents_starter(source: Path, max_tasks: int) -> tuple[list[str], list[str]]:
+    """Return the texts of study.yaml, tasks.jsonl and evidence.jsonl, and notes for the user."""
+    documents = read_documents(source, Redactor())
+    if not (tasks := tasks_on_documents(documents.passages, max_tasks)):
+        raise InputError(f"{source}: its documents have no sentence or section to ask about.")
+    study = (bundled("tasks") / "documents" / "study.yaml").read_text("utf-8")
+    for why, names in documents.unread.items():
+        study += f"\n# Not read ({why}):\n" + "".join(f"#   {json.dumps(n)}\n" for n in names)
+    evidence = "".join(p.model_dump_json(exclude_defaults=True) + "\n" for p in documents.passages)
+    return [study, _as_lines(tasks), evidence], notes_on(documents, tasks)
+
+
+def _as_lines(tasks: list[Task]) -> str:
     rows = (task.model_dump(exclude={"columns"}) | task.columns for task in tasks)
-    return [study, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)]
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
