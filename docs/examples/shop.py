@@ -4,8 +4,8 @@ python shop.py traces              writes a week of the old bot's traffic, as tr
 python shop.py old tasks.jsonl     prints the old bot's answers to a task file
 python shop.py new tasks.jsonl     prints the new bot's
 
-The old bot cannot book most repairs, which the new one can. On day 7, a fault keeps the old bot from
-looking up orders and returns.
+The old bot cannot book most repairs, which the new one can. On day 7, a fault keeps the old bot
+from looking up returns and some orders.
 """
 
 import json

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from judge.analysis.themes.reasons import content_words
 from judge.workflows.meaning import embedded
 from synthesis.context.embeddings import Vector
+from synthesis.core.content import MARK as FILE_MARK
 from synthesis.core.errors import Halt
 from synthesis.core.event_loop import wait_for
 from synthesis.core.hashing import digest
@@ -23,9 +24,11 @@ _FEWEST_IN_A_TOPIC = 3
 _MOST_WORDS = 1000
 _END_OF_A_LONG_TEXT = 250
 _NUMBER = re.compile(r"\d+")
+_ANY_MARK = re.compile("|".join(each.pattern for each in (MARK, PERSONAL_MARK, FILE_MARK)))
 _IN_ANY_QUESTION = frozenset(
     """how you your our please thanks thank hello hey want need get got know tell help like possible
-    way many still now today again some its him her his she dear anyone quick""".split()  # noqa: SIM905
+    way many still now today again some its him her his she dear anyone quick between through
+    two things come following using""".split()  # noqa: SIM905
 )
 
 Labels = NDArray[np.intp]
@@ -44,7 +47,7 @@ class Topics(NamedTuple):
 
 def topics_of(questions: Sequence[str], most: int = 6) -> Topics:
     """Sort questions into at most `most` topics. Their order and their repeats play no part."""
-    wording_of = {text: wording(anonymised(text)) for text in set(questions)}
+    wording_of = {text: wording(text) for text in set(questions)}
     if not (wordings := sorted(set(wording_of.values()), key=digest)):
         return Topics([], {}, None)
     words = [set(content_words(text)) - _IN_ANY_QUESTION for text in wordings]
@@ -64,8 +67,8 @@ def topics_of(questions: Sequence[str], most: int = 6) -> Topics:
 
 
 def wording(text: str) -> str:
-    """Return what decides a question's topic: its start and its end, without numbers or marks."""
-    text = " ".join(_NUMBER.sub("0", PERSONAL_MARK.sub("", MARK.sub("", text))).lower().split())
+    """Return what decides a question's topic: its ends, without numbers or anything private."""
+    text = " ".join(_NUMBER.sub("0", _ANY_MARK.sub("", anonymised(text))).lower().split())
     end = _END_OF_A_LONG_TEXT
     return text if len(text) <= 2 * end else f"{text[:end]} {text[-end:]}"
 

@@ -15,7 +15,7 @@ from synthesis.core.secrets import MARK, redacted, rewritten
 
 Value = TypeVar("Value")
 
-PERSONAL_MARK = re.compile(r"\[(email|card|phone)\]")
+PERSONAL_MARK = re.compile(r"\[(?:email|card|phone)\]")
 
 # Not any letter, since Chinese and Japanese put no space between a sentence and an address in it.
 _LETTER = r"\p{Latin}\p{Cyrillic}\p{Greek}\p{M}"
@@ -67,9 +67,9 @@ def anonymised(value: Value) -> Value:
 
 
 def count_marks(value: object) -> dict[str, int]:
-    """Return how many marks of each kind, such as `email` or `secret`, a value holds."""
+    """Return how many marks of each kind, such as `[email]` or `[secret]`, a value holds."""
     text = to_json(value).decode()
-    return dict(Counter([*PERSONAL_MARK.findall(text), *("secret" for _ in MARK.finditer(text))]))
+    return dict(Counter([*PERSONAL_MARK.findall(text), *("[secret]" for _ in MARK.findall(text))]))
 
 
 def without_personal_data(text: str, label: str = "") -> str:

@@ -23,13 +23,13 @@ from judge.workflows.task_writing.turns import (
 )
 from judge.workflows.topics import MOST_FITTED, topics_of, wording
 from synthesis.context.embeddings import Vector
-from synthesis.core.personal_data import anonymised, count_marks, without_personal_data
+from synthesis.core.personal_data import anonymised, count_marks
 
 TOPIC = "topic:"
 """The start of a topic's tag."""
 _SHARE_OF_A_FLAG = 0.2
 """The most of the tasks that failures get, and complaints too, while other requests are left."""
-_TASKS_FOR_A_TOPIC = 2
+_TASKS_FOR_A_TOPIC, _FEW_TASKS = 2, 5
 _LOOKS_ALIKE = 0.9
 """The cosine from which a question waits until those that are unlike any drawn one have run out."""
 
@@ -52,11 +52,10 @@ def tasks_from_traffic(
     rest = shuffled[len(surveyed) :]
     rare = [[each for each in rest if _has(each, flag)] for flag in (FAILED, COMPLAINT)]
     pool = surveyed + [each for flagged in rare for each in _until_wordings(flagged, count)]
-    texts = list(map(_text_of, pool))
-    topics = topics_of(texts, min(most_topics, count // _TASKS_FOR_A_TOPIC))
+    topics = topics_of([text for _, text in pool], min(most_topics, count // _TASKS_FOR_A_TOPIC))
     draws = [
         _Draw(turns, TOPIC + name, topics.vectors[text])
-        for turns, name, text in zip(pool, topics.names, texts, strict=True)
+        for (turns, text), name in zip(pool, topics.names, strict=True)
     ]
     requests = Counter(draw.topic for draw in draws[: len(surveyed)] for _ in draw.turns)
     shares = {draw.topic: 0.0 for draw in draws}
@@ -103,22 +102,18 @@ def tasks_from_traffic(
     )
 
 
-def _text_of(turns: list[Turn]) -> str:
-    return "\n".join(last_said(turn.task) for turn in turns)
-
-
 def _has(turns: list[Turn], flag: str) -> bool:
     return any(flag in turn.flags for turn in turns)
 
 
-def _until_wordings(draws: Iterable[list[Turn]], most: int) -> Iterator[list[Turn]]:
-    """Yield the first draws, which between them have no more than `most` wordings."""
+def _until_wordings(draws: Iterable[list[Turn]], most: int) -> Iterator[tuple[list[Turn], str]]:
+    """Yield the first draws, each with its wording, until there would be over `most` wordings."""
     seen = set()
     for turns in draws:
-        seen.add(wording(without_personal_data(_text_of(turns))))
+        seen.add(text := wording("\n".join(last_said(turn.task) for turn in turns)))
         if len(seen) > most:
             return
-        yield turns
+        yield turns, text
 
 
 class _Sample:
@@ -142,18 +137,20 @@ class _Sample:
                     if self._per_tag[flag] < quota and (may_look_alike or self._is_new(draw)):
                         self._add(draw, first=flag)
         usual = [draw for draw in draws if not any(turn.flags for turn in draw.turns)]
-        self._across_topics(usual, shares, may_look_alike=False)
-        self._across_topics(usual, shares, may_look_alike=True)
-        self._across_topics(draws, shares, may_look_alike=True)
+        # A topic that is always asked in the same words still needs a few tasks.
+        for most in (min(_FEW_TASKS, self._size // (3 * len(shares))), self._size):
+            self._across_topics(usual, shares, most, may_look_alike=False)
+            self._across_topics(usual, shares, most, may_look_alike=True)
+        self._across_topics(draws, shares, self._size, may_look_alike=True)
         return [(turn, tuple(tags)) for turn, tags in self._tags.values()]
 
     def _across_topics(
-        self, draws: list[_Draw], shares: dict[str, float], may_look_alike: bool
+        self, draws: list[_Draw], shares: dict[str, float], most: int, may_look_alike: bool
     ) -> None:
-        """Give each topic one task, and then more in proportion to the square root of its share.
+        """Give each topic up to `most` tasks: one, and then more by the square root of its share.
 
-        That lies between equal numbers, which suit each topic's own result, and the traffic's
-        shares, which suit the overall one (Bankier, 1988).
+        The root lies between equal numbers, which suit each topic's own result, and the traffic's
+        shares, which suit the overall one.
         """
         waiting: dict[str, deque[_Draw]] = defaultdict(deque)
         for draw in draws:
@@ -165,9 +162,10 @@ class _Sample:
 
         while waiting and len(self._tags) < self._size:
             draw = waiting[topic := max(waiting, key=claim)].popleft()
-            if may_look_alike or self._is_new(draw):
+            has_room = self._per_tag[topic] < most
+            if has_room and (may_look_alike or self._is_new(draw)):
                 self._add(draw)
-            if not waiting[topic]:
+            if not (has_room and waiting[topic]):
                 del waiting[topic]
 
     def _is_new(self, draw: _Draw) -> bool:

@@ -73,7 +73,7 @@ def _turns(session: list[Task], traffic: Traffic) -> Iterator[Turn]:
                 [_gist(m["content"]) for m in task.question if m["role"] != "assistant"],
                 (),
             )
-        given = inputs_in(task.columns, task.columns)
+        given = [*inputs_in(task.columns, task.columns), *(file.sha256 for file in task.files)]
         key = blake2b(repr((said, given, task.reference)).encode(), digest_size=12).digest()
         flags = (FAILED,) * (task.id in traffic.failed) + (COMPLAINT,) * (
             task.id in traffic.disliked

@@ -57,4 +57,4 @@ def test_a_whole_value_loses_its_secrets_too_and_a_field_s_name_says_what_a_numb
     value = {"phone": "4155550132", "order": "4155550132", "said": ["password=Tr0ub4dor3 a@b.org"]}
     clean = anonymised(value)
     assert (clean["phone"], clean["order"]) == ("[phone]", "4155550132")
-    assert count_marks(clean) == {"phone": 1, "email": 1, "secret": 1}
+    assert count_marks(clean) == {"[phone]": 1, "[email]": 1, "[secret]": 1}

@@ -89,7 +89,7 @@ def test_one_question_about_different_documents_is_no_duplicate():
 def test_a_question_that_comes_with_a_thousand_numbers_does_not_crowd_out_the_others():
     orders = [f"Where is order {number}?" for number in range(1000)]
     tasks, _ = tasks_of(asked(*orders, *(f"Which {thing} fits?" for thing in THINGS)), count=26)
-    assert sum("order" in task.question for task in tasks) == 1
+    assert sum("order" in task.question for task in tasks) == 4
 
 
 def test_failures_are_kept_and_take_a_fifth_at_most():
