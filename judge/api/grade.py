@@ -19,6 +19,7 @@ from judge.readers.study.inputs import Inputs
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.columns import ColumnPaths
 from judge.readers.tables.in_memory import as_table
+from judge.readers.traces import is_traces
 from judge.records.labels import Label
 from judge.results.report import Report
 from judge.run.arguments import ArmSource, StudyBuilder
@@ -67,8 +68,8 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
     if ask is None and checks is None:
         if options["tasks"] is not None or options["judge"] is not None:
             raise InputError("Say what to check, with --ask QUESTION or --checks FILE.")
-        if options["part"]:
-            raise InputError("--part needs --ask or --checks. Recorded grades are read whole.")
+        if flag := next((name for name in ("part", "sample") if options[name]), None):
+            raise InputError(f"--{flag} needs --ask or --checks. Recorded grades are read whole.")
         report = _on_recorded_grades(answers, options, labelled, claim, paths)
         paths.check_all_found()
         if labelled and not out and isinstance(answers, str | PathLike) and Path(answers).is_dir():
@@ -84,7 +85,11 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
     builder.set_addresses(options["api_base"], None, None)
     # A task that the file lacks is listed, and counts against a claim.
     decision = {"stop_early": stop_early}
-    study = builder.study(1, pairwise=False, claim=claim, decision=decision, part=options["part"])
+    chosen = {"part": options["part"], "task_sample": options["sample"], "seed": options["seed"]}
+    # Production cannot be asked again, and its worst day is the one that most needs a report.
+    is_production = isinstance(answers, str | PathLike) and is_traces(Path(answers))
+    gate = {"max_empty": 1} if is_production else {}
+    study = builder.study(1, pairwise=False, claim=claim, decision=decision, gate=gate, **chosen)
     inputs = prepare(study, Path(), files=builder.files)
     _refuse_claim_on_several(claim, inputs.study.arms)
     if labelled is not None:

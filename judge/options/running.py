@@ -196,6 +196,15 @@ class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
         Option("A yes-or-no question on each answer, as the check `ask`. Yes passes.", "QUESTION"),
     ]
     part: Part
+    sample: Annotated[
+        int | None,
+        Option(
+            "Grade only this many answers, drawn at random. Each session has the same chance.",
+            "N",
+            cli_min=1,
+        ),
+    ]
+    seed: Annotated[int, Option("Another seed gives another --sample.", "N", default=0, cli_min=0)]
     labels: HumanLabels
     require: Annotated[
         Mapping[str, float | Literal["all"]] | None,

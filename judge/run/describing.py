@@ -101,6 +101,8 @@ def _regrouped(inputs: Inputs) -> list[Task]:
 
 
 def _notes_on_files(inputs: Inputs) -> Iterator[str]:
+    if inputs.sample:
+        yield inputs.sample.note
     if part := inputs.study.part:
         count = len(inputs.tasks)
         note = f"This is the {part} part: {count - len(inputs.other_part):,} of {count:,} tasks."
@@ -178,6 +180,8 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         ]
     if study.part:
         parts["part"] = study.part
+    if inputs.sample:
+        parts["task_sample"] = inputs.sample.note
     if has_cut_apart:
         parts["cut"] = _CUT_HASHED_APART
     given = files.values()

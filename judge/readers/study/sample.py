@@ -30,7 +30,7 @@ class TaskSample:
             name: {k: v for k, v in getattr(file, name).items() if k not in self.left_out}
             for name in ("responses", "samples", "unused")
         }
-        return replace(file, **parts, notes=[self.note, *file.notes])
+        return replace(file, **parts)
 
 
 def draw_sample(study: Study, files: StudyFiles, tasks: list[Task]) -> TaskSample | None:
