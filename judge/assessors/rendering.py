@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
+from synthesis.core.content import unplaced
 from synthesis.core.response import Response, ToolCall
 
 _SPEAKERS = {"system": "System", "user": "User", "assistant": "Assistant", "tool": "Tool result"}
@@ -14,18 +15,24 @@ def pair_texts(first: Response, second: Response) -> tuple[str, str]:
 
     Two plain answers stay as they are. Otherwise both are laid out under headings, with everything
     that a system wrote indented, so that an answer cannot imitate a tool call that it never made.
+    An answer's files follow its text, as marks.
     """
     has_context = bool(first.context or second.context)
     has_steps = any(each.tool_calls or each.messages for each in (first, second))
     if not has_context and not has_steps:
-        return first.answer, second.answer
+        return _with_its_files(first), _with_its_files(second)
 
     def text(response: Response) -> str:
         parts = [*_context(response.context)] if has_context else []
         parts += _steps(response) if has_steps else []
-        return "\n".join([*parts, _section("Final answer", response.answer)])
+        return "\n".join([*parts, _section("Final answer", _with_its_files(response, *parts))])
 
     return text(first), text(second)
+
+
+def _with_its_files(response: Response, *shown_before: str) -> str:
+    marks = response.files and unplaced(response.files, response.answer, *shown_before)
+    return f"{response.answer}\n{marks}".lstrip() if marks else response.answer
 
 
 def steps_text(response: Response) -> str:

@@ -12,6 +12,7 @@ from judge.records.jobs import Job
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
 from judge.study.schedule import answer_keys
+from synthesis.core.content import including_marked
 from synthesis.core.outputs import Answer
 from synthesis.core.prompts import column_name
 from synthesis.core.response import Response
@@ -49,6 +50,8 @@ class Showing:
     def task(self, key: str) -> Task:
         """Return a task as a judge may know it."""
         task = self._run.tasks[key]
+        if task.files:
+            task = task.model_copy(update={"files": tuple(f.blinded() for f in task.files)})
         if not self._study.tasks_come_from_answers:
             return task
         # Its other columns hold one arm's answer and author, which would give that arm away.
@@ -67,13 +70,17 @@ class Showing:
     def answer(self, answer: Answer) -> Shown:
         """Return an answer with every text in it scrubbed and cut."""
         if answer.key not in self._shown:
-            task_text, parts = self.task_text(self._run.tasks[answer.task]), []
+            task_text, parts, texts = self.task_text(self._run.tasks[answer.task]), [], []
 
             def blind(text: str) -> str:
+                texts.append(text)
                 parts.append(self._blinder.blind(text, task_text))
                 return parts[-1].text
 
             response = self.visible(answer).map_text(blind)
+            # A cut or a scrub may take a file's mark, so all the files are also listed.
+            if files := including_marked(response.files, *texts):
+                response = response.model_copy(update={"files": [f.blinded() for f in files]})
             self._shown[answer.key] = Shown(
                 text=response.answer,
                 scrubs=sum(part.scrubs for part in parts),
@@ -98,6 +105,7 @@ class Showing:
             context=passages if self.shows_context else [],
             tool_calls=answer.tool_calls or [],
             messages=[] if is_bare else steps,
+            files=answer.files or [],
         )
 
     def pair(self, job: Job) -> tuple[Shown, Shown] | None:

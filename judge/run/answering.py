@@ -102,6 +102,8 @@ class Answering:
                         "context.max_chars" if study.arms[arm].context else "the prompt's size"
                     )
                     gate.check_budget(model, capacity, self._longest_prompt(arm), setting)
+                    files = {file for task in self._tasks for file in task.files}
+                    await client.endpoint(model).expect_files(model, files)
 
     def _longest_prompt(self, arm: str) -> int:
         spec = self._study.arms[arm]
@@ -178,8 +180,8 @@ class Answering:
         for arm in planned:
             found = (answers.succeeded((task.id, a, n)) for task, a, n in self._wanted if a == arm)
             given = [answer for answer in found if answer]
-            # An agent may end every task in the same words, after different actions.
-            if all(answer.tool_calls == given[0].tool_calls for answer in given):
+            # An agent may end every task in the same words, after different actions or files.
+            if all((a.tool_calls, a.files) == (given[0].tool_calls, given[0].files) for a in given):
                 gate.check_variety(arm, "answers", ((a.task, a.answer or "") for a in given))
 
     def _is_declined(self, answer: Answer) -> bool:

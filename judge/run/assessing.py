@@ -152,7 +152,8 @@ class Assessing:
         waves: list[list[Job]] = [[], []]
         seen = set()
         for job in jobs:
-            content = job.task, self._answer(job).answer, job.judge
+            answer = self._answer(job)
+            content = job.task, answer.answer, *(answer.files or ()), job.judge
             waves[content in seen].append(job)
             seen.add(content)
         return waves

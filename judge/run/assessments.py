@@ -64,6 +64,7 @@ def whole_response(answer: Answer) -> Response:
         cost_usd=answer.cost_usd,
         latency_s=answer.latency_s,
         tokens=answer.tokens,
+        files=answer.files or [],
     )
 
 

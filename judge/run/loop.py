@@ -72,6 +72,9 @@ async def execute(
         # The judge is prepared first. A local one is the largest model, and needs the most memory
         # while it loads.
         await assessing.check_before_spending(client, tasks)
+        files = inputs.files_to_assess(tasks)
+        for model, _ in _assessing_models(study):
+            await client.endpoint(model).expect_files(model, files)
         await answering.check_before_spending(client)
         # The judges of a previous run have shown that they answer, and may not be needed again.
         client.expect([*answering.models(), *([] if run.previous else _assessing_models(study))])

@@ -72,9 +72,8 @@ def _filled(template: str, task: Task, given: Mapping[str, Any]) -> str:
         name: _escaped(value, escape) if name in used else None
         for name, value in {**task.columns, **known, **given}.items()
     }
-    question = Question(
-        task.id, [{"role": "user", "content": escape(task.question_text())}], values
-    )
+    asked = escape(task.question_text())
+    question = Question(task.id, [{"role": "user", "content": asked}], values, task.files)
     return answer_prompt(question, template, None)[-1]["content"]
 
 

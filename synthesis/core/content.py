@@ -1,8 +1,8 @@
 """A picture or a PDF, which is known by the hash of its bytes and never by its name.
 
-Inside a text, a mark such as `[image:3fa94c01be5d7e0a12c4]` holds a file's place. So a file goes
-wherever its text goes: into a prompt, a cache key or a record. The client puts the file in the
-mark's place when it sends a prompt. This process remembers where it has seen each file's bytes.
+Inside a text, a mark holds a file's place: `[image:...]` or `[pdf:...]`, with part of its hash.
+So a file goes wherever its text goes, into a prompt, a cache key or a record. The client puts the
+file in the mark's place as it sends a prompt. This process remembers where it has seen each file.
 """
 
 import base64

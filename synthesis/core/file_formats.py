@@ -91,7 +91,7 @@ def _picture_facts(data: bytes) -> dict[str, Any]:
 
 
 def _bare_picture(data: bytes) -> bytes:
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, JpegImagePlugin
 
     given = Image.open(BytesIO(data), formats=_PICTURE_FORMATS)
     picture = ImageOps.exif_transpose(given)  # the tag that turns it upright is about to go
@@ -99,7 +99,8 @@ def _bare_picture(data: bytes) -> bytes:
     written = BytesIO()
     if given.format in ("JPEG", "MPO"):
         tables = getattr(given, "quantization", None)  # its own tables lose the least
-        picture.convert("RGB").save(written, "JPEG", qtables=tables, subsampling=0)
+        sampling = JpegImagePlugin.get_sampling(given)
+        picture.convert("RGB").save(written, "JPEG", qtables=tables, subsampling=sampling)
     elif given.format == "WEBP":
         picture.save(written, "WEBP", lossless=b"VP8L" in data, quality=95, method=0)
     else:

@@ -24,7 +24,7 @@ DEFAULT_MAX_TOKENS: dict[Role, int] = {"synthesis": 32_000, "answer": 16_000, "j
 
 ALWAYS_IN_KEY = ("name", "api_base", "temperature", "max_tokens", "reasoning_effort")
 """The settings that have a fixed place in every reply's cache key, whether they are set or not."""
-_NO_EFFECT_ON_REPLIES = ("api_key_env", "price")
+_NO_EFFECT_ON_REPLIES = ("api_key_env", "price", "sees_files")
 
 _TRUSTED_FOR_S = 24 * 3600
 _ALIAS = re.compile(
@@ -91,6 +91,8 @@ class ModelSpec(Settings):
     """Replaces litellm's price list."""
     params: Params | None = None
     """Anything else to pass to the provider, such as `seed`, `extra_body` or `extra_headers`."""
+    sees_files: bool | None = Field(default=None, exclude_if=lambda given: given is None)
+    """Whether a hosted model takes pictures and PDFs. Unset: as litellm's list says."""
 
     @classmethod
     def expand_shorthand(cls, text: str) -> Any:
@@ -128,7 +130,7 @@ class ModelSpec(Settings):
         """
         settings = self.model_dump()
         if name and name != self.name:
-            settings |= {"name": name, "price": None}
+            settings |= {"name": name, "price": None, "sees_files": None}
             if name.partition("/")[0] != self.name.partition("/")[0]:
                 settings |= {"api_base": None, "api_key_env": None}
                 for param in ("extra_headers", "api_version"):

@@ -3,7 +3,7 @@
 It reads OpenAI's chat and Responses forms, Anthropic's, ShareGPT's and the neutral form itself.
 Call ids, vendors' fields and thinking blocks are left out, because they would identify an arm.
 A picture or a PDF that a part holds becomes its mark, and any other medium `[image not shown]` or
-the like. No path or address in a part is opened. Each function raises ValueError for what it cannot read.
+the like. No path or address in a part is opened. What cannot be read raises ValueError.
 """
 
 import json

@@ -11,6 +11,7 @@ import re
 from typing import Any
 
 from synthesis.core.models import Completion, ModelSpec, PromptMessage
+from synthesis.llm.attachments import Part, url_in
 from synthesis.llm.keys import named_key, own_server
 from synthesis.llm.prices import Tokens, cost_of, listing
 from synthesis.llm.provider_errors import attempt_error, describe_error
@@ -100,12 +101,20 @@ def plain_body(
 
 
 def _blocks(content: Any) -> Any:
-    """Return a message's text as blocks. Instructions that are marked for the cache already are."""
+    """Return a message's text, or its parts, as blocks."""
     if not isinstance(content, str):
-        return content
+        return list(map(_block, content))
     if not content.strip():  # Anthropic refuses a blank text, and litellm puts words in its place
         raise NotPlain
     return [{"type": "text", "text": content}]
+
+
+def _block(part: Part) -> Part:
+    if not (url := url_in(part)):
+        return part
+    media_type, _, data = url.removeprefix("data:").partition(";base64,")
+    source = {"type": "base64", "media_type": media_type, "data": data}
+    return {"type": "document" if part["type"] == "file" else "image", "source": source}
 
 
 def _schema(part: dict[str, Any], definitions: Any) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from synthesis.core.models import (
     Request,
 )
 from synthesis.core.secrets import marks_in, redacted, redacted_reply, restored
+from synthesis.llm.attachments import files_of
 from synthesis.llm.keys import address_from_environment
 from synthesis.llm.local_files import model_folder
 
@@ -50,7 +51,8 @@ def key_parts(request: Request, base: Path) -> list[object]:
     if request.wants_logprobs:
         settings["logprobs"] = True
     # Any other setting counts only where it is set, so that stored replies keep their keys.
-    return [*parts, *filter(None, [settings, openai_tools(request.tools)])]
+    hashes = [file.sha256 for file in files_of(request.messages)]
+    return [*parts, *filter(None, [settings, openai_tools(request.tools), hashes])]
 
 
 class _Entry(BaseModel):

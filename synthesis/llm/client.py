@@ -29,6 +29,7 @@ from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor, redacted
 from synthesis.core.system_errors import looks_like_an_error
 from synthesis.llm import structured
+from synthesis.llm.attachments import check_at_hand, files_of
 from synthesis.llm.batches.queue import Batches, Deferred
 from synthesis.llm.cache import ReplyCache, key_parts, source_of
 from synthesis.llm.endpoint import SHORTEST_TIMEOUT_S, Endpoint, JudgeTemperature
@@ -200,6 +201,10 @@ class Client:
         """Return a cached or a new reply. With a `reminder`, an unreadable one is asked again."""
         if request.role == "judge":  # an arm must get its task whole, but a judge needs no secret
             request = replace(request, messages=redacted(request.messages))
+        try:
+            check_at_hand(request.messages)
+        except ValueError as error:
+            return Reply(None, AttemptLog(request.model).total(), "missing_file", str(error))
         key = self.cache.key(*key_parts(request, self._base))
         hit = self.cache.get(key)
         if hit and request.role == "answer" and looks_like_an_error(hit[0]):
@@ -266,13 +271,14 @@ class Client:
         batches, endpoint = self._batches, self.endpoint(request.model)
         if batches and isinstance(found := batches.result(key, ask, attempts), Completion):
             return found
+        await endpoint.expect_files(request.model, files_of(request.messages))
         await self.before_spending()
         if not (batches and batches.takes(request.model)):
             return await endpoint.send(request, attempts)
         async with self._probing:  # a wrong key or setting must not take a day to show
             await endpoint.probe(request.model, request.role, request.wants_logprobs)
-        settings = endpoint.settings(request)
-        batches.queue(str(found), request.model, marked_messages(request), settings)
+        messages, settings = marked_messages(request), endpoint.settings(request)
+        batches.queue(str(found), request.model, messages, settings, request.role == "judge")
         raise Deferred
 
     def source_of(self, model: ModelSpec) -> object:

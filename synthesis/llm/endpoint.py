@@ -1,11 +1,14 @@
 """Calls one model at one address, with retries, and learns which settings it refuses."""
 
+import asyncio
 import re
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from synthesis.core.content import Content
 from synthesis.core.errors import Halt
 from synthesis.core.json_settings import openai_tools
 from synthesis.core.logprobs import TOP_TOKENS, refuses_logprobs, without_logprobs
@@ -19,10 +22,12 @@ from synthesis.core.models import (
     Role,
 )
 from synthesis.core.secrets import Redactor
+from synthesis.llm.attachments import files_of, with_files
 from synthesis.llm.meter import AttemptLog, Meter
 from synthesis.llm.prices import estimated_tokens
 from synthesis.llm.prompt_cache import marked_messages
 from synthesis.llm.retries import Retrier, RetryAtOnce
+from synthesis.llm.sight import check_sight, files_to_test
 from synthesis.llm.transport import AttemptError, Transport, without_secrets
 from synthesis.llm.transports.ollama import OllamaTransport
 
@@ -47,6 +52,7 @@ _FIXES = {
     "server": "Check api_base and that the server is up, then run the same command to resume.",
 }
 _OTHER_FIX = "Check this model's settings, and that the key may use it."
+_MAY_NOT_SEE = "The test call had a picture or a PDF, so check that this model can see those."
 
 _NAMES_FORMAT = re.compile(
     r"(response|output)_format|output_config(?!\.effort)|schema|json[ _]mode|structured output",
@@ -97,6 +103,7 @@ class Endpoint:
         self._logprobs = {"max_tokens": 1, "logprobs": True, "top_logprobs": TOP_TOKENS}
         self._largest_default = max(DEFAULT_MAX_TOKENS.values())
         self._failures_in_a_row = 0
+        self._test_files: list[Content] = []
 
     async def prepare(self) -> None:
         if self._prepared:
@@ -117,6 +124,17 @@ class Endpoint:
             return None
         await self.prepare()
         return await self._transport.changed_at()
+
+    async def expect_files(self, model: ModelSpec, files: Collection[Content]) -> None:
+        """Raise Halt if the model cannot see these files. If unknown, its test call has some."""
+        if not files:
+            return
+        await self.prepare()
+        try:
+            check_sight(model, files, await self._transport.sees_pictures())
+        except Halt as halt:
+            raise self._meter.stop(halt) from None
+        self._test_files = files_to_test(model, [*self._test_files, *files])
 
     async def probe(self, model: ModelSpec, role: Role, wants_logprobs: bool = False) -> None:
         """Send a test prompt, unless the model has answered already. Raises Halt if it fails."""
@@ -143,7 +161,8 @@ class Endpoint:
     async def _send_test_prompt(
         self, model: ModelSpec, role: Role, wants_logprobs: bool = False
     ) -> None:
-        prompt = PromptMessage(role="user", content="Reply with the word OK.")
+        marks = "".join(file.mark for file in self._test_files)
+        prompt = PromptMessage(role="user", content=f"{marks}Reply with the word OK.")
         request = Request(model, role, [prompt], wants_logprobs=wants_logprobs)
         attempts = AttemptLog(model)
         try:
@@ -159,7 +178,7 @@ class Endpoint:
             raise self._meter.stop(without_logprobs(model))
 
     async def _retrying(self, request: Request, attempts: AttemptLog) -> Completion:
-        tokens = estimated_tokens(request.messages, request.tools)
+        tokens = estimated_tokens(request.messages, request.tools, self._name)
         attempt = partial(self._attempt, request, attempts)
         completion = await self._retrier.run(attempt, tokens, self._halt)
         if completion.input_tokens is not None:
@@ -171,13 +190,16 @@ class Endpoint:
         """Make one attempt under the caps. Neither its reply nor its error holds a secret."""
         meter, settings = self._meter, self.settings(request)
         redactor = self._redactor.including(request.model.header_variables)
+        messages = marked_messages(request)
+        if files_of(messages):  # writing a large picture again would hold up every other call
+            messages = await asyncio.to_thread(with_files, messages, request.role == "judge")
         held = await meter.reserve(request.model, request.messages, settings)
         started, completion = time.monotonic(), None
         # By default a slow model has the time to read the prompt and use its whole budget.
         budget = settings.get("max_tokens") or DEFAULT_MAX_TOKENS.get(request.role, 0)
         timeout_s = self._timeout_s or SHORTEST_TIMEOUT_S + budget / _SLOWEST_TOKENS_PER_S
         try:
-            completion = await self._transport.send(marked_messages(request), settings, timeout_s)
+            completion = await self._transport.send(messages, settings, timeout_s)
         except AttemptError as error:
             completion = error.used
             if self._learn_refusal(error, request.model, settings):
@@ -265,7 +287,8 @@ class Endpoint:
 
     def _halt(self, error: AttemptError) -> Halt:
         cause = f"Model {self._name} failed: {self._redactor.error(str(error)).rstrip('.')}."
-        return self._meter.stop(Halt(cause, _FIXES.get(error.kind, _OTHER_FIX)))
+        fix = _FIXES.get(error.kind, _MAY_NOT_SEE if self._test_files else _OTHER_FIX)
+        return self._meter.stop(Halt(cause, fix))
 
 
 def _temperature_in(model: ModelSpec, temperature: float | None) -> object:

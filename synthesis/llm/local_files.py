@@ -10,6 +10,7 @@ from synthesis.core.models import LOCAL_PREFIX, ModelSpec
 CHAT_MODEL_FILES = ("*.json", "*.safetensors", "*.jinja", "*.model")
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 EMBEDDER_FILES = (*ONNX_FILES, "tokenizer.json")
+_PICTURE_SETTINGS = "preprocessor_config.json"
 
 
 def model_folder(spec: ModelSpec, base: Path) -> Path | None:
@@ -53,6 +54,30 @@ def chat_template(folder: Path) -> str | None:
         template = json.loads(file.read_bytes()).get("chat_template")
         return template if isinstance(template, str) else None
     return None
+
+
+def has_vision(folder: Path) -> bool:
+    """Tell whether the model in a folder takes pictures."""
+    config = folder / "config.json"
+    return config.is_file() and "vision_config" in json.loads(config.read_bytes())
+
+
+def with_whole_pictures(folder: Path, scratch: Path) -> Path:
+    """Return the model's folder, or a copy by links that has it look at each picture once.
+
+    SmolVLM would enlarge even a small picture and cut it into 17 tiles, which takes a CPU minutes.
+    """
+    file = folder / _PICTURE_SETTINGS
+    settings = json.loads(file.read_bytes()) if file.is_file() else {}
+    if not (settings.get("do_image_splitting") and "max_image_size" in settings):
+        return folder
+    (copy := scratch / "model").mkdir()
+    for each in folder.iterdir():
+        if each != file:
+            (copy / each.name).symlink_to(each.resolve())
+    settings |= {"do_image_splitting": False, "size": settings["max_image_size"]}
+    (copy / _PICTURE_SETTINGS).write_text(json.dumps(settings))
+    return copy
 
 
 def _snapshot(hub_id: str, wanted: Sequence[str], dry_run: bool) -> Any:

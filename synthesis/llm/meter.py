@@ -87,7 +87,7 @@ class Meter:
         cap, most, worst = self.caps.max_cost_usd, self.caps.max_calls, 0.0
         if cap is not None and (price := price_of(model)):
             # Twice the usual count, since code and other scripts take more tokens than English.
-            read = 2 * estimated_tokens(messages, sent.get("tools", ()))
+            read = 2 * estimated_tokens(messages, sent.get("tools", ()), model.name)
             tokens = read, sent.get("max_tokens", _UNBOUNDED_REPLY)
             worst = max(self._costliest_usd, factor * price.of(*tokens))
         counts = is_counted(sent)

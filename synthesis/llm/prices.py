@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec, Price, PromptMessage, is_alias
+from synthesis.llm.attachments import file_tokens, files_of
 
 CHARS_PER_TOKEN = 4
 BATCH_DISCOUNT = 0.5
@@ -122,10 +123,12 @@ def cost_of(spec: ModelSpec, tokens: Tokens, service_tier: object = None) -> flo
     )
 
 
-def estimated_tokens(messages: list[PromptMessage], tools: Sequence[object] = ()) -> int:
-    """Estimate the input tokens of a prompt and of its tools' definitions."""
+def estimated_tokens(
+    messages: list[PromptMessage], tools: Sequence[object] = (), model: str = ""
+) -> int:
+    """Estimate the input tokens of a prompt, its files and its tools' definitions at a model."""
     texts = [*(str(message["content"]) for message in messages), *map(str, tools)]
-    return sum(map(len, texts)) // CHARS_PER_TOKEN
+    return sum(map(len, texts)) // CHARS_PER_TOKEN + file_tokens(files_of(messages), model)
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from synthesis.core.content import has_file_marks
 from synthesis.core.models import ModelSpec, PromptMessage, Request
 from synthesis.llm.keys import own_server
 from synthesis.llm.prices import listing
@@ -18,7 +19,8 @@ def marked_messages(request: Request) -> list[PromptMessage]:
         return request.messages
     first, *rest = request.messages
     size = len(first["content"].encode(errors="replace"))
-    if size < _FEWEST_BYTES_PER_TOKEN * _shortest_prefix(request.model):
+    is_short = size < _FEWEST_BYTES_PER_TOKEN * _shortest_prefix(request.model)
+    if is_short or has_file_marks(first["content"]):
         return request.messages
     parts: Any = [{"type": "text", "text": first["content"], **mark}]
     return [{"role": first["role"], "content": parts}, *rest]

@@ -72,5 +72,9 @@ class Transport(ABC):
         """Return the model's limits in tokens, as far as they are known."""
         return Capacity()
 
+    async def sees_pictures(self) -> bool | None:
+        """Say whether the model takes pictures, or return None if its engine does not tell."""
+        return None
+
     async def close(self) -> None:  # noqa: B027 (most transports hold nothing)
         """Release any connections. A loaded model stays loaded, for the next run."""

@@ -1,7 +1,7 @@
 """A study with all the files that it names, read and checked before anything is spent."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +33,7 @@ from synthesis.arms.programs.user_object import UserObject
 from synthesis.arms.specs import ArmSpec
 from synthesis.context.entities import check_listed
 from synthesis.context.evidence.record import Corpus
+from synthesis.core.content import Content
 from synthesis.core.errors import InputError
 from synthesis.core.models import ModelSpec, can_move
 from synthesis.core.prompts import column_name
@@ -108,6 +109,14 @@ class Inputs:
             arm: {task: response.answer for task, response in file.responses.items()}
             for arm, file in self.answer_files.items()
         }
+
+    def files_to_assess(self, tasks: Sequence[Task]) -> set[Content]:
+        """Return the pictures and PDFs of these tasks, and of the answers that are known so far."""
+        found = {file for task in tasks for file in task.files}
+        for given in self.answer_files.values():
+            responses = (given.responses.get(task.id) for task in tasks)
+            found.update(file for each in responses if each for file in each.files)
+        return found
 
     def authors_of(self, arm: str) -> list[str]:
         """Return the models behind an arm: those that the study names, else its file's."""

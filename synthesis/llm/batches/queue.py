@@ -14,6 +14,7 @@ from synthesis.core.errors import Halt
 from synthesis.core.models import Call, Completion, ModelSpec
 from synthesis.core.outputs import BatchEvent
 from synthesis.core.secrets import Redactor
+from synthesis.llm.attachments import file_tokens, files_of, with_files
 from synthesis.llm.batches.apis import BatchApi, batch_api, has_batch_api
 from synthesis.llm.call_params import as_recorded, as_sent, changed_settings
 from synthesis.llm.meter import AttemptLog, Meter
@@ -130,7 +131,12 @@ class Batches:
             self._record(event="given_up", id=call[:_ID_LENGTH])
 
     def queue(
-        self, request: str, model: ModelSpec, messages: Any, settings: dict[str, Any]
+        self,
+        request: str,
+        model: ModelSpec,
+        messages: Any,
+        settings: dict[str, Any],
+        blinds_files: bool = False,
     ) -> None:
         """Add a request to the next batch.
 
@@ -138,10 +144,12 @@ class Batches:
         """
         api = batch_api(model)
         tokens = _input_tokens(body := api.body(messages, settings))
+        tokens += file_tokens(files := files_of(messages), model.name)
         queued, room = self._queued_tokens[model.name], self._room.get(model.name)
         if queued and room is not None and queued + tokens > room:
             return
         if self._meter.reserve_now(model, messages, settings, BATCH_DISCOUNT):
+            body = api.body(with_files(messages, blinds_files), settings) if files else body
             sent = as_recorded(as_sent(settings, changed_settings(settings, body)))
             queue = self._queues.setdefault((model, json.dumps(settings)), _Queue(api, sent))
             queue.bodies[request] = body

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any
 
 from synthesis.core.models import Capacity, Completion, ModelSpec, PromptMessage
+from synthesis.llm.attachments import urls_in
 from synthesis.llm.call_params import changed_settings, split_params
 from synthesis.llm.keys import key_for
 from synthesis.llm.openai_format import MaxTokensName, read_choice, read_usage, require_complete
@@ -76,7 +77,14 @@ class HostedTransport(Transport):
         _bodies.set(bodies)
         response = await self.call("acompletion", timeout_s, messages=messages, **settings)
         changes = changed_settings(settings, bodies[-1]) if bodies else None
-        return replace(_completion(response, self._spec), sent_instead=changes)
+        completion = replace(_completion(response, self._spec), sent_instead=changes)
+        # For a provider that takes only text, litellm leaves a file out and says nothing.
+        if bodies and (urls := urls_in(messages)):
+            sent = str(bodies[-1])
+            if not all(url.partition(",")[2] in sent for url in urls):
+                problem = "litellm does not pass a picture or a PDF on to this provider"
+                raise AttemptError("model", problem, used=completion)
+        return completion
 
     async def call(self, function: str, timeout_s: float, **settings: Any) -> Any:
         """Call the litellm function of this name, and turn any failure into an AttemptError."""

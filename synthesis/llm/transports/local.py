@@ -25,13 +25,16 @@ from synthesis.core.models import (
     PromptMessage,
     Value,
 )
+from synthesis.llm.attachments import pictures_first, urls_in
 from synthesis.llm.local_files import (
     CHAT_MODEL_FILES,
     EMBEDDER_FILES,
     ONNX_FILES,
     chat_template,
     download,
+    has_vision,
     model_folder,
+    with_whole_pictures,
 )
 from synthesis.llm.transport import AttemptError, Transport
 
@@ -71,6 +74,7 @@ class Engine:
     continues_replies: bool
     """Whether a final assistant message is read as the beginning of the reply."""
     shares_prefixes: bool
+    sees_pictures: bool = False
     _kept_openings: set[str] = field(default_factory=set)
 
     def may_finish(self, messages: list[PromptMessage]) -> bool:
@@ -96,14 +100,18 @@ def load_engine(source: Path | str, shares_prefixes: bool) -> Engine:
         raise AttemptError("model", _NEEDS_EXTRA) from None
     try:
         folder = source if isinstance(source, Path) else download(source, CHAT_MODEL_FILES)
-        # On a CPU, half precision is about three times slower.
-        which = mistralrs.Which.Plain(model_id=str(folder), dtype=mistralrs.ModelDType.F32)
+        if (sees := has_vision(folder)) and shares_prefixes:
+            return load_engine(source, False)  # its prompts share little, and it may then write
         template, reduced_to = chat_template(folder), quantization(folder)
         with TemporaryDirectory() as scratch:  # mistralrs takes a template only as a file
             file = Path(scratch, "chat_template.jinja")
             file.write_text(continuing_template(template or ""), "utf-8")
+            if sees and not isinstance(source, Path):  # the user's own folder keeps its settings
+                folder = with_whole_pictures(folder, Path(scratch))
+            which = mistralrs.Which.MultimodalPlain if sees else mistralrs.Which.Plain
             runner = mistralrs.Runner(
-                which,
+                # On a CPU, half precision is about three times slower.
+                which(model_id=str(folder), dtype=mistralrs.ModelDType.F32),
                 token_source="none",
                 in_situ_quant=reduced_to,
                 prefix_cache_n=_MOST_PROMPTS_KEPT if shares_prefixes else 0,
@@ -123,7 +131,7 @@ def load_engine(source: Path | str, shares_prefixes: bool) -> Engine:
                 ignore_eos=True,
             )
         )
-    return Engine(runner, reduced_to, bool(template), shares_prefixes)
+    return Engine(runner, reduced_to, bool(template), shares_prefixes, sees)
 
 
 def quantization(folder: Path) -> str | None:
@@ -176,12 +184,17 @@ class LocalTransport(_InProcess):
     def capacity(self) -> Capacity:
         return Capacity(total=self._engine.runner.max_sequence_length())
 
+    async def sees_pictures(self) -> bool:
+        return self._engine.sees_pictures
+
     async def send(
         self, messages: list[PromptMessage], settings: dict[str, Any], timeout_s: float
     ) -> Completion:
         """Make one attempt with no timeout, since nothing can hang and max_tokens bounds it."""
         if messages[-1]["role"] == "assistant" and not self._engine.continues_replies:
             raise AttemptError("rejected", "it has no single chat template to begin a reply in")
+        if urls_in(messages):
+            messages = [_with_pictures(*each) for each in pictures_first(messages)]
         cancelled = threading.Event()
         try:
             if settings.get("logprobs"):
@@ -212,13 +225,15 @@ class LocalTransport(_InProcess):
             request = ChatCompletionRequest(model="default", messages=messages, **settings)
             return runner.send_chat_completion_request(request)
 
-        first = None
+        first, read = None, 0
         if not self._engine.may_finish(messages):
             chunk = next(send(stream=True, max_tokens=_TOKENS_BEFORE_AN_END, ignore_eos=True))
             first = chunk.choices[0].logprobs
         # A token that holds a part of a character is streamed together with the next one.
         if first is None or not first.token.isascii():
-            first = send(max_tokens=1).choices[0].logprobs.content[0]
+            reply = send(max_tokens=1)
+            first = reply.choices[0].logprobs.content[0]
+            read = reply.usage.prompt_tokens if self._engine.sees_pictures else 0
         logprobs = by_text((each.bytes, each.logprob) for each in first.top_logprobs)
         # An abandoned reply reports no usage, so this count leaves out the chat template's tokens.
         texts = (message["content"] for message in messages)
@@ -226,7 +241,7 @@ class LocalTransport(_InProcess):
             text=max(logprobs, key=logprobs.__getitem__),
             served=self._served(),
             finish_reason="length",
-            input_tokens=sum(len(runner.tokenize_text(t, False, None)) for t in texts if t),
+            input_tokens=read or sum(len(runner.tokenize_text(t, False, None)) for t in texts if t),
             output_tokens=1,
             cost_usd=0.0,
             top_logprobs=logprobs,
@@ -262,6 +277,11 @@ class LocalTransport(_InProcess):
             if cancelled.is_set():
                 break
         raise AttemptError("server", "the engine stopped before the reply was complete")
+
+
+def _with_pictures(role: str, urls: list[str], text: str) -> Any:
+    parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    return {"role": role, "content": [*parts, {"type": "text", "text": text}] if urls else text}
 
 
 def _closing_in_time(schema: dict[str, Any], max_tokens: int) -> dict[str, Any]:

@@ -6,6 +6,7 @@ cannot turn that off, so these calls do not go through it.
 
 import json
 import os
+import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -13,6 +14,7 @@ from typing import Any
 
 from synthesis.core.logprobs import first_token_logprobs
 from synthesis.core.models import Completion, ModelSpec, PromptMessage
+from synthesis.llm.attachments import pictures_first, urls_in
 from synthesis.llm.call_params import CallParams, sorted_params, split_params
 from synthesis.llm.http import Connection
 from synthesis.llm.keys import named_key, own_server
@@ -26,6 +28,8 @@ _FIRST_ROOM_FOR_A_REPLY = 2048
 _TEMPLATE_TOKENS = 256
 _BYTES_PER_TOKEN = 3
 _SHOW_TIMEOUT_S = 30
+_ROOM_FOR_A_PICTURE = 4096
+_PLACE_OF_A_PICTURE = re.compile(r"\[(?=img(-\d+)?\])")  # Ollama would move a picture to it
 # Ollama ignores a setting that it does not know, so any other param is refused here.
 _OPTIONS = frozenset(
     {"seed", "top_k", "top_p", "min_p", "typical_p", "stop", "num_keep", "repeat_last_n"}
@@ -65,8 +69,11 @@ class OllamaTransport(Transport):
     ) -> Completion:
         settings, params = split_params(settings)
         extra = _translated_params(params)
+        if pictures := len(urls_in(messages)):
+            messages = [_with_images(*each) for each in pictures_first(messages)]
         texts = [*(each["content"] for each in messages), *map(str, settings.get("tools", ()))]
         size = sum(len(text.encode(errors="replace")) for text in texts)
+        size += pictures * _ROOM_FOR_A_PICTURE
         budget = settings.get("max_tokens", _FIRST_ROOM_FOR_A_REPLY)
         likely = size // _BYTES_PER_TOKEN + min(budget, _FIRST_ROOM_FOR_A_REPLY)
         # No token is shorter than a byte, so a larger window than this could not help.
@@ -99,6 +106,12 @@ class OllamaTransport(Transport):
         with suppress(AttemptError, KeyError, TypeError, ValueError):
             shown = await self._details(sorted_params(self._spec.params).headers)
             return datetime.fromisoformat(shown["modified_at"]).timestamp()
+        return None
+
+    async def sees_pictures(self) -> bool | None:
+        with suppress(KeyError, TypeError):
+            shown = await self._details(sorted_params(self._spec.params).headers)
+            return "vision" in shown["capabilities"]
         return None
 
     async def _length_of_model(self, headers: dict[str, str]) -> int | None:
@@ -170,6 +183,11 @@ class OllamaTransport(Transport):
             if reply.status < 300 and not (content := json.loads(reply.content)).get("error"):
                 return content
         raise attempt_error(reply.status, problem_in(reply.content), reply.headers)
+
+
+def _with_images(role: str, urls: list[str], text: str) -> Any:
+    message = {"role": role, "content": _PLACE_OF_A_PICTURE.sub("&#91;", text)}
+    return message | {"images": [url.partition(",")[2] for url in urls]} if urls else message
 
 
 def _translated_params(params: CallParams) -> dict[str, Any]:
