@@ -82,9 +82,9 @@ class Asked:
     @property
     def text(self):
         if "contents" in self.body:  # Gemini
-            return self.body["contents"][-1]["parts"][0]["text"]
+            return "".join(part.get("text", "") for part in self.body["contents"][-1]["parts"])
         content = self.body["messages"][-1]["content"]
-        return content if isinstance(content, str) else content[0]["text"]
+        return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
 
     @property
     def model(self):

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from numbers import Real
@@ -18,6 +18,8 @@ from judge.stats.intervals import Bounds
 from judge.study.checks import CheckSpec
 from synthesis.arms.programs import ProgramError, call_user_code
 from synthesis.arms.programs.user_object import UserObject
+from synthesis.core.content import Content
+from synthesis.core.errors import Halt
 from synthesis.core.models import PROGRAM, Call
 from synthesis.core.response import Response
 from synthesis.core.secrets import has_marks, redacted, redacted_reply, restored
@@ -37,13 +39,27 @@ async def compare_by_user(
     draw: Draw,
 ) -> Preference:
     """Ask the user's judge, which is a function or an object with a `compare` method."""
-    call = (
-        partial(code.value.compare, task, first, second)
-        if hasattr(code.value, "compare")
-        else _bind(code.value, task, *pair_texts(first, second))
-    )
+    call: Callable[[], Any]
+    if hasattr(code.value, "compare"):
+        call = partial(code.value.compare, task, first, second)
+    else:
+        if first.files or second.files:
+            check_takes_files(code)
+        files = {"files_a": first.files, "files_b": second.files}
+        call = _bind(code.value, task, files, *pair_texts(first, second))
     key = [f"{code.fingerprint} {version}", scale, task, first, second, draw]
     return await _assess(client, Preference, key, call, partial(_as_preference, scale))
+
+
+def check_takes_files(judge: UserObject) -> None:
+    """Raise Halt if a judge's function would compare answers without the files that they hold."""
+    if hasattr(judge.value, "compare"):
+        return
+    if not {"files_a", "files_b"} <= inspect.signature(judge.value).parameters.keys():
+        raise Halt(
+            "The answers have pictures or PDFs, which would not reach the judge's function.",
+            "Give it the parameters `files_a` and `files_b`.",
+        )
 
 
 async def grade_by_user(
@@ -56,7 +72,7 @@ async def grade_by_user(
     call = (
         partial(code.value.grade, task, response)
         if hasattr(code.value, "grade")
-        else _bind(code.value, task, response.answer)
+        else _bind(code.value, task, {"files": response.files}, response.answer)
     )
     key = [f"{code.fingerprint} {spec.version} {spec.threshold}", task, response, draw]
     return await _assess(client, Grade, key, call, partial(_as_grade, spec.threshold))
@@ -129,11 +145,19 @@ async def _assess(
     return result.model_copy(update={"call": used})
 
 
-def _bind(function: Callable[..., Any], task: Task, *answers: str) -> Callable[[], Any]:
-    """Return a call of the function on the question and answers. A `task` parameter gets a dict."""
+def _bind(
+    function: Callable[..., Any], task: Task, files: Mapping[str, Sequence[Content]], *answers: str
+) -> Callable[[], Any]:
+    """Return a call of the function on the question and answers. A `task` parameter gets a dict.
+
+    A parameter that `files` names gets the paths of those files.
+    """
     parameters = list(inspect.signature(function).parameters)
     as_dict = {**task.columns, **task.model_dump(mode="json", exclude={"columns"})}
+    as_dict |= {"files": [str(file.path) for file in task.files]} if task.files else {}
+    later = parameters[1 + len(answers) :]
+    named: dict[str, Any] = {n: [f.path for f in own] for n, own in files.items() if n in later}
     if parameters[:1] == ["task"]:
-        return partial(function, as_dict, *answers)
-    named = {"task": as_dict} if "task" in parameters else {}
+        return partial(function, as_dict, *answers, **named)
+    named |= {"task": as_dict} if "task" in parameters else {}
     return partial(function, task.question_text(), *answers, **named)

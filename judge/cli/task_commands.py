@@ -16,9 +16,7 @@ app = typer.Typer()
 @app.command()
 @with_flags
 def tasks(
-    source: Annotated[
-        Path, typer.Argument(help="Traces, a log, a table, or documents.")
-    ],
+    source: Annotated[Path, typer.Argument(help="Traces, a log, a table, or documents.")],
     verbose: Verbose = False,
     as_json: Json = False,
     **options: Unpack[TasksOptions],

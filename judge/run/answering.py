@@ -1,5 +1,6 @@
 """Gets each arm's answers, and any context that they need, and holds both to the gate."""
 
+import inspect
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -17,7 +18,7 @@ from synthesis.arms.conversations import ConversationArm
 from synthesis.arms.kinds import Arm, FileArm, ModelArm, SystemArm, ask_program
 from synthesis.arms.services.service import Service
 from synthesis.arms.specs import ArmSpec
-from synthesis.core.errors import Halt
+from synthesis.core.errors import Halt, InputError
 from synthesis.core.models import ModelSpec, Role, is_alias
 from synthesis.core.outputs import DECLINE_MARK, DECLINED, Answer, Context
 from synthesis.core.prompts import Question, answer_prompt, column_name
@@ -225,6 +226,11 @@ def build_arm(name: str, inputs: Inputs, context_for: Callable[[str], Context | 
         return FileArm(name, file.samples_of, file.unused)
     watched = inputs.watched[name]
     version = None if spec.may_change else _version(spec, folder, watched)
+    has_files = any(task.files for task in inputs.planned)
+    if has_files and spec.command and spec.input != "json":
+        raise _would_miss_files(name, "Give it `input: json`, and read the task's `files`")
+    if has_files and spec.body is not None and spec.variables.isdisjoint({"files", "messages"}):
+        raise _would_miss_files(name, "Add {{ files }} or {{ messages }} to its body")
     if spec.command:
         command = partial(_ask_command, spec, spec.command, folder)
         return SystemArm(name, partial(ask_program, command), version)
@@ -235,7 +241,13 @@ def build_arm(name: str, inputs: Inputs, context_for: Callable[[str], Context | 
     given = inputs.code.get(target := spec.callable or "")
     files = [folder / path for path in watched]
     function = given.value if given else programs.load_function(target, folder, files)
+    if has_files and inspect.signature(function).parameters.keys().isdisjoint({"files", "task"}):
+        raise _would_miss_files(name, "Give its function a second parameter, named `files`")
     return SystemArm(name, partial(ask_program, partial(programs.ask_function, function)), version)
+
+
+def _would_miss_files(arm: str, fix: str) -> InputError:
+    return InputError(f"The tasks have pictures or PDFs, which would not reach '{arm}'. {fix}.")
 
 
 def _version(spec: ArmSpec, folder: Path, watched: dict[str, str]) -> list[object]:
@@ -255,7 +267,7 @@ async def _ask_command(
     if spec.output == "text":
         return Response(answer=printed)
     try:
-        return Response.model_validate_json(printed)
+        return Response.model_validate_json(printed, context={"folder": folder})
     except ValueError as error:
         problem = " ".join(str(error).split("[type=")[0].splitlines()[1:]).strip()
         raise programs.ProgramError(

@@ -10,6 +10,7 @@ from judge.assessors.judges.asking import Brief
 from judge.assessors.judges.kinds import build_judge
 from judge.assessors.prompts import fixed_text
 from judge.assessors.showing import CheckShowing, Showing
+from judge.assessors.user_code import check_takes_files
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.inputs import Inputs
 from judge.records.grades import GradeRecord, Verification
@@ -66,6 +67,10 @@ class Assessing:
             return
         most = self._study.blind.max_chars
         known = [file.responses for file in self._inputs.answer_files.values()]
+        targets = [entry.callable for entry in self._study.judge.members if entry.callable]
+        if targets and any(each.files for arm in known for each in arm.values()):
+            for target in targets:
+                check_takes_files(self._inputs.code[target])
 
         def prompt_chars(task: Task) -> int:
             shown = (len(arm[task.id].answer[:most]) for arm in known if task.id in arm)

@@ -27,9 +27,9 @@ from synthesis.core.hashing import digest
 from synthesis.core.models import ModelSpec
 
 _PACKAGES = ("blind-judge", "litellm", "instructor", "mistralrs", "pydantic", "numpy", "scipy")
-# These settings are not hashed, so a run can resume with other values of them. The first two change
-# no reply. The other two are paths, and their files are hashed by content instead.
-_OPERATIONAL = {"api_key_env", "price", "answers", "ledger"}
+# These settings are not hashed, so a run can resume with other values of them. `answers` and
+# `ledger` are paths, and their files are hashed by content instead. The others change no reply.
+_OPERATIONAL = {"api_key_env", "price", "sees_files", "answers", "ledger"}
 # Stored hashes must stay valid. They hold this one value of blind.max_chars as a part of its own,
 # `cut`, and any other value in the part `blind`.
 _CUT_HASHED_APART = 12_000
@@ -188,6 +188,8 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
     actions, usage = ("context", "tool_calls", "messages"), ("cost_usd", "latency_s", "tokens")
     if any(_values_in(given, actions)):
         parts["responses"] = [_by_task(file, name) for file in given for name in actions]
+    if any(_values_in(given, ["files"])):
+        parts["answer_files"] = [_by_task(file, "files") for file in given]
     if any(file.samples for file in given):
         parts["samples"] = [sorted(file.samples.items()) for file in given]
     cut_off = [sorted(task for task, r in file.responses.items() if r.cut_off) for file in given]

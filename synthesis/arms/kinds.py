@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from synthesis.arms.programs import ProgramError, task_as_dict
@@ -100,8 +100,10 @@ class SystemArm:
 
     async def answer(self, client: Client, question: Question, sample: int) -> Answer:
         answer = Answer(task=question.id, arm=self.name, sample=sample)
-        key = client.cache.key(self.version, task_as_dict(question), answer.key)
-        if self.version is not None and (hit := client.cache.get(key)):
+        asked = task_as_dict(replace(question, files=()))
+        key = client.cache.key(self.version, asked, answer.key, *(f.sha256 for f in question.files))
+        hit = client.cache.get(key) if self.version is not None else None
+        if hit and client.cache.get_files(hit[0]):
             stored = _from_cache(hit[0])
             if not looks_like_an_error(stored.answer):  # the system may have recovered since
                 answer.call = hit[1]
@@ -113,7 +115,8 @@ class SystemArm:
             answer.fill(response := reply.value.map_text(_tidy))
             if self.version is not None and not answer.failure:
                 text = _RESPONSE_MARK + response.model_dump_json()
-                client.cache.put(key, text, reply.call, task_as_dict(question))
+                client.cache.put(key, text, reply.call, asked)
+                client.cache.put_files(text)
         return answer
 
 

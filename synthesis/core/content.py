@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 from synthesis.core.errors import InputError
 from synthesis.core.file_formats import (
@@ -65,10 +65,11 @@ class Content(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_its_source(cls, given: Any) -> Any:
+    def _from_its_source(cls, given: Any, info: ValidationInfo) -> Any:
         if isinstance(given, str | os.PathLike) and not str(given).startswith("data:"):
             # The program that named the path may write its next file there, so the bytes are kept.
-            return dict(from_bytes(from_path(Path(given)).read()))
+            path = Path((info.context or {}).get("folder", ""), given)
+            return dict(from_bytes(from_path(path).read()))
         if isinstance(given, str):
             return dict(from_base64(given))
         return dict(from_bytes(given)) if isinstance(given, bytes) else given
@@ -129,7 +130,8 @@ def has_file_marks(text: str | None) -> bool:
 
 
 def file_of(key: str) -> Content | None:
-    """Return the file that the digits of a mark stand for, or None if it is not at hand."""
+    """Return the file with this hash, or with these digits in its mark, if it is at hand."""
+    key = key[:_KEY_LENGTH]
     for path in () if key in _described else list(_places.get(key, ())):
         with suppress(ValueError):
             from_path(path)
@@ -159,9 +161,14 @@ def unplaced(files: Sequence[Content], *texts: str) -> str:
     return "\n".join(lacking)
 
 
+def keys_in(records: str) -> set[str]:
+    """Return the first digits of the hash of each file that these records, as text, refer to."""
+    return set(_IN_A_RECORD.findall(records))
+
+
 def store_files(folder: Path, records: str) -> None:
     """Put each file that these records, as text, refer to into the store in `folder`."""
-    for key in set(_IN_A_RECORD.findall(records)) if _places else ():
+    for key in keys_in(records) if _places else ():
         if file := file_of(key):
             _places[key][_write(folder.absolute() / STORE, file)] = None
 

@@ -62,15 +62,16 @@ def answer_prompt(
 ) -> list[PromptMessage]:
     """Return the messages that ask for an answer. Raises ValueError if a template does not fit."""
     values = {**question.columns, "id": question.id, "question": question.text}
+    if question.files:
+        values["files"] = unplaced(question.files, *(each["content"] for each in question.messages))
     if context is not None:
         values["context"] = enclose("context", context)
     messages = [*question.messages[:-1], PromptMessage(role="user", content=fill(prompt, values))]
-    if marks := unplaced(question.files, *(message["content"] for message in messages)):
+    opening = [PromptMessage(role="system", content=fill(system, values))] if system else []
+    if marks := unplaced(question.files, *(each["content"] for each in opening + messages)):
         at = len(messages) - 1 if question.files_at is None else question.files_at
         messages[at] = {**messages[at], "content": f"{marks}\n{messages[at]['content']}"}
-    if system:
-        messages.insert(0, {"role": "system", "content": fill(system, values)})
-    return messages
+    return opening + messages
 
 
 def fill(source: str, values: Mapping[str, Any]) -> str:

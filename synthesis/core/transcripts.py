@@ -40,7 +40,7 @@ _HOLDERS = (
     *("image_url", "url", "source", "data", "base64", "image", "file", "file_data", "document"),
     *("inlineData", "inline_data", "bytes", "content", "uri"),
 )
-_GEMINI_FILES = ("inlineData", "inline_data", "fileData", "file_data")
+GEMINI_FILES = ("inlineData", "inline_data", "fileData", "file_data")
 _NOT_SHOWN = re.compile(r"\[(?:image|audio|video|file|content) not shown\]")
 # The endings of a block's or an item's `type`, which cover server-side and MCP tools too.
 _CALL = ("tool_use", "_call")
@@ -320,7 +320,7 @@ def _mark_of(part: Fields, medium: str) -> str:
         if isinstance(held, str):
             return from_base64(held).mark
     except LimitError as error:
-        raise ValueError(f"a message's {medium} cannot be used: {error}") from None
+        raise LimitError(f"a message's {medium} cannot be used: {error}") from None
     except ValueError:
         pass  # an address, an id or a file of another type
     return f"[{medium} not shown]"
@@ -333,7 +333,7 @@ def _joined(parts: list[Any]) -> str:
         if kind in _MEDIA:
             is_read = _MEDIA[kind] in ("image", "file")
             texts.append(_mark_of(part if is_read else {}, _MEDIA[kind]))
-        elif not kind and isinstance(part, dict) and any(map(part.get, _GEMINI_FILES)):
+        elif not kind and isinstance(part, dict) and any(map(part.get, GEMINI_FILES)):
             texts.append(_mark_of(part, "file"))
         elif kind in _TEXT or (not kind and isinstance(part, dict) and "text" in part):
             texts.append(_data_text(_first(part, "text", "refusal") or ""))

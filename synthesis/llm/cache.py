@@ -13,6 +13,7 @@ from diskcache.core import MODE_RAW
 from platformdirs import user_cache_path
 from pydantic import BaseModel, ValidationError
 
+from synthesis.core.content import file_of, from_base64, keys_in
 from synthesis.core.errors import Halt
 from synthesis.core.hashing import digest
 from synthesis.core.json_settings import openai_tools
@@ -125,6 +126,22 @@ class ReplyCache:
         if entry.text != text:
             entry.marks = sorted(marks_in(entry.text) - marks_in(text))
         self.put_text(key, entry.model_dump_json(exclude=None if entry.marks else {"marks"}))
+
+    def put_files(self, reply: str) -> None:
+        """Store each picture and PDF that a reply refers to."""
+        for key in keys_in(reply):
+            if file := file_of(key):
+                self.put_text(f"file {key}", file.data_url())
+
+    def get_files(self, reply: str) -> bool:
+        """Bring back the files that a reply refers to. Return False if any of them is gone."""
+        try:
+            for key in keys_in(reply):
+                if not from_base64(self.get_text(f"file {key}") or "").sha256.startswith(key):
+                    return False
+        except ValueError:
+            return False
+        return True
 
     def get_text(self, key: str) -> str | None:
         with suppress(sqlite3.Error):

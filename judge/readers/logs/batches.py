@@ -147,7 +147,7 @@ def _items(output: list[Fields], log: Log) -> list[Fields]:
     kept = []
     for item in output:
         if (kind := cells.text(item.get("type", "message"))) == "image_generation_call":
-            kept.append(item | {"result": "[image not shown]"})
+            kept.append(item | {"result": [{"type": "image", "data": item.get("result")}]})
         elif kind.endswith(_SPOKEN):
             # A built-in tool has its own names for what it was given and what it returned.
             given = {

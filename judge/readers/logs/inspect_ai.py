@@ -29,7 +29,13 @@ from judge.records.tasks import Task
 from synthesis.core.errors import InputError
 from synthesis.core.nesting import TOO_DEEP, check_depth
 from synthesis.core.response import Response
-from synthesis.core.transcripts import Fields, final_text, neutral_messages
+from synthesis.core.transcripts import (
+    Fields,
+    final_text,
+    lacks_content,
+    neutral_messages,
+    text_of_parts,
+)
 
 # Inspect compresses with Zstandard, which Python's own zipfile reads only from version 3.14.
 if sys.version_info >= (3, 14):
@@ -220,7 +226,8 @@ def _task(sample: _Sample, model: str, log: Log) -> Task:
     given = sample.input
     asked = [_Message(role="user", content=given)] if isinstance(given, str) else given
     blocks = [b for m in asked + sample.messages if isinstance(m.content, list) for b in m.content]
-    if any(block.get("type") in _MEDIA for block in blocks):
+    media = [sample.resolved(block) for block in blocks if block.get("type") in _MEDIA]
+    if lacks_content(text_of_parts(media)):
         log.count("Samples whose images, audio, video or documents the judge does not see")
     messages, choices = sample.neutral(asked), lettered(sample.choices or [])
     if choices and messages:

@@ -79,4 +79,5 @@ def _response(answer: Answer) -> Response | Failure:
         latency_s=answer.seconds,
         tokens=answer.tokens,
         cut_off=answer.cut_off,
+        files=answer.files or [],
     )

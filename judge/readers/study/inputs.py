@@ -15,6 +15,7 @@ from judge.readers.study.judge_files import resolve_judges
 from judge.readers.study.prompt_files import check_prompts, resolve_prompts
 from judge.readers.study.sample import TaskSample, draw_sample
 from judge.readers.study.study_files import load_rubric
+from judge.readers.study.whose_files import with_files_assigned
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.answers import AnswerFile
 from judge.readers.tables.columns import ANSWER_COLUMNS
@@ -260,6 +261,7 @@ def load_inputs(
     sample = protocol.sample
     files = _answer_files(study, tables, sample.to_match if sample else tasks)
     files = {arm: sample.narrowed(file) if sample else file for arm, file in files.items()}
+    tasks, files = with_files_assigned(tasks, files, study.tasks_come_from_answers)
     study = _with_every_sample(study, files)
     _check_answers_are_not_expected(study, tasks)
     check_columns(study, tasks, files.values())
@@ -273,6 +275,7 @@ def load_inputs(
     inputs = replace(
         protocol,
         study=study,
+        tasks=tasks,
         declared=protocol.study,
         baseline_from_rows=tables.baseline_from_rows,
         answer_files=files,

@@ -25,6 +25,7 @@ from judge.readers.tables.columns import (
     Columns,
     one_of_each,
 )
+from judge.readers.tables.file_cells import files_in_cell
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.printouts import ShortenedError
 from judge.readers.tables.rows import TEXT_CELL_SUFFIXES
@@ -37,6 +38,7 @@ from judge.readers.tables.task_matching import (
 )
 from judge.readers.tables.tasks import by_id, turns_in
 from judge.records.tasks import Task
+from synthesis.core.content import Content
 from synthesis.core.finish_reasons import FINISH_FIELDS, says_cut_off
 from synthesis.core.outputs import DECLINE_MARK
 from synthesis.core.response import Response
@@ -53,7 +55,7 @@ _ANSWER_RIVALS = (
     *("model_answer", "model_output", "model_response", "llm_answer", "llm_output", "llm_response"),
 )
 _COLUMNS = Columns(
-    one_of_each(ID_COLUMNS + QUESTION_COLUMNS, ANSWER_COLUMNS),
+    one_of_each(ID_COLUMNS + QUESTION_COLUMNS, (*ANSWER_COLUMNS, "answer_files")),
     "'id' and 'answer' columns",
     same_in_every_row=False,  # one row may hold an `answer`, and the next `messages`
     fields=(*ANSWER_FIELDS, *TASK_FIELDS),
@@ -79,6 +81,8 @@ class AnswerFile:
     """By task id, every sample, for the tasks that have several or a failed one."""
     notes: list[str] = field(default_factory=list)
     """Sentences that say what the reader of a log left out."""
+    listed: dict[str, list[Content]] = field(default_factory=dict)
+    """By task id, the files in the column `files`, which may be the task's or the answer's."""
 
     def samples_of(self, task: str) -> list[Response | Failure]:
         """Return a task's samples, each a response or the cause of its failure."""
@@ -107,16 +111,33 @@ def read_answer_file(
     authors: dict[str, None] = {}
     unused: dict[str, dict[str, str]] = {}
 
+    listed: dict[str, list[Content]] = {}
+
+    def take_files(unread: Cells, name: str) -> list[Content]:
+        if files := files_in_cell(unread.get(name), path):
+            del unread[name]
+        return files
+
+    def id_of(row: Cells) -> str:
+        return matcher.id_by_question(row, take_files(dict(row), "files") if "files" in row else [])
+
     def response_in(key: str, row: Cells) -> Response:
         task = matcher.task_of(key, row)
         unread = {name: cell for name, cell in row.items() if cell != {} and cells.text(cell)}
         unread.pop(next((name for name in ID_COLUMNS if name in row), ""), None)
         answer = _answer(row, unread, task, cells_are_text)
-        if task and all(repeats_plainly(task, name, cell) for name, cell in unread.items()):
+        made = take_files(unread, "answer_files") if "answer_files" in unread else []
+        if (
+            task
+            and not made
+            and all(repeats_plainly(task, name, cell) for name, cell in unread.items())
+        ):
             return Response(answer=answer)  # the usual row, of which a file may have a million
         for name in unread.keys() & _MAY_BE_THE_TASKS:
             if repeats(task, name, unread[name]):
                 del unread[name]
+        if files := take_files(unread, "files"):
+            listed[key] = files
         messages = _take(unread, TRANSCRIPT_COLUMNS, _messages) or []
         if messages and task and adds_nothing(messages, task, answer):
             messages = []
@@ -129,6 +150,7 @@ def read_answer_file(
             latency_s=_latency_s(unread),
             tokens=_tokens(unread),
             cut_off=take_cut_off(unread),
+            files=made,
         )
         for name in AUTHOR_COLUMNS:
             if isinstance(unread.get(name), str) and not (task and _describes(task, name)):
@@ -141,8 +163,8 @@ def read_answer_file(
             unused[key] = left
         return response
 
-    responses = by_id(path, _COLUMNS.at(paths), response_in, matcher.id_by_question)
-    return AnswerFile(responses, list(authors), unused)
+    responses = by_id(path, _COLUMNS.at(paths), response_in, id_of)
+    return AnswerFile(responses, list(authors), unused, listed=listed)
 
 
 def _answer(row: Cells, unread: Cells, task: Task | None, cells_are_text: bool) -> str:

@@ -7,13 +7,21 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from judge.readers.tables import cells
+from synthesis.core.file_formats import LimitError
 from synthesis.core.finish_reasons import says_cut_off
 from synthesis.core.models import PromptMessage
-from synthesis.core.transcripts import Fields, final_text, is_media, neutral_messages
+from synthesis.core.transcripts import (
+    GEMINI_FILES,
+    Fields,
+    final_text,
+    is_media,
+    lacks_content,
+    neutral_messages,
+    text_of_parts,
+)
 
 _MESSAGES = TypeAdapter(list[PromptMessage])
 _TEXT_PARTS = ("text", "input_text", "output_text")
-_GEMINI_FILES = ("inlineData", "inline_data", "fileData", "file_data")
 _REPLY_PARTS = (*_TEXT_PARTS, "refusal", "thinking", "redacted_thinking", "tool_use")
 
 
@@ -32,6 +40,8 @@ def question_in(cell: Any) -> str | list[PromptMessage]:
             given = [{"role": "user", "content": given}]
     try:
         messages = _conversation(given)
+    except LimitError:
+        raise
     except ValueError as error:
         if isinstance(cell, str):
             return written  # a question may well be a piece of JSON
@@ -40,9 +50,14 @@ def question_in(cell: Any) -> str | list[PromptMessage]:
     if not isinstance(messages, str) and (not messages or messages[-1]["role"] != "user"):
         raise ValueError("the last message of a question must have the role 'user'")
     parts = (part for m in given if isinstance(m.get("content"), list) for part in m["content"])
-    for kind in (str(part.get("type")) for part in parts if isinstance(part, dict)):
-        if any(word in kind for word in ("image", "audio", "video", "file", "document")):
-            raise ValueError(f"the question has a part of type '{kind}', and only text is read")
+    for part in (part for part in parts if isinstance(part, dict)):
+        kind = str(part.get("type"))
+        is_a_medium = any(word in kind for word in ("image", "audio", "video", "file", "document"))
+        if is_a_medium and lacks_content(text_of_parts(part)):
+            raise ValueError(
+                f"the question has a part of type '{kind}' that holds no picture or PDF in base64, "
+                "and no address is fetched. Give the path of such a file in a column 'files'"
+            )
     return messages
 
 
@@ -153,10 +168,9 @@ def has_media(items: list[Any]) -> bool:
 def _gemini_message(message: Fields) -> Fields:
     parts = [part for part in message["parts"] if isinstance(part, dict)]
     calls = (part.get("functionCall") or part.get("function_call") for part in parts)
-    texts = [part["text"] for part in parts if part.get("text") and not part.get("thought")]
-    files = [{"type": "file"} for part in parts if any(map(part.get, _GEMINI_FILES))]
+    shown = [part for part in parts if not part.get("thought")]
     return {
         "role": "assistant",
-        "content": [*texts, *files],
+        "content": [part for part in shown if any(map(part.get, ("text", *GEMINI_FILES)))],
         "tool_calls": list(filter(None, calls)),
     }

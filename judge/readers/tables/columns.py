@@ -49,9 +49,11 @@ BOOKKEEPING = frozenset(
 """Columns that say nothing of an answer or a verdict, so that no note names them as unused."""
 
 # The fields that --column may name, for each kind of table.
-TASK_FIELDS = ("id", "question", "reference", "key_facts", "tags", "group", "relevant", "context")
+TASK_FIELDS = (
+    *("id", "question", "reference", "key_facts", "tags", "group", "relevant", "context", "files"),
+)
 ANSWER_FIELDS = (
-    *("id", "question", "answer", "messages", "tool_calls", "context", "declined"),
+    *("id", "question", "answer", "messages", "tool_calls", "context", "declined", "answer_files"),
     *("cost_usd", "latency_s", "latency_ms", "tokens", "generator", "finish_reason"),
 )
 RANKED_FIELDS = ("id", "ranked", "tokens", "truncated", "latency_s", "latency_ms")

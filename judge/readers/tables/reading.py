@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from judge.readers.tables import cells
 from judge.readers.tables.columns import BOOKKEEPING
+from synthesis.core.content import open_store
 from synthesis.core.errors import InputError
 from synthesis.core.quoting import storable
 from synthesis.core.settings import UnknownKeyError
@@ -68,6 +69,8 @@ class Reading:
         self._counts: Counter[str] = Counter()
         self._names: dict[str, set[str]] = defaultdict(set)
         self._unused: set[str] = set()
+        if isinstance(source, Path):
+            open_store(source.parent)  # a file that blind-judge wrote keeps its pictures there
 
     def __enter__(self) -> Self:
         return self

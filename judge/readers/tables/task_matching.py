@@ -27,6 +27,7 @@ from judge.readers.tables.tasks import (
     turns_in,
 )
 from judge.records.tasks import Task
+from synthesis.core.content import Content
 
 _TYPOGRAPHY = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u00ad\u200b\ufeff"
@@ -59,7 +60,7 @@ class TaskMatcher:
             found[cells.gist(_wordings(task)[0])].append(task)
         return found
 
-    def id_by_question(self, row: Cells) -> str:
+    def id_by_question(self, row: Cells, files: Sequence[Content] = ()) -> str:
         """Return the id of the task that the next row asks, or else the row's question.
 
         Raises ValueError if several tasks ask it, and the row could be the answer to any of them.
@@ -68,6 +69,8 @@ class TaskMatcher:
         given = _normalized(alpaca_input(row))
         whole, in_its_place = f"{instruction} {given}".strip(), next(self._in_order, None)
         if asking := self._by_question.get(whole) or self._by_question.get(cells.gist(whole)):
+            if files:  # many tasks may ask one question, each about its own picture
+                asking = {k: t for k, t in asking.items() if t.files == tuple(files)} or asking
             if key := self._one_of(asking, row, in_its_place):
                 self._matched.add(key)
                 return key

@@ -20,11 +20,13 @@ from judge.readers.tables.columns import (
     one_of_each,
     option,
 )
+from judge.readers.tables.file_cells import files_in_cell
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.reading import Reading
 from judge.readers.tables.rows import read_rows
 from judge.records.tasks import Task
 from synthesis.context.evidence.record import Evidence
+from synthesis.core.content import including_marked
 from synthesis.core.prompts import column_name
 from synthesis.core.quoting import storable
 
@@ -70,7 +72,19 @@ def read_tasks(
         kept=used,
         in_every_row=("reference", "key_facts"),
     ).at(paths)
-    return list(by_id(path, columns, lambda key, row: _task(key, row, used)).values())
+
+    def task_in(key: str, row: Cells) -> Task:
+        if "files" not in row or not (files := files_in_cell(row["files"], path)):
+            return _task(key, row, used)
+        task = _task(key, {name: cell for name, cell in row.items() if name != "files"}, used)
+        every = including_marked(files, task.question_text())
+        return task.model_copy(update={"files": tuple(every)})
+
+    tasks = list(by_id(path, columns, task_in).values())
+    for task in tasks if any(task.files for task in tasks) else ():
+        if not (task.files or task.columns.get("files")):
+            task.columns["files"] = []  # so that a program or a service always gets a list
+    return tasks
 
 
 def read_gold(path: Path, paths: ColumnPaths | None = None) -> list[Task]:

@@ -17,6 +17,7 @@ from synthesis.context.entities import Entities
 from synthesis.context.retrieval import Index
 from synthesis.core.models import ModelSpec
 from synthesis.core.prompts import answer_prompt
+from synthesis.llm.attachments import file_tokens
 from synthesis.llm.prices import BATCH_DISCOUNT, CHARS_PER_TOKEN, estimated_tokens, price_of
 from synthesis.llm.prompt_cache import is_cached
 
@@ -80,7 +81,9 @@ def _answering(inputs: Inputs) -> Iterator[_Calls]:
             prompts = (
                 answer_prompt(t.for_arms(), arm.template, arm.system, arm.context) for t in tasks
             )
-            chars = CHARS_PER_TOKEN * fmean(map(estimated_tokens, prompts))
+            chars = CHARS_PER_TOKEN * fmean(
+                estimated_tokens(p, (), arm.model.name) for p in prompts
+            )
             chars += min(study.context.max_chars, evidence_chars) if arm.context else 0
             yield _Calls("answers", arm.model, len(tasks) * study.samples_of(name), chars)
 
@@ -96,16 +99,18 @@ def _judging(inputs: Inputs) -> Iterator[_Calls]:
         for member in entry.members:
             own = len(additions(entry.fitted) + fixed_text(member, instructions(inputs.rubric)))
             shared = 0 if member.prompt else own  # the user's prompt mixes its text with the task's
+            chars = own + shown + _file_chars(inputs, member.model, answers=2)
             if member.reads_probabilities:
                 orders = 2 if entry.is_calibrated else 1  # it is calibrated on their mean
-                yield _Calls("judging", member.model, orders * verdicts, own + shown, 1, shared)
+                yield _Calls("judging", member.model, orders * verdicts, chars, 1, shared)
             else:
-                yield _Calls("judging", member.model, verdicts, own + shown, None, shared)
+                yield _Calls("judging", member.model, verdicts, chars, None, shared)
 
 
 def _verifying(inputs: Inputs) -> Iterator[_Calls]:
     if verifier := (study := inputs.study).verifier:
         chars = len(verification.INSTRUCTIONS) + fmean(_answer_chars(inputs).values())
+        chars += _file_chars(inputs, verifier.model, answers=0)
         chars += min(verifier.max_evidence_chars, _evidence_chars(inputs))
         calls = len(inputs.planned) * sum(map(study.samples_of, study.arms))
         yield _Calls("verifying", verifier.model, calls, chars)
@@ -127,6 +132,7 @@ def _grading(inputs: Inputs) -> Iterator[_Calls]:
             each = 1 if spec.ask and judge.reads_probabilities else _TOKENS_FOR_ONE_GRADE
             own = len(PREAMBLE) + _GRADE_FORMAT_CHARS + fmean(len("".join(t)) for t in asked)
             chars = own + _task_chars(inputs, spec.columns_shown) + answer_chars
+            chars += _file_chars(inputs, judge.model, answers=1)
             shared = 0 if column or each == 1 else own
             written = each * fmean(map(len, asked))
             yield _Calls("grading", judge.model, sum(samples) * len(asked), chars, written, shared)
@@ -135,6 +141,19 @@ def _grading(inputs: Inputs) -> Iterator[_Calls]:
 def _task_chars(inputs: Inputs, more_columns: Sequence[str] = ()) -> float:
     show = (*inputs.study.judge.show, *more_columns)
     return fmean(len(task_section(task, show)) for task in inputs.planned)
+
+
+def _file_chars(inputs: Inputs, model: ModelSpec, answers: int) -> float:
+    """Return the mean size of the files in a prompt with this many answers, as if they were text.
+
+    The files that a program has yet to make cannot be counted.
+    """
+    of_task = fmean(file_tokens(task.files, model.name) for task in inputs.planned)
+    of_arms = sum(
+        fmean(file_tokens(each.files, model.name) for each in given.responses.values())
+        for given in inputs.answer_files.values()
+    )
+    return CHARS_PER_TOKEN * (of_task + answers * of_arms / len(inputs.study.arms))
 
 
 def _answer_chars(inputs: Inputs) -> dict[str, float]:

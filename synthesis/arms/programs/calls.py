@@ -15,9 +15,13 @@ class ProgramError(Exception):
 
 
 def task_as_dict(question: Question) -> dict[str, Any]:
-    """Return the task's columns, id and question. A conversation is a list of messages."""
+    """Return the task's columns, id and question. A conversation is a list of messages.
+
+    Its `files`, if it has any, are the paths of copies.
+    """
     asked = question.text if len(question.messages) == 1 else question.messages
-    return {**question.columns, "id": question.id, "question": asked}
+    files = {"files": [str(file.path) for file in question.files]} if question.files else {}
+    return {**question.columns, "id": question.id, "question": asked, **files}
 
 
 class WorkingFolder:

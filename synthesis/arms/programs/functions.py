@@ -26,13 +26,16 @@ _abandoned: set[object] = set()
 async def ask_function(function: Callable[..., Any], question: Question) -> Response:
     """Return the function's answer to a task, which it gives as text, a dict or a Response.
 
-    The function gets the question, and a parameter named `task` gets the task as a dict.
+    The function gets the question, and a parameter named `task` gets the task as a dict. One
+    named `files` gets the paths of the task's pictures and PDFs.
     Raises as `call_user_code` does, and ProgramError for a result of any other shape.
     """
     task = task_as_dict(question)
     parameters = list(inspect.signature(function).parameters)
     arguments = [] if parameters[:1] == ["task"] else [task["question"]]
-    named = {"task": task} if "task" in parameters else {}
+    named: dict[str, Any] = {"task": task} if "task" in parameters else {}
+    if "files" in parameters[1:]:
+        named["files"] = [file.path for file in question.files]
     given = await call_user_code(partial(function, *arguments, **named))
     if not isinstance(given, str | dict | Response):
         kind = type(given).__name__

@@ -16,15 +16,15 @@ from synthesis.arms.services.streams import (
     parse_json,
     server_sent_events,
 )
+from synthesis.core.content import Content, from_base64
 from synthesis.core.finish_reasons import FINISH_FIELDS, says_cut_off
 from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor
 from synthesis.llm.http import HttpReply
 from synthesis.llm.transport import AttemptError
 
-_LISTS = ("context", "tool_calls", "messages")
-_FIELDS = [name for name in Response.model_fields if name != "files"]
-_OWN_NAMES = {*_FIELDS, *FINISH_FIELDS}
+_LISTS = ("context", "tool_calls", "messages", "files")
+_OWN_NAMES = {*Response.model_fields, *FINISH_FIELDS}
 _JSON_LINES = re.compile(r"ndjson|jsonl|json-lines|stream\+json")
 _WEB_PAGE = re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)
 _OPENAI_CALLS = ("message.tool_calls", "delta.tool_calls")  # left out when no tool is called
@@ -55,6 +55,7 @@ class ReplyReader:
         fields = {name: _joined(name, values) for name, values in found.items()}
         self._require_each_path(fields)
         fields["cut_off"] = fields.get("cut_off") or any(map(says_cut_off, events))
+        fields["files"] = list(map(_file_in, fields.get("files") or ()))
         try:
             # Secrets are removed after the pieces are joined, since one may span several.
             return Response.model_validate(self._redactor.data(fields))
@@ -120,11 +121,19 @@ class ReplyReader:
     def _require_each_path(self, fields: dict[str, Any]) -> None:
         for name, path in self._paths.items():
             may_be_absent = path.endswith(_OPENAI_CALLS) or (
-                name == "answer" and fields.get("tool_calls")
+                name == "answer" and (fields.get("tool_calls") or fields.get("files"))
             )
             if fields[name] is None and not may_be_absent:
                 hint = f' (if it is optional, write "{path} || `[]`")' if name in _LISTS else ""
                 raise ValueError(f"the reply has no {name} at {path}{hint}")
+
+
+def _file_in(given: Any) -> Content:
+    """Return a file that the reply itself holds. A service may name no path and no address."""
+    try:
+        return from_base64(str(given))
+    except ValueError as error:
+        raise ValueError(f"files: each must be a picture or a PDF in base64 ({error})") from None
 
 
 def _at_own_names(events: list[Any]) -> dict[str, list[Any]]:
@@ -136,7 +145,7 @@ def _at_own_names(events: list[Any]) -> dict[str, list[Any]]:
     for name in (name for event in events for name in event):
         if name not in _OWN_NAMES and name not in ("done", "error"):
             raise ValueError(f"the reply has the unknown key '{name}', {_SAY_WHERE}")
-    return {name: [event.get(name) for event in events] for name in _FIELDS}
+    return {name: [event.get(name) for event in events] for name in Response.model_fields}
 
 
 def _joined(name: str, found: list[Any]) -> Any:

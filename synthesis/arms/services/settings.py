@@ -11,8 +11,16 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from synthesis.core.json_settings import ADVICE, JsonSettings, refuse_secrets, texts_in
 from synthesis.core.nesting import map_texts
-from synthesis.core.prompts import Question, column_name, fill, variables
+from synthesis.core.prompts import (
+    PLAIN_PROMPT,
+    Question,
+    answer_prompt,
+    column_name,
+    fill,
+    variables,
+)
 from synthesis.core.settings import Settings, split_address
+from synthesis.llm.attachments import with_files
 
 _SECRET_IN_A_QUERY = re.compile(
     r"(key|token|secret|passw(or)?d|pwd|auth|authorization|credentials?|signature|^sig|^code)$",
@@ -83,6 +91,8 @@ class ReplyPaths(Settings):
     """The tool calls."""
     messages: _Path | None = None
     """The whole transcript."""
+    files: _Path | None = None
+    """The pictures and PDFs that it made, each in base64 or as a `data:` address."""
     cost_usd: _Path | None = None
     """What the answer cost."""
     latency_s: _Path | None = None
@@ -100,7 +110,7 @@ class ReplyPaths(Settings):
 
     @model_validator(mode="after")
     def _leads_to_an_answer(self) -> Self:
-        if not (self.answer or self.tool_calls or self.messages):
+        if not (self.answer or self.tool_calls or self.messages or self.files):
             raise ValueError("needs the path of 'answer', 'tool_calls' or 'messages'")
         return self
 
@@ -108,11 +118,15 @@ class ReplyPaths(Settings):
 def body_for(body: dict[str, Any] | None, question: Question) -> dict[str, Any]:
     """Return the JSON to send for a question. Raises ValueError if a template does not fit.
 
-    The default body has `question`, and also `messages` where there are earlier turns.
+    The default body has `question`, and also `messages` where there are earlier turns, and `files`
+    where there are any. Those are `data:` addresses. In `messages` they are parts in OpenAI's form.
     """
-    asked = {"question": question.text, "messages": question.messages}
+    asked: dict[str, Any] = {"question": question.text, "messages": question.messages}
+    if question.files:
+        asked["messages"] = with_files(answer_prompt(question, PLAIN_PROMPT, None), blinded=False)
+        asked["files"] = [file.data_url() for file in question.files]
     if body is None:
-        return asked if len(question.messages) > 1 else {"question": question.text}
+        return {k: v for k, v in asked.items() if k != "messages" or len(question.messages) > 1}
     known = {**question.columns, "id": question.id, **asked}
 
     def filled(template: str) -> Any:
