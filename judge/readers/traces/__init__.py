@@ -1,17 +1,23 @@
 """Reads traces as requests. Each format has a file of its own, which gives spans and feedback."""
 
-import marshal
-import sqlite3
+import gc
+import pickle
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from judge.readers.tables.reading import Reading, at_row
 from judge.readers.traces import (  # noqa: F401  (importing a format's module registers it)
+    console,
+    langfuse,
+    langsmith,
+    mlflow,
     otlp,
+    phoenix,
 )
 from judge.readers.traces.feedback import add_feedback
 from judge.readers.traces.files import Broken, files_of, holds_traces, is_traces, rows_of
@@ -26,7 +32,8 @@ _ADVICE = {
     NO_CONTENT: "Content capture seems to be off. For OpenTelemetry GenAI, set "
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY and "
     "OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental. For OpenInference, unset "
-    "OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the like",
+    "OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the like. For LangSmith, unset "
+    "LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS. An export must include both",
     UNCLEAR: "The first could be a rewritten query, or the last a check on the answer. Say which "
     "it is with --answer-call first or --answer-call last",
 }
@@ -44,10 +51,14 @@ class Traces(Reading):
         self.lost: dict[str, str] = {}
         """By trace id, why a request's question or answer is not known."""
         self._skips_broken = skip_broken
-        self._feedback: dict[str, dict[str, Feedback]] = defaultdict(dict)
+        self._feedback: dict[str, dict[object, Feedback]] = defaultdict(dict)
 
     def spans_in(self, file: Path) -> Iterator[Span]:
         """Yield a file's spans, and keep its feedback for later."""
+        if not holds_traces(file):
+            is_filled = bool(file.stat().st_size)
+            self.name("These files hold no traces, and are left out", [file.name] * is_filled)
+            return
         for line, row in rows_of(file):
             if isinstance(row, Broken):
                 self._skip(file, line, row)
@@ -65,7 +76,9 @@ class Traces(Reading):
                 if isinstance(each, Span):
                     yield each
                 else:
-                    self._feedback[each.target][each.id + each.name or repr(each)] = each
+                    self._feedback[each.target][(each.name, each.id) if each.id else repr(each)] = (
+                        each
+                    )
 
     def _skip(self, file: Path, line: int, broken: Broken) -> None:
         if not self._skips_broken:
@@ -80,8 +93,8 @@ class Traces(Reading):
         rootless, rated = set(), []
         for spans in traces:
             key, trace = spans[0].trace, Trace(spans, self)
-            targets = dict.fromkeys([key, *(span.id for span in spans)])
-            ratings = [r for each in targets for r in self._feedback.pop(each, {}).values()]
+            targets = self._feedback.keys() & [key, *map(attrgetter("id"), spans)]
+            ratings = [r for each in sorted(targets) for r in self._feedback.pop(each).values()]
             try:
                 request = trace.request(answer_call)
             except UnknownError as error:
@@ -94,8 +107,10 @@ class Traces(Reading):
                 self.count("Traces that hold no question and no model call are left out")
                 continue
             self.requests.append(request)
-            rated += [(request, ratings)] * bool(ratings)
-            rootless |= set() if trace.has_root else {request.id}
+            if ratings:
+                rated.append((request, ratings))
+            if not trace.has_root:
+                rootless.add(request.id)
         self._leave_out(rootless)
         self.requests.sort(key=lambda request: (request.time, request.id))
         self._link_turns()
@@ -140,19 +155,42 @@ def read_traces(
     """
     name = sources[0] if len(sources) == 1 else ", ".join(map(str, sources))
     traces = Traces(name, skip_broken)
-    # A trace is whole only when every file has been read, and its prompts may be far larger than
-    # memory. So SQLite sorts the spans, in a temporary file that no other program can open.
-    with closing(sqlite3.connect("")) as store:
-        store.execute("CREATE TABLE spans (trace, span)")
-        for file in dict.fromkeys(file for source in sources for file in files_of(source)):
-            if holds_traces(file):
-                rows = ((span.trace, marshal.dumps(span[:])) for span in traces.spans_in(file))
-                store.executemany("INSERT INTO spans VALUES (?, ?)", rows)
-            elif file.stat().st_size:
-                traces.name("These files hold no traces, and are left out", [file.name])
-        grouped = groupby(store.execute("SELECT * FROM spans ORDER BY trace"), itemgetter(0))
-        spans = ([Span._make(marshal.loads(row[1])) for row in rows] for _, rows in grouped)
-        traces.add(spans, answer_call)
+    files = dict.fromkeys(file for source in sources for file in files_of(source))
+    with _collector_paused():
+        traces.add(_by_trace(span for file in files for span in traces.spans_in(file)), answer_call)
     if not traces.requests:
         raise InputError(" ".join([f"{name}: no request can be read.", *traces.notes()]))
     return traces
+
+
+def _by_trace(spans: Iterable[Span]) -> Iterator[list[Span]]:
+    """Yield the spans of each trace.
+
+    A trace is whole only when every file has been read, and the prompts may be far larger than
+    memory. So they wait in a temporary file that has no name, which nothing else can write to.
+    """
+    places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    with TemporaryFile() as store:
+        end = 0
+        for trace, some in groupby(spans, attrgetter("trace")):
+            size = store.write(pickle.dumps([span[:] for span in some]))
+            places[trace].append((end, size))
+            end += size
+        for trace in list(places):
+            found: list[Span] = []
+            for start, size in places.pop(trace):
+                store.seek(start)
+                found += map(Span._make, pickle.loads(store.read(size)))
+            yield found
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Keep Python from searching millions of new objects for cycles, of which they have none."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

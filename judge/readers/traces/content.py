@@ -1,5 +1,6 @@
 """Finds the messages, answer and passages in a span's input and output. Raises ValueError."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -7,14 +8,18 @@ from pydantic_core import from_json
 
 from judge.readers.logs.common import question_of_fields
 from judge.readers.tables import cells
-from judge.readers.tables.chat_cells import reply_in
+from judge.readers.tables.chat_cells import question_of_messages, reply_in
 from judge.readers.tables.columns import QUESTION_COLUMNS
+from judge.readers.tables.reading import Reading
 from judge.readers.traces.conventions import unflattened
+from synthesis.core.models import PromptMessage
 from synthesis.core.transcripts import Fields, final_text, neutral_messages
 
 _QUESTION_KEYS = (*QUESTION_COLUMNS, "user_input", "user_message", "user_query", "message", "text")
 _HISTORY_KEYS = ("chat_history", "history")
 _ANSWER_KEYS = ("answer", "output", "response", "result", "reply", "output_text")
+# A function that streams its answer is recorded as returning the stream's name.
+_STREAM = re.compile(r"<(?:\w*generator\b.*|[\w.]*Stream\w*|.* object at 0x\w+)>")
 _PLAIN_ROLES = ("system", "user", "assistant")
 _LANGCHAIN_ROLES = ("system", "human", "ai", "tool")
 
@@ -22,67 +27,110 @@ _LANGCHAIN_ROLES = ("system", "human", "ai", "tool")
 def parsed(value: Any) -> Any:
     """Return the data that an attribute holds as JSON text or as flattened keys."""
     if isinstance(value, str) and value.startswith(("{", "[")):
-        with suppress(ValueError):
+        try:
             return from_json(value)
+        except ValueError:
+            return value
     if isinstance(value, dict) and str(next(iter(value), "")).startswith("0."):
         return unflattened(value)
     return value
 
 
-def asked_in(given: Any) -> tuple[list[Fields], list[str]]:
-    """Return a span's input as neutral messages, and the names of the fields that are left out."""
+def decoded(value: Any) -> Any:
+    """Return text or nothing that a tool has stored as JSON, and any other value as it is."""
+    if isinstance(value, str) and (value.startswith('"') or value == "null"):
+        with suppress(ValueError):
+            return from_json(value)
+    return value
+
+
+def arguments_in(given: Any) -> Any:
+    """Return a tool's input as its arguments."""
     match value := parsed(given):
+        case {"args": [], "kwargs": named}:
+            return named
+    return value or {}
+
+
+def asked_in(given: Any, notes: Reading | None = None) -> list[Fields]:
+    """Return a span's input as neutral messages. `notes` gets the names of the fields left out."""
+    value = parsed(given)
+    if isinstance(value, dict) and "role" not in value:
+        return _asked_in_fields(value, notes)
+    if isinstance(value, list | dict) and ((messages := _messages(value)) or not value):
+        return messages
+    text = cells.text(given if isinstance(given, str) else value)
+    return [_said("user", text)] if text else []
+
+
+def _asked_in_fields(fields: Fields, notes: Reading | None) -> list[Fields]:
+    match fields:
         case {"args": list(args), "kwargs": dict(named)}:  # a decorated function's arguments
-            places = ("question", *(f"argument_{n}" for n in range(2, len(args) + 1)))
             is_clear = len(args) == 1 and named.keys().isdisjoint(_QUESTION_KEYS)
-            names = places if is_clear else ("argument_1", *places[1:])
-            return asked_in(dict(zip(names, args, strict=False)) | named)
-        case dict() if "role" not in value:
-            return _asked_in_fields({k: v for k, v in value.items() if v not in (None, "", [], {})})
-    text = "" if value == [] else cells.text(value if not isinstance(given, str) else given)
-    return _messages(value) or ([_said("user", text)] if text else []), []
-
-
-def _asked_in_fields(fields: Fields) -> tuple[list[Fields], list[str]]:
+            numbered = {f"argument_{number}": each for number, each in enumerate(args, start=1)}
+            fields = ({"question": args[0]} if is_clear else numbered) | named
+    fields = {key: cell for key, cell in fields.items() if cell not in (None, "", [], {})}
     keys = [key for key in ("messages", "contents", *_QUESTION_KEYS) if key in fields]
     if len(keys := keys or list(fields)) != 1:
-        return [_said("user", question_of_fields(fields))] if fields else [], []
-    history = next((key for key in _HISTORY_KEYS if _messages(fields.get(key))), "")
-    messages, unread = asked_in(fields[keys[0]])
-    unread += [key for key in fields if key not in (keys[0], history)]
-    return (_messages(fields[history]) if history not in ("", keys[0]) else []) + messages, unread
+        return [_said("user", question_of_fields(fields))] if fields else []
+    question = asked_in(fields.pop(keys[0]), notes)
+    for key in _HISTORY_KEYS:
+        if history := _messages(fields.get(key)):
+            question = history + question
+            del fields[key]
+    if notes:
+        notes.name("These inputs beside the question are not used", fields)
+    return question
+
+
+def last_said_in(given: Any) -> str:
+    """Return the user's last message in a span's input."""
+    return next((each["content"] for each in asked_in(given)[::-1] if each["role"] == "user"), "")
+
+
+def question_of(messages: list[Fields]) -> str | list[PromptMessage]:
+    """Return messages as a question, without the system's, which belong to the arm."""
+    if len(messages) == 1 and (text := cells.text(messages[0]["content"])):
+        return text
+    return question_of_messages([each for each in messages if each["role"] != "system"])
 
 
 def replied_in(given: Any) -> list[Fields]:
     """Return a span's output as neutral messages. Data of any other shape is the answer's text."""
-    match value := parsed(given):
-        case None | "" | []:
-            return []
+    if (value := parsed(given)) in (None, "", [], {}):
+        return []
+    is_fields = isinstance(value, dict) and "role" not in value
+    if is_fields and (inner := _replied_in_fields(value)) is not None:
+        return inner
+    if isinstance(value, list | dict) and (messages := _messages(value)):
+        # Several replies that each ended are a model's choices, and the first is used.
+        is_choices = len(messages) > 1 and all("finish_reason" in each for each in value)
+        is_choices = is_choices and not any(each["tool_calls"] for each in messages)
+        return messages[:1] if is_choices else after_the_question(messages)
+    text = cells.text(given if isinstance(given, str) else value)
+    return [] if _STREAM.fullmatch(text) else [_said("assistant", text)]
+
+
+def _replied_in_fields(fields: Fields) -> list[Fields] | None:
+    match fields:
         case {"generations": [[{"message": message}, *_], *_] | [{"message": message}, *_]}:
             return _messages([message])  # LangChain
         case {"generations": [[{"text": text}, *_], *_]}:
             return [_said("assistant", cells.text(text))]
-        case {"messages": list(state)} if messages := _messages(state):
-            return after_the_question(messages)  # an agent's state holds the whole conversation
-        case dict() if "role" not in value and (reply := reply_in(value)):
-            return [_said("assistant", reply["answer"] or "") | {"tool_calls": reply["tool_calls"]}]
-        case dict() if len(keys := [key for key in _ANSWER_KEYS if key in value]) == 1:
-            # Beside an answer there may be its sources, or the input again.
-            return replied_in(value[keys[0]])
-        case dict() if not value:
-            return []
-    if messages := _messages(value):
-        # Several replies with nothing between them are a model's choices, and the first is used.
-        is_choices = isinstance(value, list) and all("finish_reason" in each for each in value)
-        is_choices = is_choices and not any(each["tool_calls"] for each in messages)
-        return messages[:1] if is_choices else after_the_question(messages)
-    return [_said("assistant", cells.text(given if isinstance(given, str) else value))]
+    if reply := reply_in(fields):
+        return [_said("assistant", reply["answer"] or "") | {"tool_calls": reply["tool_calls"]}]
+    if len(keys := [key for key in _ANSWER_KEYS if key in fields]) == 1:
+        return replied_in(fields[keys[0]])  # beside it may be its sources, or the input again
+    state = _messages(fields.get("messages"))  # an agent's state holds the whole conversation
+    return after_the_question(state) if state else None
 
 
 def after_the_question(messages: list[Fields]) -> list[Fields]:
     """Return the messages that follow the user's last one."""
-    last = max((at for at, each in enumerate(messages) if each["role"] == "user"), default=-1)
-    return messages[last + 1 :]
+    for at in range(len(messages), 0, -1):
+        if messages[at - 1]["role"] == "user":
+            return messages[at:]
+    return messages
 
 
 def text_of(replies: list[Fields]) -> str:
@@ -92,21 +140,25 @@ def text_of(replies: list[Fields]) -> str:
 
 def documents_in(output: Any) -> list[tuple[str, str]]:
     """Return the id and text of each document that a retriever gave. Either may be empty."""
-    match value := parsed(output):
-        case {"documents": list(inner)} | {"output": list(inner)}:
-            value = inner
+    if isinstance(value := parsed(output), dict):
+        value = value.get("documents", value.get("output", value))
     found = []
     for item in value if isinstance(value, list) else [value] * bool(value):
         if not isinstance(item, dict):
             found.append(("", cells.text(item)))
             continue
-        item = unflattened(item)
         item = item.get("document") or item.get("kwargs") or item
-        text = cells.first_of(item, ("content", "page_content", "text"))
-        if text is None and item.keys() - {"id", "score", "metadata"}:
+        text = cells.first_of(item, ("content", "page_content", "document.content", "text"))
+        if text is None and item.keys() - {
+            "id",
+            "score",
+            "metadata",
+            "document.id",
+            "document.score",
+        }:
             text = item
-        about = cells.object_in(item, "metadata")
-        name = item.get("id") or about.get("source") or about.get("doc_uri")
+        if not (name := item.get("id") or item.get("document.id")) and "metadata" in item:
+            name = cells.first_of(cells.object_in(item, "metadata"), ("source", "doc_uri"))
         found.append((cells.text(name), cells.text(text)))
     return found
 
@@ -119,21 +171,27 @@ def _messages(value: Any) -> list[Fields]:
     """Return any tool's messages in the neutral form, or none if the value is something else."""
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
         value = value[0]  # LangChain's batch of one
-    items = [_in_openai_form(item) for item in (value if isinstance(value, list) else [value])]
-    if not (messages := [item for item in items if item]) or len(messages) < len(items):
-        return []
-    if all(
-        each.get("role") in _PLAIN_ROLES and type(each.get("content")) is str and len(each) == 2
-        for each in messages
-    ):  # the usual messages, of which a file may have millions
-        return [_said(each["role"], each["content"]) for each in messages]
-    return neutral_messages(messages)
+    items = value if isinstance(value, list) else [value]
+    if len(plain := list(filter(None, map(_plain_message, items)))) == len(items):
+        return plain
+    converted = list(map(_in_openai_form, items))
+    return [] if None in converted else neutral_messages(converted)
+
+
+def _plain_message(item: Any) -> Fields | None:
+    """Return a message that is only a text, as most are. The general way is ten times slower."""
+    if type(item := item.get("message", item) if type(item) is dict else None) is not dict:
+        return None
+    text, parts = item.get("content") if len(item) == 2 else None, item.get("parts")
+    if type(parts) is list and len(parts) == 1 and parts[0].get("type") == "text":
+        text = parts[0].get("content")
+    if type(text) is str and item.get("role") in _PLAIN_ROLES:
+        return _said(item["role"], text)
+    return None
 
 
 def _in_openai_form(item: Any) -> Fields | None:
     match item:
-        case {"role": role, "parts": [{"type": "text", "content": str(text)}]}:
-            return {"role": role, "content": text}
         case {"role": role, "parts": list(parts)}:  # GenAI
             results = [_part(part) for part in parts if part.get("type") == "tool_call_response"]
             role = "user" if results and role == "tool" else role  # where Anthropic has results
@@ -163,19 +221,13 @@ def _in_openai_form(item: Any) -> Fields | None:
 
 
 def _part(part: Fields) -> Any:
-    """Return a GenAI or an OpenInference part of a message as OpenAI or Anthropic writes it."""
+    """Return a GenAI part of a message in a form that `neutral_messages` reads."""
     match part:
         case {"type": "text", "content": text}:
             return {"type": "text", "text": text}
         case {"type": "tool_call_response"}:
             result = cells.first_of(part, ("response", "result"))
             return {"type": "tool_result", "tool_use_id": part.get("id"), "content": result}
-        case {"type": "image", "image": {"image": {"url": url}}}:
-            return {"type": "image_url", "image_url": {"url": url}}
-        case {"type": "blob" | "uri"}:
-            media = part.get("mime_type") or "application/octet-stream"
-            url = part.get("uri") or f"data:{media};base64,{part.get('content', '')}"
-            if part.get("modality") == "image":
-                return {"type": "image_url", "image_url": {"url": url}}
-            return {"type": "file", "file": {"file_data": url}}
+        case {"type": "uri", "modality": "image"}:
+            return {"type": "image_url", "image_url": part.get("uri")}
     return part

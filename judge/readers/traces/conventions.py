@@ -5,7 +5,7 @@ from typing import Any
 
 from judge.readers.tables import cells
 from judge.readers.tables.cells import Cells
-from judge.readers.traces.spans import Feedback, Span, kind_of, total_tokens
+from judge.readers.traces.spans import Feedback, Span, kind_of, tokens_in
 from synthesis.core.finish_reasons import is_unfinished
 
 Event = tuple[str, Cells]
@@ -15,8 +15,14 @@ EVALUATION = "gen_ai.evaluation.result"
 _DETAILS = "gen_ai.client.inference.operation.details"
 _HIDDEN = "__REDACTED__"  # what OpenInference writes in place of content that it is told to hide
 # For each side of a span, the attributes that may hold its content, the most telling first.
-_INPUTS = ("gen_ai.input.messages", "gen_ai.tool.call.arguments", "gen_ai.retrieval.query.text")
-_OUTPUTS = ("gen_ai.output.messages", "gen_ai.tool.call.result", "gen_ai.retrieval.documents")
+_INPUTS = (
+    *("gen_ai.input.messages", "gen_ai.tool.call.arguments", "gen_ai.retrieval.query.text"),
+    "langfuse.observation.input",
+)
+_OUTPUTS = (
+    *("gen_ai.output.messages", "gen_ai.tool.call.result", "gen_ai.retrieval.documents"),
+    "langfuse.observation.output",
+)
 _INPUT_LISTS = {"model": ("llm.input_messages", "gen_ai.prompt")}
 _OUTPUT_LISTS = {
     "model": ("llm.output_messages", "gen_ai.completion"),
@@ -52,6 +58,9 @@ def described(
             yield annotation(place[0], each["annotation"])
     model = get("gen_ai.response.model") or get("llm.model_name") or get("gen_ai.request.model")
     named = get("openinference.span.kind") or get("gen_ai.operation.name")
+    if not named and (named := get("langfuse.observation.type")):  # Langfuse's SDK sends OTLP too
+        model = get("langfuse.observation.model.name")
+        attributes = attributes | cells.object_in(attributes, "langfuse.observation.usage_details")
     if named or model:
         kind = kind_of(named or get("llm.request.type") or "llm")
     else:
@@ -67,15 +76,7 @@ def described(
         _content(attributes, _OUTPUTS, _OUTPUT_LISTS.get(kind, ()), "output.value"),
         str(get("session.id") or get("gen_ai.conversation.id") or ""),
         str(model or ""),
-        total_tokens(
-            get("llm.token_count.total"),
-            get("gen_ai.usage.input_tokens")
-            or get("gen_ai.usage.prompt_tokens")
-            or get("llm.token_count.prompt"),
-            get("gen_ai.usage.output_tokens")
-            or get("gen_ai.usage.completion_tokens")
-            or get("llm.token_count.completion"),
-        ),
+        tokens_in(attributes) if kind != "other" else None,
         cells.amount(cost) if (cost := get("llm.cost.total")) is not None else None,
         bool(reasons) and is_unfinished(reasons[0] if isinstance(reasons, list) else reasons),
         is_entry,
@@ -83,15 +84,13 @@ def described(
 
 
 def evaluation(target: str, fields: Cells) -> Feedback:
-    """Return a GenAI evaluation event. The convention does not say whether a person gave it."""
+    """Return a GenAI evaluation event."""
     score, label, name, comment = (
         fields.get(f"gen_ai.evaluation.{key}")
         for key in ("score.value", "score.label", "name", "explanation")
     )
-    name = cells.text(name)
-    is_by_person = any(word in name.lower() for word in ("user", "human", "feedback", "thumb"))
     value = label if score is None else score
-    return Feedback(target, name, value, is_by_person, cells.text(comment))
+    return Feedback(target, cells.text(name), value, None, cells.text(comment))
 
 
 def annotation(target: str, fields: Cells) -> Feedback:
@@ -101,9 +100,9 @@ def annotation(target: str, fields: Cells) -> Feedback:
         target,
         cells.text(fields["name"]),
         fields.get("label") if score is None else score,
-        (fields.get("annotator_kind") or "HUMAN") == "HUMAN",
+        by == "HUMAN" if (by := fields.get("annotator_kind")) else None,
         cells.text(fields.get("explanation")),
-        cells.text(fields.get("identifier")),
+        cells.text(fields.get("id") or fields.get("identifier")),
     )
 
 
@@ -135,6 +134,8 @@ def unflattened(flat: Cells) -> Any:
 
 
 def _with_lists(node: Cells) -> Any:
-    inner = {key: _with_lists(each) if type(each) is dict else each for key, each in node.items()}
-    is_list = inner and all(map(str.isdecimal, inner))
-    return [inner[key] for key in sorted(inner, key=int)] if is_list else inner
+    for key, each in node.items():
+        if type(each) is dict:
+            node[key] = _with_lists(each)
+    is_list = "0" in node and all(map(str.isdecimal, node))
+    return [node[key] for key in sorted(node, key=int)] if is_list else node

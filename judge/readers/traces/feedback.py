@@ -19,6 +19,7 @@ _MORE_IS_BETTER = re.compile(
     r"(?:(?:user|human|customer|is|was)_?)?(?:feedback|thumbs?(?:_up)?|rating|stars|liked?|vote"
     r"|score|helpful(?:ness)?|correct(?:ness)?|quality|satisfaction|csat)(?:_(?:score|rating))?"
 )
+_NAMED_FOR_PEOPLE = re.compile("user|human|customer|feedback|thumb|rating|stars|like|vote", re.I)
 _SCALES = ((0, 1), (-1, 1), (1, 5))
 
 
@@ -36,15 +37,20 @@ def add_feedback(rated: Sequence[tuple[Request, list[Feedback]]], notes: Reading
                 notes.name("Feedback that is no number, yes or no is left out", [name] * is_given)
                 continue
             # People and a model may rate under one name, and their ratings are never averaged.
-            values[name if rating.is_by_person else f"{name}_automatic"].append(value)
-            if rating.is_by_person and _MORE_IS_BETTER.fullmatch(name):
+            values[f"{name}_automatic" if rating.is_by_person is False else name].append(value)
+            if _is_by_person(rating) and _MORE_IS_BETTER.fullmatch(name):
                 by_people[name].add(value)
-        request.comment = "\n".join(r.comment for r in ratings if r.is_by_person and r.comment)
+        request.comment = "\n".join(r.comment for r in ratings if r.comment and _is_by_person(r))
     middles = {name: _middle(values) for name, values in by_people.items()}
     for (request, _), values in zip(rated, given, strict=True):
         request.feedback = {name: fmean(each) for name, each in sorted(values.items())}
         leads = [v - m for n, v in request.feedback.items() if (m := middles.get(n)) is not None]
         request.liked = min(leads) > 0 if any(leads) and min(leads) else None
+
+
+def _is_by_person(rating: Feedback) -> bool:
+    is_known = rating.is_by_person is not None
+    return bool(rating.is_by_person if is_known else _NAMED_FOR_PEOPLE.search(str(rating.name)))
 
 
 def _middle(values: set[float]) -> float | None:

@@ -24,7 +24,10 @@ from synthesis.core.prompts import PROMPT_SUFFIXES
 _HEAD_BYTES = 1_000_000
 _STREAMED_FROM_BYTES = 10_000_000
 _ROWS_LOOKED_AT = 200
-_SIGN = re.compile(rb'trace_?id|resource_?(?:spans|logs|metrics)|run_type|span_id|"observations"')
+_SIGN = re.compile(
+    rb'trace_?id|span_id|resource_?(?:spans|logs|metrics)|bookmarked|html_?path|"observations"'
+    rb"|data_?type|feedback_source"
+)
 _STARTS_AS_OTLP = re.compile(rb'\s*\{\s*"resourcespans"')
 
 

@@ -20,6 +20,15 @@ _KINDS: dict[Kind, str] = {
     "evaluator": "evaluator",
 }
 _KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names.split()}
+_TOKEN_FIELDS = (
+    ("gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens"),
+    ("llm.token_count.total",),
+    ("llm.token_count.prompt", "llm.token_count.completion"),
+    ("gen_ai.usage.prompt_tokens", "gen_ai.usage.completion_tokens"),
+    ("total_tokens",),
+    ("totalTokens",),
+    ("total",),
+)
 
 
 class Span(NamedTuple):
@@ -55,7 +64,8 @@ class Feedback(NamedTuple):
     name: str
     value: Any
     """A number, true or false, or a label."""
-    is_by_person: bool = True
+    is_by_person: bool | None = None
+    """None where the format does not say."""
     comment: str = ""
     id: str = ""
     """What tells this rating from a second copy of it, where the format has that."""
@@ -83,8 +93,20 @@ def seconds(time: Any) -> float | None:
     return next((count / unit for unit in (1, 1e3, 1e6) if count / unit < 1e11), count / 1e9)
 
 
-def total_tokens(total: Any, read: Any = None, written: Any = None) -> int | None:
-    """Return a span's tokens. Several tools write 0 where they have no count."""
-    if total is None and read is None and written is None:
-        return None
-    return cells.count(total) or (cells.count(read) or 0) + (cells.count(written) or 0) or None
+def times(row: Cells, suffix: str = "") -> tuple[float, float | None]:
+    """Return a row's `start_time` and `end_time`."""
+    if (start := seconds(row[f"start_time{suffix}"])) is None:
+        raise ValueError("the start time is empty")
+    return start, seconds(row.get(f"end_time{suffix}"))
+
+
+def tokens_in(usage: Cells) -> int | None:
+    """Return the total in an object of token counts. Several tools write 0 where they have none."""
+    for names in _TOKEN_FIELDS:
+        total = 0
+        for name in names:
+            if count := usage.get(name):
+                total += count if type(count) is int and count > 0 else cells.count(count) or 0
+        if total:
+            return total
+    return None
