@@ -47,7 +47,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def stage_name(stage: str) -> str:
-    return "test calls" if stage == "probes" else stage
+    return {"probes": "test calls", "user": "simulated user"}.get(stage, stage)
 
 
 def tally(counts: Mapping[str, int]) -> str:

@@ -133,6 +133,7 @@ def _read(
     """Return the inputs of a study of these arms, and whether all of them are files."""
     paths = ColumnPaths(options["columns"])
     builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths)
+    builder.set_user(options["user"], options["max_turns"])
     builder.add_arms(arms, options["names"], options["authors"] or {})
     builder.set_system(options["system"])
     builder.add_judges(judge)

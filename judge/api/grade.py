@@ -66,7 +66,7 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
             "nothing to save, and labels correct only a run that graded every task."
         )
     if ask is None and checks is None:
-        if options["tasks"] is not None or options["judge"] is not None:
+        if any(options[name] is not None for name in ("tasks", "judge", "user", "max_turns")):
             raise InputError("Say what to check, with --ask QUESTION or --checks FILE.")
         if flag := next((name for name in ("part", "sample") if options[name]), None):
             raise InputError(f"--{flag} needs --ask or --checks. Recorded grades are read whole.")
@@ -79,6 +79,7 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
     if options["threshold"] is not None:
         raise InputError("--threshold is for recorded scores. A check has its own `threshold`.")
     builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths)
+    builder.set_user(options["user"], options["max_turns"])
     builder.add_graded_arm(answers, options["name"])
     builder.add_checks(checks or {}, ask)
     builder.add_judges(options["judge"])

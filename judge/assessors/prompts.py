@@ -39,6 +39,10 @@ _ONE_ANSWER = (
     + _KEY_FACTS
     + "\nAnswer: {{ answer_a }}"
 )
+_OF_A_CONVERSATION = (
+    "An answer here is a whole conversation with the user who is described below. The assistant "
+    "knew only what that user said. Assess all of the assistant's turns, and none of the user's.\n"
+)
 BEGUN_REPLY = "The better answer is Answer"
 ONE_LETTER = "\n\nReply with one letter and nothing else: A for the first answer, B for the second."
 YES_OR_NO_INSTRUCTIONS = (
@@ -120,7 +124,8 @@ def task_section(task: Task, show: Sequence[str]) -> str:
         "reference": task.reference,
         "key_facts": "\n".join(f"- {fact}" for fact in task.key_facts),
     }
-    return "\n".join(enclose(tag, text) for tag, text in parts.items() if text)
+    section = "\n".join(enclose(tag, text) for tag, text in parts.items() if text)
+    return _OF_A_CONVERSATION * task.has_user + section
 
 
 def with_material(task: Task, task_section: str) -> Task:

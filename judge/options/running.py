@@ -10,7 +10,7 @@ from judge.options.shared import Authors, CallingOptions, Columns, Fresh, HumanL
 
 if TYPE_CHECKING:
     from judge.readers.tables.text import AnyPath
-    from judge.run.arguments import ChecksSource, JudgeSource
+    from judge.run.arguments import ChecksSource, JudgeSource, UserSource
     from judge.workflows.improve.proposing import ProposerSource
 
 
@@ -94,7 +94,24 @@ ModelApiBase = Annotated[str | None, Option("Your own server, for --model only."
 JudgeApiBase = Annotated[str | None, Option("Your own server, for the judge only.", "URL")]
 
 
-class PairwiseOptions(_ArmOptions, RunningOptions, total=False):
+class UserOptions(TypedDict, total=False):
+    user: Annotated[
+        "UserSource | None",
+        Option(
+            "A model, or `module:function`, that plays each task's goal and persona in a "
+            "conversation with each arm.",
+            "MODEL",
+            python_help="It may also be a mapping of a model's settings, or a function "
+            "`(messages, task)` that returns the next message, or None to end the conversation.",
+            cli_type=str,
+        ),
+    ]
+    max_turns: Annotated[
+        int | None, Option("With --user: the most replies in a conversation. Default: 10.", "N")
+    ]
+
+
+class PairwiseOptions(_ArmOptions, UserOptions, RunningOptions, total=False):
     """The options that `compare` and `pick` share."""
 
     part: Part
@@ -187,7 +204,7 @@ class PickOptions(PairwiseOptions):
     judge: Required[AnyJudge]
 
 
-class GradeOptions(_OptionalJudge, _ArmOptions, RunningOptions, total=False):
+class GradeOptions(_OptionalJudge, _ArmOptions, UserOptions, RunningOptions, total=False):
     model: Annotated[
         str | None, Option("The model that runs the prompt, or that wrote the answers.", "MODEL")
     ]

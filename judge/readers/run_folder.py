@@ -19,6 +19,7 @@ from judge.records.folder import (
     RECORDS,
     TASKS,
     TRIES,
+    TURNS,
     Event,
     read_manifest,
 )
@@ -33,7 +34,7 @@ from judge.study.rubric import Rubric
 from judge.study.schedule import answer_keys, schedule
 from judge.study.spec import Study
 from synthesis.core.errors import InputError
-from synthesis.core.outputs import DECLINED, Answer, BatchEvent, Note, unfinished
+from synthesis.core.outputs import DECLINED, Answer, BatchEvent, Note, Turn, unfinished
 
 
 class RunFolder:
@@ -54,6 +55,7 @@ class RunFolder:
         notes, answers, verifications, verdicts, events = (path / name for name in RECORDS)
         self.notes = Journal(notes, Note)
         self.answers = Journal(answers, Answer)
+        self.turns = Journal(path / TURNS, Turn)
         self.verifications = Journal(verifications, Verification)
         self.verdicts = Journal(verdicts, Verdict)
         self.grades = Journal(path / GRADES, GradeRecord)
@@ -191,6 +193,14 @@ class RunFolder:
         with suppress(InputError, OSError):
             return RunFolder(self.path / self.manifest.follows) if self.manifest.follows else None
         return None
+
+    @property
+    def served_users(self) -> list[str]:
+        """The models that played the simulated user. There are none where a function did."""
+        if not (self.study.user and (model := self.study.user.model)):
+            return []
+        calls = (turn.call for turn in self.turns.records if not turn.arm)
+        return sorted({model.name, *(call.served for call in calls if call and call.served)})
 
     def served_authors(self, arm: str) -> list[str]:
         """Return the models that really wrote an arm's answers and context, else those declared."""

@@ -26,6 +26,9 @@ RECORDS = ("notes.jsonl", "answers.jsonl", "verifications.jsonl", "verdicts.json
 GRADES = "grades.jsonl"
 """The grades by a model or by the user's code."""
 
+TURNS = "turns.jsonl"
+"""Each call in the conversations with a simulated user."""
+
 CODE_GRADES = "code_grades.jsonl"
 """The grades by the built-in code checks."""
 

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -10,8 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from synthesis.core.content import Content, files_in, unplaced
 from synthesis.core.models import PromptMessage
 from synthesis.core.outputs import Answer
-from synthesis.core.prompts import Question
+from synthesis.core.prompts import Question, Session
 from synthesis.core.system_errors import is_system_error, looks_like_an_error
+from synthesis.core.templates import as_text
 
 # Tags that reports give a place of their own.
 CROSS_SOURCE, SINGLE_SOURCE = "cross-source", "single-source"
@@ -19,6 +21,9 @@ CROSS_SOURCE, SINGLE_SOURCE = "cross-source", "single-source"
 ON_SCHEMA, OFF_SCHEMA = "on-schema", "off-schema"
 
 OWN_WORDS, PARAPHRASE = "own-words", "paraphrase"
+
+ROLE_COLUMNS = ("goal", "persona")
+"""What a simulated user plays. Judges see these, and no arm does."""
 
 
 class Task(BaseModel):
@@ -48,12 +53,32 @@ class Task(BaseModel):
     """The user's turns that follow the question, as in MT-Bench."""
     files: tuple[Content, ...] = Field(default=(), exclude_if=operator.not_)
     """The pictures and PDFs that come with the question, each given as a path or as bytes."""
+    has_user: bool = Field(default=False, exclude_if=operator.not_)
+    """Whether a simulated user plays its `goal` and `persona`. The question may then be empty."""
 
     @model_validator(mode="after")
     def _with_the_files_in_its_question(self) -> Self:
         if not self.files and (found := files_in(self.question_text())):
             vars(self)["files"] = tuple(found)
         return self
+
+    @property
+    def goal(self) -> str:
+        """What its simulated user wants, or an empty text."""
+        return self._of_its_user("goal")
+
+    @property
+    def persona(self) -> str:
+        """Who its simulated user is, or an empty text."""
+        return self._of_its_user("persona")
+
+    def _of_its_user(self, column: str) -> str:
+        return as_text(self.columns.get(column, "")) if self.has_user else ""
+
+    @property
+    def subject(self) -> str:
+        """What a list of tasks shows for it: its user's goal, or else the message to answer."""
+        return self.goal or self.for_arms().text
 
     def with_every_reference(self) -> "Task":
         """Return the task with the references of all its turns as its one reference."""
@@ -66,7 +91,11 @@ class Task(BaseModel):
         """Return what an arm may see of the task, which leaves out the reference and key facts."""
         asked = self.question
         messages = [PromptMessage(role="user", content=asked)] if isinstance(asked, str) else asked
-        return Question(self.id, messages, self.columns, self.files, len(messages) - 1)
+        question = Question(self.id, messages, self.columns, self.files, len(messages) - 1)
+        if not self.has_user:
+            return question
+        columns = {name: cell for name, cell in self.columns.items() if name not in ROLE_COLUMNS}
+        return replace(question, columns=columns, session=Session(self.id))
 
     def question_text(self) -> str:
         """Return the question as text. Each turn of a conversation begins with its role.
@@ -75,6 +104,9 @@ class Task(BaseModel):
         """
         if not isinstance(text := self.question, str):
             text = "\n\n".join(f"{turn['role']}: {turn['content']}" for turn in text)
+        if self.has_user:
+            parts = {"goal": self.goal, "persona": self.persona, "first message": text}
+            text = "\n".join(f"The user's {name}: {part}" for name, part in parts.items() if part)
         return f"{marks}\n{text}" if self.files and (marks := unplaced(self.files, text)) else text
 
     def error_in(self, answer: Answer, columns: Collection[str] = ()) -> str | None:

@@ -141,7 +141,9 @@ class SelfJudging(Result):
     """Whether any judge scored its own writing, and how much it favoured it."""
 
     risk: Risk
-    """The closest relation between a judge and an arm's author."""
+    """The closest relation between a judge and an arm's author, or a simulated user's model."""
+    user_risk: Risk | None = Field(default=None, exclude_if=lambda risk: risk is None)
+    """The relation to that user's model alone. Absent where the study has none."""
     bias: Estimate | None = None
     """The largest measured self-preference, in win rate."""
     judges: list[SelfPreference] = []

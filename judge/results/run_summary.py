@@ -6,6 +6,23 @@ from judge.results.figures import Number, Result
 from synthesis.context.evidence.record import Provenance
 
 
+class Conversations(Result):
+    """One arm's conversations with a simulated user. The means leave out that user's own part."""
+
+    n: int
+    """The conversations that came to an end, over which the figures are taken."""
+    mean_turns: Number | None
+    """The arm's replies in a conversation. This and the other means are null where `n` is 0."""
+    reached_max_turns: int
+    """The conversations that `max_turns` ended, and not the user."""
+    lost_by_user: int
+    """The further conversations in which the simulated user failed. They are in no figure."""
+    mean_cost_usd: Number | None
+    """Of a whole conversation. Null unless the cost of each one is known."""
+    median_latency_s: Number | None
+    """Of all the arm's turns in a conversation together. Null unless each one was timed."""
+
+
 class ArmSummary(Result):
     """What one arm answered in a run, and what was done to its answers."""
 
@@ -29,6 +46,8 @@ class ArmSummary(Result):
     claims: int | None = None
     """The claims in a synthesis arm's notes that were kept. `dropped_claims` cited nothing."""
     dropped_claims: int | None = None
+    conversations: Conversations | None = Field(default=None, exclude_if=lambda its: its is None)
+    """Absent unless the study has a simulated user."""
 
 
 class Usage(Result):

@@ -3,7 +3,7 @@
 import inspect
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from judge.readers.run_folder import RunFolder
@@ -11,12 +11,14 @@ from judge.readers.study.inputs import Inputs
 from judge.records.tasks import Task
 from judge.run import gate
 from judge.run.contexts import Contexts
+from judge.run.playing import simulated_user
 from judge.run.work import Workers
 from judge.study.spec import Gate
 from synthesis.arms import programs
-from synthesis.arms.conversations import ConversationArm
+from synthesis.arms.conversations import ConversationArm, SimulatedArm
 from synthesis.arms.kinds import Arm, FileArm, ModelArm, SystemArm, ask_program
 from synthesis.arms.services.service import Service
+from synthesis.arms.simulated_user import SimulatedUser
 from synthesis.arms.specs import ArmSpec
 from synthesis.core.errors import Halt, InputError
 from synthesis.core.models import ModelSpec, Role, is_alias
@@ -80,6 +82,8 @@ class Answering:
         models: list[tuple[ModelSpec, Role]] = [
             (model, role) for arm in self._arms for role, model in study.models_of(arm).items()
         ]
+        if self._arms and study.user and study.user.model:
+            models.append((study.user.model, "answer"))
         retrieves = any(study.arms[arm].context for arm in self._arms)
         return [(embedder, "embedding"), *models] if embedder and retrieves else models
 
@@ -183,7 +187,7 @@ class Answering:
             given = [answer for answer in found if answer]
             # An agent may end every task in the same words, after different actions or files.
             if all((a.tool_calls, a.files) == (given[0].tool_calls, given[0].files) for a in given):
-                gate.check_variety(arm, "answers", ((a.task, a.answer or "") for a in given))
+                gate.check_variety(arm, "answers", ((a.task, t) for a in given for t in a.replies))
 
     def _is_declined(self, answer: Answer) -> bool:
         entry = self._inputs.ledgers.get(answer.arm, {}).get(answer.task)
@@ -193,16 +197,23 @@ class Answering:
     def _build_arm(self, name: str) -> Arm:
         context_for = partial(self.contexts.context, name)
         arm = build_arm(name, self._inputs, context_for)
+        if user := self._study.user:
+            return SimulatedArm(name, arm, self._user, user.max_turns, self._run.turns.append)
         if self._study.turns == "first" or self._study.arms[name].answers:
             return arm
         return ConversationArm(arm, {task.id: task.later_turns for task in self._tasks})
+
+    @cached_property
+    def _user(self) -> SimulatedUser:
+        return simulated_user(self._inputs, self._tasks, self._run)
 
     def _given_before(self, key: tuple[str, str, int]) -> Answer | None:
         """Return the previous run's answer, where asking again could give nothing newer."""
         spec, previous = self._study.arms[key[1]], self._run.previous
         if not previous or not spec.model or spec.context or is_alias(spec.model.name):
             return None
-        if key[1] in self._inputs.arms_to_ask_afresh:
+        # A conversation is not copied, since the other arm may get another first message today.
+        if key[1] in self._inputs.arms_to_ask_afresh or self._study.user:
             return None
         answer = previous.answers.succeeded(key)
         saw_it_all = "dropped" not in previous.manifest.possible_damage
@@ -225,7 +236,8 @@ def build_arm(name: str, inputs: Inputs, context_for: Callable[[str], Context | 
         file = inputs.answer_files[name]
         return FileArm(name, file.samples_of, file.unused)
     watched = inputs.watched[name]
-    version = None if spec.may_change else _version(spec, folder, watched)
+    # A turn from the cache would be missing from the system's session.
+    version = None if spec.may_change or inputs.study.user else _version(spec, folder, watched)
     has_files = any(task.files for task in inputs.planned)
     if has_files and spec.command and spec.input != "json":
         raise _would_miss_files(name, "Give it `input: json`, and read the task's `files`")
@@ -235,7 +247,8 @@ def build_arm(name: str, inputs: Inputs, context_for: Callable[[str], Context | 
         command = partial(_ask_command, spec, spec.command, folder)
         return SystemArm(name, partial(ask_program, command), version)
     if spec.url:
-        service = Service(spec.url, spec.method, spec.headers, spec.body, spec.reply)
+        remembers = bool(inputs.study.user) and "session" in spec.variables
+        service = Service(spec.url, spec.method, spec.headers, spec.body, spec.reply, remembers)
         service.check_environment()
         return SystemArm(name, service.ask, version)
     given = inputs.code.get(target := spec.callable or "")

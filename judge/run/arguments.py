@@ -46,6 +46,8 @@ JudgeSource = Any
 ChecksSource = AnyPath | Mapping[str, Any]
 """A file of checks, or by name each check's settings, function or Grader."""
 
+UserSource = str | Mapping[str, Any] | Callable[..., str | None]
+
 _FUNCTION = re.compile(r"[\w.]+:\w+")
 
 
@@ -67,6 +69,7 @@ class StudyBuilder:
         self._arms: dict[str, dict[str, Any]] = {}
         self._judges: list[dict[str, Any]] = []
         self._checks: dict[str, Any] = {}
+        self._user: dict[str, Any] = {}
         self._tables: dict[str, dict[str, str]] = {}
         """The tables of answers, each with the `--column` paths that match something in it."""
         self.files = StudyFiles(Path(), self.supplied)
@@ -75,6 +78,25 @@ class StudyBuilder:
         self._task_columns: dict[str, str] = {}
         if self._tasks:
             self._task_columns = paths_found_in(self.files.table(self._tasks), paths, TASK_FIELDS)
+
+    def set_user(self, given: UserSource | None, max_turns: int | None) -> None:
+        """Give the study a simulated user. This comes first, since it changes what a task is."""
+        if given is None:
+            if max_turns is not None:
+                raise InputError("--max-turns needs --user.")
+            return
+        self.files.has_user, self._user = True, {"max_turns": max_turns}
+        if callable(given):
+            self._user["callable"] = self._supply("user", given)
+        elif isinstance(given, str) and _FUNCTION.fullmatch(given) and not is_model_name(given):
+            self._user["callable"] = given
+        elif isinstance(given, str | Mapping):
+            settings = {"name": given} if isinstance(given, str) else dict(given)
+            self._user["model"] = {"max_tokens": self._max_tokens} | settings
+        else:
+            raise InputError(
+                f"user takes a model's name or a function, not {type(given).__name__}."
+            )
 
     def add_arms(
         self, sources: Sequence[ArmSource], names: Sequence[str] | None, authors: Mapping[str, str]
@@ -208,10 +230,11 @@ class StudyBuilder:
         """
         answering = [arm["model"] for arm in self._arms.values() if "model" in arm]
         judging = [judge for judge in self._judges if "callable" not in judge]
+        playing = [self._user["model"]] if "model" in self._user else []
         for flag, address, models in (
             ("--model-api-base", of_model, answering),
             ("--judge-api-base", of_judge, judging),
-            ("--api-base", shared, answering + judging),
+            ("--api-base", shared, answering + judging + playing),
         ):
             remote = [m for m in models if not str(m.get("name")).startswith(LOCAL_PREFIX)]
             remote = [model for model in remote if "api_base" not in model]
@@ -236,6 +259,7 @@ class StudyBuilder:
                 "skip_unanswered": bool(self._tables),
                 "judge": {"models": self._judges, "repeats": repeats if self._judges else None},
                 "checks": self._checks,
+                "user": self._user or None,
                 **settings,
             },
         )

@@ -20,6 +20,7 @@ from judge.records.registration import registration_of
 from judge.records.tasks import Task
 from judge.records.units import in_units
 from judge.study.rubric import Rubric
+from synthesis.arms import simulated_user
 from synthesis.context import notes
 from synthesis.context.evidence.git import Repository
 from synthesis.core.errors import InputError
@@ -174,6 +175,9 @@ def hashes_of(inputs: Inputs) -> dict[str, str]:
         parts["checks"] = [checks, own, study.is_pairwise]
     if study.turns == "all":
         parts["turns"] = [task.later_turns for task in inputs.tasks]
+    if user := study.user:
+        player = inputs.code[user.callable].fingerprint if user.callable else None
+        parts["user"] = [_chosen(user), player or simulated_user.INSTRUCTIONS, study.seed]
     if any(entry.prompt or entry.reads_probabilities for entry in study.judge.models):
         parts["judge_templates"] = [
             (entry.mode, fixed_text(entry, ""), entry.pattern) for entry in study.judge.models

@@ -10,7 +10,7 @@ from judge.analysis.wording import percent, tally
 from judge.study.spec import Gate
 from synthesis.core.errors import Halt
 from synthesis.core.models import Capacity, ModelSpec
-from synthesis.core.outputs import DECLINED, Note, Outcome
+from synthesis.core.outputs import DECLINED, SESSION_LOST, USER_FAULT, Note, Outcome
 
 # This is more than real text has, so the count of tokens errs low and no prompt that fits is
 # refused.
@@ -31,6 +31,7 @@ _FIXES = {
     "timeout": "Raise limits.timeout_s.",
     "too_long": "Shorten the prompt or its context, or use a model with a larger window.",
     "no_context": "See notes.jsonl for why synthesis failed.",
+    SESSION_LOST: "Mend the service, or send it {{ messages }} in the place of {{ session }}.",
 }
 
 
@@ -120,6 +121,12 @@ class OutputGate:
     def _too_many_empty(self) -> Halt:
         kinds = Counter(output.failure or "" for output in self._failed)
         example = next(o for o in self._failed if o.failure == kinds.most_common(1)[0][0])
+        if example.failure == USER_FAULT:
+            return Halt(
+                f"{kinds[USER_FAULT]} {self._subject} are lost through no fault of the arm (the "
+                f"gate allows {percent(self._gate.max_empty)}): {example.detail}.",
+                "Mend the simulated user, or give it a more capable model, and run it again.",
+            )
         cause = (
             f"{len(self._failed)} {self._subject} are empty or failed ({tally(kinds)}; the gate "
             f"allows {percent(self._gate.max_empty)}): {(example.detail or '').rstrip('.')}."

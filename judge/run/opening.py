@@ -27,6 +27,7 @@ from judge.records.folder import (
     RESULTS,
     TASKS,
     TRIES,
+    TURNS,
     read_manifest,
     runs_in,
     write_evidence,
@@ -170,7 +171,7 @@ def open_for_writing(
     """
     _refuse_marks(inputs)
     is_ours = (path / MANIFEST).exists() or (path / ".lock").exists()
-    names = (TASKS, EVIDENCE, GRADES, CODE_GRADES, *RECORDS, *RESULTS)
+    names = (TASKS, EVIDENCE, GRADES, CODE_GRADES, TURNS, *RECORDS, *RESULTS)
     if not is_ours and (taken := [name for name in names if (path / name).exists()]):
         raise InputError(f"{path} is no run folder, and has a {taken[0]}. Choose another --out.")
     with locked(path):
@@ -251,6 +252,7 @@ def _with_stored_answers(source: RunFolder, path: Path, manifest: Manifest) -> M
     copies: dict[str, Iterable[Outcome]] = {
         "notes.jsonl": source.notes.latest.values(),
         "answers.jsonl": answers,
+        TURNS: source.turns.records,
         "verifications.jsonl": source.verifications.latest.values(),
         GRADES: (grade for grade in source.grades.latest.values() if grade.check in by_code),
     }
@@ -295,7 +297,7 @@ def _set_aside(path: Path) -> str:
             (path / name / file.name).write_bytes(file.read_bytes())
     # Verdicts go first: a kill must never leave them behind without the answers that they are on.
     assessments = ("verdicts.jsonl", "verifications.jsonl", GRADES, CODE_GRADES)
-    for file in (path / each for each in (*assessments, *RECORDS)):
+    for file in (path / each for each in (*assessments, *RECORDS, TURNS)):
         if file.exists():
             file.replace(path / name / file.name)
     for file in (
@@ -341,8 +343,8 @@ def _first_look(path: Path, manifest: Manifest, inputs: Inputs) -> str | None:
 
 def _is_extended(run: RunFolder, inputs: Inputs) -> bool:
     """Return whether the new study has the run's arms, tasks and answers, and further tasks."""
-    questions = {task.id: task.for_arms().text for task in inputs.planned}
-    has_its_tasks = all(questions.get(k) == task.for_arms().text for k, task in run.tasks.items())
+    questions = {task.id: task.subject for task in inputs.planned}
+    has_its_tasks = all(questions.get(k) == task.subject for k, task in run.tasks.items())
     has_looked = run.verdicts.latest or (run.study.stops_on_pass_rates and run.answers.latest)
     if not (has_its_tasks and len(questions) > len(run.tasks) and has_looked):
         return False

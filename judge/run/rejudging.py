@@ -81,7 +81,8 @@ def inputs_from_run(run: RunFolder, study: Study) -> Inputs:
     evidence = run.path / EVIDENCE
     corpus = Corpus(records=read_evidence(evidence)) if evidence.exists() else Corpus()
     targets = filter(None, (check.callable for check in study.checks.values()))
-    code = dict.fromkeys(targets, UserObject(_not_stored, ""))
+    played = [study.user.callable] if study.user and study.user.callable else []
+    code = dict.fromkeys([*targets, *played], UserObject(_not_stored, ""))
     return Inputs(
         study, Path(), tasks, run.rubric, corpus, {}, {}, code=code, stored=run, can_answer=False
     )

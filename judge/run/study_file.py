@@ -66,7 +66,11 @@ def _with_paths(settings: dict[str, Any], moved: Callable[[str], str]) -> dict[s
         if "answers" in arm:
             arm["answers"] = moved(arm["answers"])
     judges = settings.get("judge", {}).get("models", ())
-    for model in [*judges, *(arm.get("model") for arm in arms)]:
+    for model in [
+        *judges,
+        settings.get("user", {}).get("model"),
+        *(arm.get("model") for arm in arms),
+    ]:
         if model and model["name"].startswith(LOCAL_PREFIX):
             model["name"] = LOCAL_PREFIX + moved(model["name"].removeprefix(LOCAL_PREFIX))
     return settings

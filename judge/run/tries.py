@@ -61,7 +61,7 @@ def _store(inputs: Inputs, run: RunFolder) -> None:
     answers = {arm: dict(inputs.file_answers.get(arm, {})) for arm in inputs.study.arms}
     for answer in run.answers.latest.values():
         if answer.sample == 1 and not answer.failure and answer.arm not in inputs.file_answers:
-            answers[answer.arm][answer.task] = f"{answer.answer}{answer.tool_calls or ''}"
+            answers[answer.arm][answer.task] = f"{''.join(answer.replies)}{answer.tool_calls or ''}"
     tries = tries_of(inputs, inputs.planned, answers)
     if stored := run.tries:
         tries.count, tries.turn = stored.count, stored.turn

@@ -22,8 +22,8 @@ def _ask_alike(one: ArmSpec, other: ArmSpec, inputs: Inputs) -> bool:
         return False
     if (one.template, one.system) == (other.template, other.system):
         return True
-    if one.context or inputs.study.turns == "all":  # what these would send is not known yet
-        return False
+    if one.context or inputs.study.turns == "all" or inputs.study.user:
+        return False  # what these would send is not known yet
     return all(
         answer_prompt(question, one.template, one.system)
         == answer_prompt(question, other.template, other.system)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from copy import copy
-from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, create_model, model_validator
 
@@ -18,7 +18,10 @@ from synthesis.core.settings import Settings
 
 _OPTIONS_BY_KIND = {
     **{key: ("show", *kind.model_fields) for key, kind in MODEL_CHECKS.items()},
-    **{key: tuple(kind.model_fields) for key, kind in CODE_CHECKS.items()},
+    **{
+        key: (*kind.model_fields, *["turn"] * (key != "tool_calls"))
+        for key, kind in CODE_CHECKS.items()
+    },
     "callable": ("threshold", "version", "may_not_apply"),
 }
 KINDS = tuple(_OPTIONS_BY_KIND)
@@ -90,6 +93,8 @@ class CheckSpec(_KindSettings):
     """For `ask`, `checklist` or `callable`, whether the grader may say that the check does not
     apply to an answer, which is then in no rate. Otherwise such an answer has no grade, and counts
     against a claim."""
+    turn: Literal["last", "any", "every"] = "last"
+    """For a check by code on text, which of the arm's replies in a conversation must pass."""
 
     @classmethod
     def docstrings(cls) -> dict[str, str]:

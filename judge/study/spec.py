@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializationInfo, field_validator, model_serializer, model_validator
 
+from judge.records.tasks import ROLE_COLUMNS
 from judge.study.checks import CheckName, CheckSpec
 from judge.study.claim import ClaimSpec
 from judge.study.judge_template import columns_of
@@ -16,6 +17,7 @@ from synthesis.arms.specs import (
     EvidenceSpec,
     SynthesisSpec,
     Texts,
+    UserSpec,
     VerifierSpec,
 )
 from synthesis.core.models import ModelSpec, is_alias
@@ -139,6 +141,8 @@ class Study(Settings):
     """Answers drawn per task and arm."""
     turns: Literal["first", "all"] = "first"
     """For tasks with several user turns: whether each arm holds the whole conversation."""
+    user: UserSpec | None = None
+    """A simulated user, who holds a conversation with each arm on each task."""
     skip_unanswered: bool = False
     """Leave out, and list, the tasks that an answers file lacks. Otherwise they are failures."""
     evidence: EvidenceSpec | None = None
@@ -225,6 +229,30 @@ class Study(Settings):
             raise ValueError("a sample and a part each choose the tasks. Use only one of them")
         if self.task_sample and self.claim and (self.claim.all_pass or self.claim.no_regression):
             raise ValueError("a sample cannot show that every task passes. Require a rate instead")
+        return self
+
+    @model_validator(mode="after")
+    def _can_converse(self) -> Self:
+        for name, arm in self.arms.items():
+            if arm.reply and arm.reply.session and not (self.user and "session" in arm.variables):
+                raise ValueError(
+                    f"the reply.session of arm '{name}' needs a top-level 'user', and "
+                    "{{ session }} in its body"
+                )
+            if self.user and arm.answers:
+                raise ValueError(
+                    f"the answers of '{name}' are already written, so it cannot talk to a "
+                    "simulated user. Give a model, a prompt, a function, a command or a service"
+                )
+            if self.user and self.samples_of(name) != max(map(self.samples_of, self.arms)):
+                raise ValueError("with a 'user', every arm needs the same number of samples")
+        clashes = {
+            "'turns: all', which scripts the same turns": self.turns == "all",
+            "batches, since each turn waits for the one before": self.executor.kind == "batch",
+            "a verifier or an arm's 'context', which serve one question": self.uses_evidence,
+        }
+        if self.user and (clash := next(filter(clashes.get, clashes), None)):
+            raise ValueError(f"a simulated 'user' cannot be combined with {clash}")
         return self
 
     def cannot_stop(self) -> str | None:
@@ -324,16 +352,18 @@ class Study(Settings):
         return (of_tasks or {}) | (spec.columns or {})
 
     def columns_used(self) -> set[str]:
-        """Return the task columns that a prompt's template or `judge.show` names."""
+        """Return the task columns that a template or `judge.show` names, or that a user plays."""
         in_prompts = (name for arm in self.arms.values() for name in arm.variables)
         for_judges = (name for each in self.judge.models for name in columns_of(each.prompt or ""))
-        return {*in_prompts, *for_judges, *map(column_name, self.judge.show)}
+        played = ROLE_COLUMNS if self.user else ()
+        return {*in_prompts, *for_judges, *map(column_name, self.judge.show), *played}
 
     def every_model(self) -> list[ModelSpec]:
         """Return each model that the study asks, whatever for."""
         models = [model for arm in self.arms for model in self.models_of(arm).values()]
         embedder = self.context.embedding_model if self.uses_evidence else None
         others = [embedder, self.verifier.model if self.verifier else None]
+        others += [self.user.model] if self.user else []
         return [*models, *self.judge.model_specs, *filter(None, others)]
 
     def pairs(self) -> list[tuple[str, str]]:

@@ -63,7 +63,7 @@ def _summarize(run: RunFolder) -> _Summary:
     conditions = {
         "judge": [judges, served, run.study.judge.show, hashes.get("judge_kinds"), wording],
         "rubric": [hashes.get("rubric"), checks],
-        "tasks": [(k, t.for_arms().text, t.reference) for k, t in sorted(run.tasks.items())],
+        "tasks": [(k, t.subject, t.reference) for k, t in sorted(run.tasks.items())],
     }
     checkout = run.manifest.checkout
     shared = {

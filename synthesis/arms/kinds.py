@@ -8,7 +8,7 @@ from typing import Protocol
 
 from synthesis.arms.programs import ProgramError, task_as_dict
 from synthesis.core.json_settings import Tools
-from synthesis.core.models import PROGRAM, Call, ModelSpec, PromptMessage, Reply, Request
+from synthesis.core.models import PROGRAM, Call, ModelSpec, PromptMessage, Reply, Request, Value
 from synthesis.core.outputs import Answer, Context, Retrieved
 from synthesis.core.prompts import Question, answer_prompt
 from synthesis.core.quoting import storable
@@ -121,8 +121,8 @@ class SystemArm:
 
 
 async def ask_program(
-    program: Callable[[Question], Awaitable[Response]], client: Client, question: Question
-) -> Reply[Response]:
+    program: Callable[[Question], Awaitable[Value]], client: Client, question: Question
+) -> Reply[Value]:
     """Return a command's or function's response, or why it gave none in time."""
     await client.before_spending()
     started, response, failure, detail = time.monotonic(), None, None, None

@@ -143,6 +143,27 @@ class ArmSpec(Settings):
         return self.prompt or (CONTEXT_PROMPT if self.context else PLAIN_PROMPT)
 
 
+class UserSpec(Settings):
+    """Who plays each task's `goal` and `persona`. A bare string is a model's name."""
+
+    model: ModelSpec | None = None
+    callable: Target | None = None
+    """`module:function`. It gets `(messages, task)`, and returns the next message, or None to end
+    the conversation."""
+    max_turns: int = Field(default=10, ge=1, le=100)
+    """The most replies that an arm gives in one conversation."""
+
+    @classmethod
+    def expand_shorthand(cls, text: str) -> Any:
+        return {"model": text}
+
+    @model_validator(mode="after")
+    def _has_one_player(self) -> Self:
+        if bool(self.model) == bool(self.callable):
+            raise ValueError("a simulated user needs exactly one of: model, callable")
+        return self
+
+
 class GitHubSpec(Settings):
     """A bare string is the repository."""
 

@@ -17,6 +17,10 @@ DECLINE_MARK = "[declined]"
 """The answer by which any arm can decline."""
 DECLINED = "declined"
 """The kind of failure of an answer that the arm chose not to give."""
+USER_FAULT = "simulated_user"
+"""The kind of failure of a conversation that its simulated user could not go on with."""
+SESSION_LOST = "session_lost"
+"""The kind of failure of a turn that a service's session may or may not hold."""
 
 
 class Outcome(BaseModel):
@@ -122,6 +126,8 @@ class Answer(Outcome):
     """True where its file or the user's system says that a limit cut it off."""
     files: list[Content] | None = None
     """The pictures and PDFs that the arm made."""
+    ended_by: Literal["user", "max_turns"] | None = None
+    """How a conversation with a simulated user came to its end."""
 
     @property
     def cut_off(self) -> bool:
@@ -156,9 +162,18 @@ class Answer(Outcome):
         """The transcript without the arm's own prompt, which would give it away to a judge."""
         if not self.messages:
             return []
+        if self.ended_by or self.failure == USER_FAULT:  # it begins with the user's own words
+            return self.messages
         turns = [turn for turn in self.messages if turn.role != "system"]
         steps = list(dropwhile(lambda turn: turn.role == "user", turns))
         return [] if steps == [Message(role="assistant", content=self.answer or "")] else steps
+
+    @property
+    def replies(self) -> list[str]:
+        """What the arm said: each of its turns with a simulated user, or else its one answer."""
+        if not self.ended_by:
+            return [] if self.answer is None else [self.answer]
+        return [turn.content for turn in self.steps if turn.role == "assistant"]
 
     def fill(self, response: Response) -> None:
         """Copy a response's parts, with its thinking apart. An empty response is a failure."""
@@ -187,6 +202,23 @@ def _without_thinking(turn: Message) -> Message:
     if turn.role != "assistant":
         return turn
     return turn.model_copy(update={"content": split_thinking(turn.content)[1].strip()})
+
+
+class Turn(Outcome):
+    """One call in a conversation with a simulated user: of that user, or of an arm."""
+
+    task: str
+    sample: int
+    arm: str | None = None
+    """None for the user's turn. An arm's turn has no text, since its answer holds that."""
+    after: str = ""
+    """For the user's turn, a hash of the conversation so far."""
+    text: str | None = None
+    """What the user said. None where they ended the conversation, or failed."""
+
+    @property
+    def key(self) -> tuple[str, int, str | None, str]:
+        return self.task, self.sample, self.arm, self.after
 
 
 class CheckedClaim(BaseModel):

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 
 from synthesis.core.content import Content, unplaced
 from synthesis.core.models import PromptMessage
@@ -20,6 +21,15 @@ _MOST_WORDS_IN_A_FILE_NAME = 3
 _PATH = re.compile(r"[\w.~:/\\-]*(\.[a-z]\w{0,7}|[/\\][\w-]+)", re.ASCII)
 
 
+@dataclass
+class Session:
+    """The name under which the user's own system may remember one conversation."""
+
+    id: str | None = field(default_factory=lambda: str(uuid4()))
+    is_named_by_service: bool = False
+    """Whether a service has put its own name for the conversation in the place of ours."""
+
+
 @dataclass(frozen=True)
 class Question:
     """The part of a task that an arm may see: no reference, and no key facts."""
@@ -32,6 +42,8 @@ class Question:
     """The task's pictures and PDFs. A message may hold the place of some of them."""
     files_at: int | None = None
     """Which message the others come with, even once more turns follow. None is the last one."""
+    session: Session | None = None
+    """Only a conversation with a simulated user has one."""
 
     @property
     def text(self) -> str:

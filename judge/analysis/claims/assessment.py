@@ -146,6 +146,8 @@ def _self_judging(result: Comparison) -> Outcome:
         return "pending_evidence", "Self-judging is possible: an author or a family is not known."
     if accused := [own.judge for own in found.judges if own.accused]:
         return "failed", f"The judge {', '.join(accused)} favours its own arm."
+    if found.user_risk not in (None, "none"):
+        return "pending_evidence", "A judge may be of the simulated user's family."
     if why := next(filter(None, (why_not_impartial(own, result) for own in found.judges)), None):
         return "pending_evidence", why
     return "passed", "Self-judging was measured, and no judge is shown to favour its own arm."

@@ -49,13 +49,21 @@ class SelfPreferenceFinder:
         self._arm_codes = {arm: n for n, arm in enumerate(self._calls["first"].cat.categories)}
         self._measured: dict[tuple[str, ...], SelfPreference] = {}
 
-    def assess(self, judges: Collection[str], arms: Collection[str]) -> SelfJudging:
-        """Return the risk for these judges and arms, with the largest bias that was measured."""
-        risk = worst(self._risk(judge, arm) for judge in judges for arm in arms)
+    def assess(
+        self, judges: Collection[str], arms: Collection[str], users: Collection[str] = ()
+    ) -> SelfJudging:
+        """Return the risk for these judges and arms, with the largest bias that was measured.
+
+        `users` names the model of a simulated user. It wrote on both sides, but is no arm's author:
+        taking it for one would hide that the judge is closer to one arm than to the other.
+        """
+        risks = [self._risk(judge, arm) for judge in judges for arm in arms]
+        of_users = [self_judging_risk(self._served[judge], users) for judge in judges if users]
+        risk, user_risk = worst([*risks, *of_users]), worst(of_users) if users else None
         found = [each for judge in judges if (each := self._measure(judge, arms))]
         biases = [each.bias for each in found if each.bias]
         bias = max(biases, key=lambda each: each.estimate, default=None)
-        return SelfJudging(risk=risk, bias=bias, judges=found)
+        return SelfJudging(risk=risk, user_risk=user_risk, bias=bias, judges=found)
 
     def _risk(self, judge: str, arm: str) -> Risk:
         return self_judging_risk(self._served[judge], self._verdicts.authors[arm])

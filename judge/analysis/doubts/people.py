@@ -66,12 +66,15 @@ def self_judging(case: Case) -> Doubt | None:
                 f"Without it: {without.verdict}, win rate {rate_range(without.win_rate)}."
             )
     advice = "Rely on the result without that judge, or on human labels."
+    if reads_its_user := found.user_risk in ("same_model", "same_family"):
+        sentences.append("A judge's family played the user, in both arms' conversations.")
+        advice = advice if found.judges else "Give the simulated user a model of another family."
     if any(own.reference is None for own in found.judges):
         authors = [*case.authors[result.baseline], *case.authors[result.candidate]]
         outsider = outside_model([*case.served, *authors])
         line = f"judge: {{models: [{', '.join([*case.served, outsider])}]}}"
         advice = f"Give --labels, or add a judge of another family: {line}"
-    cleared = all(own.accused is False for own in found.judges)
+    cleared = not reads_its_user and all(own.accused is False for own in found.judges)
     return SELF_JUDGING.warning_if(not cleared, " ".join(sentences), advice)
 
 

@@ -234,7 +234,7 @@ def grades_on(
         ids=ids,
         tags=[task.tags if task else () for task in tasks],
         grades=by_arm,
-        authors={arm: run.served_authors(arm) for arm in study.arms},
+        authors={arm: [*run.served_authors(arm), *run.served_users] for arm in study.arms},
         tasks=run.tasks,
         answers=run.answers.latest,
         alpha=sampling.alpha,

@@ -95,7 +95,7 @@ def _of_answer(run: RunFolder, answer: Answer) -> Iterator[tuple[str, float]]:
     if answer.failure in (None, DECLINED):
         yield "answered", answer.failure is None
     if answer.answer and (task := run.tasks[answer.task]).key_facts:
-        yield "key_fact_coverage", key_fact_coverage(answer.answer, task.key_facts)
+        yield "key_fact_coverage", key_fact_coverage("\n".join(answer.replies), task.key_facts)
     verification = run.verifications.succeeded(Job.on_answer(answer.key, VERIFIER))
     if verification and verification.claims:
         counts = Counter(claim.status for claim in verification.claims)

@@ -109,7 +109,7 @@ def verdict_table(run: RunFolder, counted: Sequence[Job]) -> VerdictTable:
     # A comparison whose every task was declined keeps its rows, so that it is reported as invalid.
     rows = (row(job) for job in jobs if job in kept or (job.first, job.second) not in judged)
     authors = {arm: run.served_authors(arm) for arm in study.arms}
-    questions = {key: task.for_arms().text for key, task in run.tasks.items()}
+    questions = {key: task.subject for key, task in run.tasks.items()}
     if study.decision.is_sequential:
         rules = stopping_rules_of(run)
         found = rules.verdicts(rows, dict(_stops(run, rules, counted)))

@@ -127,7 +127,9 @@ def _figures(
         position=position_of(matchup),
         noise=noise_of(matchup, verdict, facts.summary),
         self_judging=self_judging.assess(
-            sorted(calls["judge"].unique()), [matchup.baseline, matchup.candidate]
+            sorted(calls["judge"].unique()),
+            [matchup.baseline, matchup.candidate],
+            facts.run.served_users if facts.run else (),
         ),
         panel=panel_of(matchup, verdict),
         length_controlled_win_rate=controlled,

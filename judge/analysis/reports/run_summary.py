@@ -1,17 +1,17 @@
 """Summarizes a run's records: its failures, cost and time, and what each arm gave."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
 from statistics import fmean, median
 
 from judge.readers.run_folder import RunFolder
 from judge.records.jobs import Job
-from judge.results.run_summary import ArmSummary, RunSummary, Stop, Usage
+from judge.results.run_summary import ArmSummary, Conversations, RunSummary, Stop, Usage
 from judge.study.schedule import answer_keys
 from synthesis.core.models import Call, known_sum
-from synthesis.core.outputs import Answer, Outcome
+from synthesis.core.outputs import USER_FAULT, Answer, Outcome
 
 
 def summarize(run: RunFolder, counted: Sequence[Job] = ()) -> RunSummary:
@@ -56,6 +56,14 @@ def judge_usage(run: RunFolder) -> dict[str, dict[str, object]]:
     }
 
 
+def of_all(
+    values: Sequence[float | None], summarize: Callable[[list[float]], float]
+) -> float | None:
+    """Return a summary of the values, or None if any is missing, as it may be the largest."""
+    known = [value for value in values if value is not None]
+    return summarize(known) if known and len(known) == len(values) else None
+
+
 def _usage(records: Sequence[Outcome]) -> Usage:
     calls = [record.call for record in records if record.call]
     return Usage(
@@ -72,11 +80,13 @@ def _usage(records: Sequence[Outcome]) -> Usage:
 
 
 def _by_stage(run: RunFolder) -> dict[str, list[Outcome]]:
+    turns = run.turns.records
     stages: dict[str, Sequence[Outcome]] = {
         "probes": [event for event in run.events.records if event.event == "probe"],
         "embedding": [event for event in run.events.records if event.event == "embedding"],
         "synthesis": run.notes.records,
-        "answers": run.answers.records,
+        "answers": [turn for turn in turns if turn.arm] if run.study.user else run.answers.records,
+        "user": [turn for turn in turns if not turn.arm],
         "judging": run.verdicts.records,
         "grading": run.grades.records,
         "verifying": run.verifications.records,
@@ -96,7 +106,7 @@ def _failures(records: Iterable[Outcome]) -> dict[str, int]:
 
 def _arm_summary(run: RunFolder, arm: str) -> ArmSummary:
     answers = [answer for answer in run.answers.latest.values() if answer.arm == arm]
-    texts = [answer.answer for answer in answers if answer.answer is not None]
+    texts = ["".join(answer.replies) for answer in answers if answer.answer is not None]
     reused = _times_of_reused(run, answers)
     contexts = [answer.context for answer in answers if answer.context is not None]
     notes = [note for note in run.notes.latest.values() if note.arm == arm]
@@ -120,6 +130,19 @@ def _arm_summary(run: RunFolder, arm: str) -> ArmSummary:
         reused_from=_as_time(min(filter(None, reused), default=None)),
         claims=sum(not c.computed for note in notes for c in note.claims) if notes else None,
         dropped_claims=sum(note.dropped_claims for note in notes) if notes else None,
+        conversations=_conversations(answers) if run.study.user else None,
+    )
+
+
+def _conversations(answers: Sequence[Answer]) -> Conversations:
+    ended = [answer for answer in answers if answer.ended_by and not answer.failure]
+    return Conversations(
+        n=len(ended),
+        mean_turns=of_all([len(answer.replies) for answer in ended], fmean),
+        reached_max_turns=sum(answer.ended_by == "max_turns" for answer in ended),
+        lost_by_user=sum(answer.failure == USER_FAULT for answer in answers),
+        mean_cost_usd=of_all([answer.dollars for answer in ended], fmean),
+        median_latency_s=of_all([answer.seconds for answer in ended], median),
     )
 
 
@@ -145,6 +168,7 @@ def _as_time(seconds: float | None) -> str | None:
 def _seconds(run: RunFolder) -> float:
     """Return the run's working time, leaving out the pauses before it was resumed."""
     starts = {event.at for event in run.events.records if event.event == "start"}
-    journals = (run.events, run.notes, run.answers, run.verdicts, run.verifications, run.grades)
+    made = (run.events, run.notes, run.answers, run.turns)
+    journals = (*made, run.verdicts, run.verifications, run.grades)
     times = sorted({r.at for journal in journals for r in journal.records if r.at is not None})
     return round(sum(b - a for a, b in pairwise(times) if b not in starts), 3)

@@ -1,10 +1,10 @@
 """Sets each arm's quality against its cost and time, and names the cheapest that may do."""
 
-from collections.abc import Callable, Sequence
 from math import inf
 from statistics import fmean, median
 from typing import NamedTuple
 
+from judge.analysis.reports.run_summary import of_all
 from judge.analysis.wording import decimal, dollars, percent, some_of
 from judge.readers.run_folder import RunFolder
 from judge.results.comparison import Comparison
@@ -54,19 +54,11 @@ def with_trade_off(report: Report, run: RunFolder) -> Report:
 
 def mean_cost(run: RunFolder, arm: str) -> float | None:
     """Return the mean cost of an arm's answers, or None unless each one's is known."""
-    return _of_all([answer.dollars for answer in _given(run, arm)], fmean)
+    return of_all([answer.dollars for answer in _given(run, arm)], fmean)
 
 
 def _given(run: RunFolder, arm: str) -> list[Answer]:
     return [each for each in run.answers.latest.values() if each.arm == arm and not each.failure]
-
-
-def _of_all(
-    values: Sequence[float | None], summarize: Callable[[list[float]], float]
-) -> float | None:
-    """Return a summary of the values, or None if any is missing, as it may be the largest."""
-    known = [value for value in values if value is not None]
-    return summarize(known) if known and len(known) == len(values) else None
 
 
 class _Meetings:
@@ -145,7 +137,7 @@ def _arm_cost(run: RunFolder, arm: str, meetings: _Meetings) -> ArmCost:
     figures = {
         "quality": meetings.quality(arm),
         "cost_usd": mean_cost(run, arm),
-        "latency_s": _of_all([answer.seconds for answer in given], median),
+        "latency_s": of_all([answer.seconds for answer in given], median),
     }
     no_quality = f"It has no valid comparison with {meetings.reference}."
     no_cost = "Its answers do not all say what they cost."

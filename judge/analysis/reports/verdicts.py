@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from judge.analysis.claims.gate import decided
 from judge.analysis.comparison.run_facts import RunFacts, run_facts
 from judge.analysis.comparison.self_judging import SelfPreferenceFinder
+from judge.analysis.doubts.conversations import uneven_faults
 from judge.analysis.doubts.inputs import old_answers, uncounted_copies
 from judge.analysis.observations.matchup import Matchup
 from judge.analysis.observations.run_measures import measures_of
@@ -117,6 +118,7 @@ def _on_its_inputs(run: RunFolder) -> Iterator[Doubt]:
     """Yield the doubts about what the run left out, counted twice, or took from an earlier day."""
     yield from uncounted_copies(run)
     yield from old_answers(run)
+    yield from uneven_faults(run)
     yield from INPUT.notes(run.manifest.notes)
     for arm, ids in run.manifest.one_sided.items():
         finding = (

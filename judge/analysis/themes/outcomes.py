@@ -83,7 +83,7 @@ def outcomes_of(details: PerTaskDetails, arms: Sequence[str], checks: Sequence[s
         for row in np.flatnonzero(np.isnan(lengths)).tolist():
             if given := answers.get((found.ids[row], arm)):
                 lengths[row] = fmean(len(each.answer or "") for each in given)
-    questions = {key: task.for_arms().text for key, task in details.tasks.items()}
+    questions = {key: task.subject for key, task in details.tasks.items()}
     lead = replace(found.lead, bounds=(-1, 1), counts_passes=False)
     return replace(found, lead=lead, answers=answers, questions=questions)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice, pairwise
 from typing import Any
 
 from judge.assessors.base import SECRET_IS_GONE
@@ -22,6 +23,7 @@ def places_with_marks(cases: Sequence[TaskAndAnswer]) -> list[int]:
         place
         for place, (task, said) in enumerate(cases)
         if has_marks((said.answer, said.tool_calls, task.reference, task.key_facts, task.columns))
+        or (said.messages and has_marks(said.messages))
     ]
 
 
@@ -34,6 +36,7 @@ class CodeGrader:
         self._check, self._timeout_s = adapted_to_tasks(check, tasks), timeout_s
         self._check_of_secrets = cache(lambda: adapted_to_tasks(check, restored(tasks)))
         self._reads_calls = spec.kind == "tool_calls"
+        self._turn = spec.turn
         self._quotes_a_secret = redacted(spec) is not spec
 
     def grade_all(
@@ -72,11 +75,39 @@ class CodeGrader:
                     skipped[place] = NOT_APPLICABLE
             except ValueError as error:
                 skipped[place] = CodeGrade(None, str(error), "unreadable")
-        findings = check.findings(asked, self._timeout_s)
+        if self._turn == "last":
+            findings = check.findings(asked, self._timeout_s)
+        else:
+            findings = self._on_each_reply(check, asked)
         return (skipped.get(place) or next(findings) for place in range(len(cases)))
+
+    def _on_each_reply(
+        self, check: CodeCheck, asked: Sequence[tuple[Response, Any]]
+    ) -> Iterator[CodeGrade]:
+        """Yield for each conversation the finding on the reply that settles `any` or `every`."""
+        replies = [[(Response(answer=text), cell) for text in _replies(r)] for r, cell in asked]
+        findings = check.findings([case for each in replies for case in each], self._timeout_s)
+        # A reply with no grade settles it only if no other reply does.
+        order = (True, None, False) if self._turn == "any" else (False, None, True)
+        for each in replies:
+            numbered = list(enumerate(islice(findings, len(each)), start=1))
+            number, found = min(numbered, key=lambda pair: order.index(pair[1].passed))
+            where = "In each reply" if order[0] and found.passed is False else f"Reply {number}"
+            yield found._replace(reason=found.reason and f"{where}: {found.reason}")
 
     def _read_of(self, case: TaskAndAnswer) -> object:
         """Return the parts of a task and a response that the check may read."""
         task, response = case
         said = response.tool_calls if self._reads_calls else response.answer
-        return said, task.reference, task.key_facts, task.columns
+        earlier = () if self._turn == "last" else _replies(response)
+        return said, earlier, task.reference, task.key_facts, task.columns
+
+
+def _replies(response: Response) -> list[str]:
+    """Return each text that the arm sent to the user, the last of which is its answer."""
+    earlier = (
+        turn.content
+        for turn, following in pairwise(response.messages)
+        if (turn.role, following.role) == ("assistant", "user") and turn.content
+    )
+    return [*earlier, response.answer]

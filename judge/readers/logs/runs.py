@@ -49,6 +49,11 @@ class RunLog(Log):
 def read_run(path: Path) -> RunLog:
     """Return a run's tasks, and the answers of each arm that has any. Raises InputError."""
     log = RunLog(run := RunFolder(path))
+    if run.study.user:
+        raise InputError(
+            f"{path}: this run holds conversations with a simulated user, which answer no fixed "
+            f"question. To judge them again, use `judge run {path} --judge MODEL`."
+        )
     for task in run.tasks.values():
         log.add_task(task)
     for arm in run.study.arms:

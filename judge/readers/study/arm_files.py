@@ -31,6 +31,8 @@ class StudyFiles:
         self._logs: dict[Path, Log | None] = {}
         self.baseline_from_rows = False
         """Whether the study's first arm is first only by the order of a log's rows."""
+        self.has_user = False
+        """Whether the tasks are for a simulated user. It is set before any of them is read."""
         self._tasks: dict[tuple[object, ...], list[Task]] = {}
 
     def file(self, name: str) -> Path:
@@ -73,11 +75,13 @@ class StudyFiles:
         if log is None or (log.is_task_table and not gives_answers):
             paths = ColumnPaths(columns)
             if (key := (name, frozenset(variables), *paths.given.items())) not in self._tasks:
-                self._tasks[key] = read_tasks(self.table(name), variables, paths)
+                self._tasks[key] = read_tasks(self.table(name), variables, paths, self.has_user)
                 paths.check_all_found()
             return self._tasks[key]
         if not log.tasks:
             raise InputError(f"{self.table(name)}: {log.format.name} holds no questions.")
+        if self.has_user:
+            return [task.model_copy(update={"has_user": True}) for task in log.tasks]
         return log.tasks
 
     def answers(

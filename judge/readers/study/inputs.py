@@ -68,7 +68,7 @@ class Inputs:
     declared: Study | None = None
     """The study before its answer files added arms or samples to it."""
     code: dict[str, UserObject] = field(default_factory=dict)
-    """The user's own judges and checks, and arms given as Python objects, by their `callable`."""
+    """The user's own judges, checks and simulated user, and arms in memory, by their `callable`."""
     other_part: frozenset[str] = frozenset()
     """The ids of the tasks that the study's `part` leaves out."""
     sample: TaskSample | None = None
@@ -171,7 +171,7 @@ def load_protocol(
 ) -> Inputs:
     """Read a study's files, apart from its arms' answers and the files of the user's system."""
     files = files or StudyFiles(folder, _NOTHING)
-    supplied = files.supplied
+    supplied, files.has_user = files.supplied, bool(study.user)
     # The prompts are read first, because they say which columns are in use.
     study = resolve_judges(resolve_prompts(study, files), folder)
     table = files.table(study.tasks)
@@ -203,6 +203,7 @@ def load_protocol(
         check_listed(study.synthesis.entities, corpus.records)
     targets = [entry.callable for entry in study.judge.members if entry.callable]
     targets += [spec.callable for spec in study.checks.values() if spec.callable]
+    targets += [study.user.callable] if study.user and study.user.callable else []
     targets += [
         arm.callable for arm in study.arms.values() if arm.callable in supplied and arm.callable
     ]
@@ -390,6 +391,8 @@ def check_tasks(study: Study, tasks: list[Task], rubric: Rubric, path: Table) ->
         if rubric.needs_reference and not (task.reference or task.key_facts):
             problem = f"{where}: the rubric '{rubric.name}' needs a 'reference'."
             raise InputError(problem + reference_advice(task))
+        if study.user and study.user.model and not task.goal:
+            raise InputError(f"{where}: the simulated user needs a 'goal' to pursue.")
         for column in study.judge.show:
             if column_name(column) not in task.columns:
                 raise InputError(f"{where}: judge.show names '{column}', which it does not have.")

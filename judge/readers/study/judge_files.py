@@ -85,7 +85,7 @@ def _check_rubric(entry: JudgeEntry, rubric: Rubric) -> None:
 def fitted_tasks(run: RunFolder) -> list[str]:
     """Return the ids of a run's tasks on whose labels any of its judges was fitted."""
     hashes = " ".join(entry.fitted.tasks for entry in run.study.judge.models if entry.fitted)
-    return remembered(hashes, {key: task.for_arms().text for key, task in run.tasks.items()})
+    return remembered(hashes, {key: task.subject for key, task in run.tasks.items()})
 
 
 def resolve_judges(study: Study, folder: Path, tasks: Sequence[Task] = ()) -> Study:

@@ -10,7 +10,7 @@ from judge.readers.study.arm_files import StudyFiles
 from judge.readers.study.revisions import FileFromGit, is_in_git
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.text import read_text
-from judge.records.tasks import Task
+from judge.records.tasks import ROLE_COLUMNS, Task
 from judge.study.spec import Study
 from synthesis.arms.services.settings import body_for
 from synthesis.arms.specs import ArmSpec
@@ -155,8 +155,13 @@ def check_prompts(study: Study, tasks: Sequence[Task], table: object) -> None:
         if not arm.model and arm.body is None:
             continue
         # An arm need not be sent the question if it is sent a column that the judge is shown.
-        needs_question = not (arm.omits_question or arm.variables & shown)
+        needs_question = not (arm.omits_question or (arm.variables & shown and not study.user))
         part = "prompt" if arm.model else "body"
+        if study.user and (secret := arm.variables.intersection(ROLE_COLUMNS)):
+            raise InputError(
+                f"The arm '{name}' uses {{{{ {min(secret)} }}}}, which only the simulated user may "
+                "know. Put what the arm may know in another column."
+            )
         for task in tasks:
             where = f"{table}, task '{task.id}'"
             try:
@@ -169,6 +174,7 @@ def check_prompts(study: Study, tasks: Sequence[Task], table: object) -> None:
             elif not (arm.omits_question or _sends_every_turn(arm, task, study.turns == "all")):
                 variable = "question" if arm.model else "messages"
                 left_out = f"all of the conversation. Add {{{{ {variable} }}}} to it"
+                left_out += ", or {{ session }}" * bool(task.has_user and not arm.model)
             else:
                 continue
             raise InputError(
@@ -199,9 +205,11 @@ def sends_question(arm: ArmSpec, task: Task) -> bool:
 
 
 def _sends_every_turn(arm: ArmSpec, task: Task, asks_later_turns: bool) -> bool:
-    has_later_turns = asks_later_turns and bool(task.later_turns)
+    has_later_turns = task.has_user or (asks_later_turns and bool(task.later_turns))
     if arm.model:  # it gets the earlier turns as they are, and each new one through its prompt
         return not has_later_turns or "question" in arm.variables
+    if task.has_user and "session" in arm.variables:  # the service keeps the turns that it is sent
+        has_later_turns = False
     return not (has_later_turns or task.for_arms().messages[:-1]) or "messages" in arm.variables
 
 

@@ -51,6 +51,7 @@ BOOKKEEPING = frozenset(
 # The fields that --column may name, for each kind of table.
 TASK_FIELDS = (
     *("id", "question", "reference", "key_facts", "tags", "group", "relevant", "context", "files"),
+    *("goal", "persona"),
 )
 ANSWER_FIELDS = (
     *("id", "question", "answer", "messages", "tool_calls", "context", "declined", "answer_files"),

@@ -52,20 +52,26 @@ Item = TypeVar("Item")
 
 
 def read_tasks(
-    path: Table, variables: Collection[str] = (), paths: ColumnPaths | None = None
+    path: Table,
+    variables: Collection[str] = (),
+    paths: ColumnPaths | None = None,
+    has_user: bool = False,
 ) -> list[Task]:
     """Read a table of tasks. One with no id column numbers its tasks from 1.
 
     `variables` names the columns that the study's templates or `judge.show` use. The study has
     given those a meaning, so such a `target` is no reference and such an `input` joins no question.
     In a table with no question, those columns together are what the judge sees as the question.
+    With `has_user`, the tasks are for a simulated user, and a `goal` can do without a question.
     """
     used = frozenset(map(column_name, variables))
     parts = () if "question" in used else sorted(used - {"id", "messages"})
+    others = f", or those that the prompts use ({', '.join(parts)})" * bool(parts)
+    if has_user:
+        parts, others = ["goal"], ", or a 'goal' for the simulated user"
     columns = Columns(
         one_of_each((*QUESTION_COLUMNS, *CONVERSATION_COLUMNS, *parts)),
-        "a 'question' column"
-        + f", or those that the prompts use ({', '.join(parts)})" * bool(parts),
+        f"a 'question' column{others}",
         fields=TASK_FIELDS,
         needed=("question",),
         rivals=[(field, [name for name in names if name not in used]) for field, names in _RIVALS],
@@ -75,8 +81,9 @@ def read_tasks(
 
     def task_in(key: str, row: Cells) -> Task:
         if "files" not in row or not (files := files_in_cell(row["files"], path)):
-            return _task(key, row, used)
-        task = _task(key, {name: cell for name, cell in row.items() if name != "files"}, used)
+            return _task(key, row, used, has_user)
+        others = {name: cell for name, cell in row.items() if name != "files"}
+        task = _task(key, others, used, has_user)
         every = including_marked(files, task.question_text())
         return task.model_copy(update={"files": tuple(every)})
 
@@ -129,7 +136,9 @@ def by_id(
     return found
 
 
-def _task(key: str, row: Cells, variables: frozenset[str] = frozenset()) -> Task:
+def _task(
+    key: str, row: Cells, variables: frozenset[str] = frozenset(), has_user: bool = False
+) -> Task:
     others = dict(row)
 
     def take(*names: str) -> Any:
@@ -153,10 +162,12 @@ def _task(key: str, row: Cells, variables: frozenset[str] = frozenset()) -> Task
         # Later turns follow each arm's own first answer, so only the first turn is the question.
         question, *later = turns_in(cells.structured(take("turns")))
         reference, *later_references = turns_in(cells.structured(reference) if later else reference)
-    if row.keys().isdisjoint(QUESTION_COLUMNS + CONVERSATION_COLUMNS):
+    if row.keys().isdisjoint(QUESTION_COLUMNS + CONVERSATION_COLUMNS) and not has_user:
         parts = {name: cells.text(cell) for name, cell in others.items() if name in variables}
         question = "\n".join(f"{name}: {text}" for name, text in sorted(parts.items()) if text)
-    question = question_in(question)
+    if has_user and not (cells.text(question) or cells.text(row.get("goal"))):
+        raise ValueError("it has neither a question nor a goal")
+    question = "" if has_user and not cells.text(question) else question_in(question)
     # A prompt may name the question's column by its own name, as in {{ input }}.
     for name in variables.intersection(QUESTION_COLUMNS[1:], row):
         others[name] = row[name]
@@ -173,6 +184,7 @@ def _task(key: str, row: Cells, variables: frozenset[str] = frozenset()) -> Task
         columns={name: _variable(cell) for name, cell in sorted(others.items())},
         later_references=tuple(map(cells.text, later_references)),
         later_turns=tuple(filter(None, map(cells.text, later))),
+        has_user=has_user,
     )
 
 

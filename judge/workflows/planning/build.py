@@ -104,6 +104,8 @@ def _plan(
         unknown["cost_usd"] = f"Give a `price` for {', '.join(unpriced)} to see the cost."
     if sensitivity["detectable_effect"] is None:
         unknown["detectable_effect"] = why_no_effect
+    if inputs.study.user:
+        notes.append("Each conversation is counted up to max_turns. The user may end it sooner.")
     if cached := sum(each.cached_input_tokens for each in stages):
         notes.append(f"{cached:,} input tokens are priced as hits in the provider's prompt cache.")
     lifetimes = _MODEL_LIFETIME.notes(notes_on_lifetimes(inputs.study.every_model()))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from judge.assessors.prompts import fixed_text, instructions, task_section
 from judge.readers.study.inputs import Inputs
 from judge.results.plan import Stage
 from judge.study.schedule import count_judge_calls, samples_by_pair
+from synthesis.arms.simulated_user import user_prompt
+from synthesis.arms.specs import ArmSpec
 from synthesis.context import notes, verification
 from synthesis.context.entities import Entities
 from synthesis.context.retrieval import Index
@@ -22,6 +25,7 @@ from synthesis.llm.prices import BATCH_DISCOUNT, CHARS_PER_TOKEN, estimated_toke
 from synthesis.llm.prompt_cache import is_cached
 
 ASSUMED_OUTPUT_TOKENS = {"synthesis": 800, "answers": 400, "judging": 200, "verifying": 400}
+_USER_TURN_TOKENS = 60
 _TOKENS_FOR_ONE_GRADE = 80
 _GRADE_FORMAT_CHARS = 300
 _TAKE_BATCHES = ("openai/", "anthropic/")
@@ -69,6 +73,7 @@ def estimate_work(inputs: Inputs, output_tokens: Mapping[str, float]) -> Iterato
 
 def _answering(inputs: Inputs) -> Iterator[_Calls]:
     study, tasks, evidence_chars = inputs.study, inputs.planned, _evidence_chars(inputs)
+    turns = _turns(inputs)
     if inputs.corpus.records and (embedder := study.context.embedding_model):
         batches = -(-(len(inputs.corpus.records) + len(tasks)) // 32)
         yield _Calls("embedding", embedder, batches, evidence_chars / batches)
@@ -85,7 +90,36 @@ def _answering(inputs: Inputs) -> Iterator[_Calls]:
                 estimated_tokens(p, (), arm.model.name) for p in prompts
             )
             chars += min(study.context.max_chars, evidence_chars) if arm.context else 0
-            yield _Calls("answers", arm.model, len(tasks) * study.samples_of(name), chars)
+            chars += (turns - 1) / 2 * (_reply_chars(arm) + CHARS_PER_TOKEN * _USER_TURN_TOKENS)
+            calls = round(len(tasks) * study.samples_of(name) * turns)
+            yield _Calls("answers", arm.model, calls, chars)
+    if study.user and study.user.model:
+        samples = [study.samples_of(arm) for arm in study.arms]
+        # A first message is written once for all arms, and no turn follows an arm's last reply.
+        calls = max(samples) * sum(not task.question for task in tasks)
+        calls += round(sum(samples) * len(tasks) * (turns - 1))
+        roles = ({"goal": task.goal, "persona": task.persona} for task in tasks)
+        chars = CHARS_PER_TOKEN * fmean(estimated_tokens(user_prompt(role, [])) for role in roles)
+        chars += fmean(map(partial(_whole_chars, inputs), study.arms.values())) / 2
+        yield _Calls("user", study.user.model, calls, chars, _USER_TURN_TOKENS)
+
+
+def _turns(inputs: Inputs) -> float:
+    """Return the mean number of an arm's replies to a task, at most."""
+    if user := inputs.study.user:
+        return user.max_turns
+    return 1 + fmean(len(t.later_turns) for t in inputs.planned) * (inputs.study.turns == "all")
+
+
+def _reply_chars(arm: ArmSpec) -> float:
+    most = arm.model.max_tokens if arm.model and arm.model.max_tokens else math.inf
+    return CHARS_PER_TOKEN * min(ASSUMED_OUTPUT_TOKENS["answers"], most)
+
+
+def _whole_chars(inputs: Inputs, arm: ArmSpec) -> float:
+    """Return the assumed length of an arm's answer, or of its whole conversation."""
+    turns = _turns(inputs)
+    return turns * _reply_chars(arm) + (turns - 1) * CHARS_PER_TOKEN * _USER_TURN_TOKENS
 
 
 def _judging(inputs: Inputs) -> Iterator[_Calls]:
@@ -160,10 +194,8 @@ def _answer_chars(inputs: Inputs) -> dict[str, float]:
     """Return, by arm, the mean length of an answer as a judge sees it."""
     lengths = {}
     for name, arm in inputs.study.arms.items():
-        most = arm.model.max_tokens if arm.model and arm.model.max_tokens else math.inf
-        assumed = CHARS_PER_TOKEN * min(ASSUMED_OUTPUT_TOKENS["answers"], most)
         given = inputs.file_answers.get(name)
-        whole = fmean(map(len, given.values())) if given else assumed
+        whole = fmean(map(len, given.values())) if given else _whole_chars(inputs, arm)
         lengths[name] = min(whole, inputs.study.blind.max_chars or math.inf)
     return lengths
 

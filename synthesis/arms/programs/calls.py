@@ -21,7 +21,8 @@ def task_as_dict(question: Question) -> dict[str, Any]:
     """
     asked = question.text if len(question.messages) == 1 else question.messages
     files = {"files": [str(file.path) for file in question.files]} if question.files else {}
-    return {**question.columns, "id": question.id, "question": asked, **files}
+    session = {"session": question.session.id} if question.session else {}
+    return {**question.columns, "id": question.id, "question": asked, **files, **session}
 
 
 class WorkingFolder:

@@ -18,6 +18,7 @@ from synthesis.arms.services.streams import (
 )
 from synthesis.core.content import Content, from_base64
 from synthesis.core.finish_reasons import FINISH_FIELDS, says_cut_off
+from synthesis.core.prompts import Session
 from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor
 from synthesis.llm.http import HttpReply
@@ -37,6 +38,7 @@ class ReplyReader:
     def __init__(self, paths: ReplyPaths | None, redactor: Redactor) -> None:
         self._paths = paths.model_dump(exclude_none=True) if paths else {}
         self._done = self._paths.pop("done", None)
+        self._session = self._paths.pop("session", None)
         self._cumulative: bool | None = self._paths.pop("cumulative", None)
         if self._cumulative is None and "delta" in self._paths.get("answer", ""):
             self._cumulative = False
@@ -44,12 +46,17 @@ class ReplyReader:
         self._redactor = redactor
         self._sends_end_mark = False
 
-    def read(self, reply: HttpReply) -> Response:
-        """Return the response in a reply, without secrets.
+    def read(self, reply: HttpReply, session: Session | None = None) -> Response:
+        """Return the response in a reply, without secrets, and give the session any name in it.
 
         Raises AttemptError if another attempt may do better, and ValueError if it would not.
         """
         events = self._events(reply)
+        if session and self._session:
+            names = (jmespath.search(self._session, event) for event in reversed(events))
+            session.id = next((name for name in names if name not in (None, "")), session.id)
+            if session.id is None:
+                raise ValueError(f"the reply has no session at {self._session}")
         found = self._at_paths(events) if self._paths else _at_own_names(events)
         found["answer"] = self._pieces_to_join(found.get("answer", []), events)
         fields = {name: _joined(name, values) for name, values in found.items()}

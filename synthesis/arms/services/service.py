@@ -10,6 +10,7 @@ from synthesis.arms.services.settings import URL_HOLDS_A_KEY, Body, Method, Repl
 from synthesis.core.errors import Halt, InputError
 from synthesis.core.json_settings import Headers, filled, variables_in
 from synthesis.core.models import PROGRAM, Call, Reply
+from synthesis.core.outputs import SESSION_LOST
 from synthesis.core.prompts import Question
 from synthesis.core.quoting import storable
 from synthesis.core.response import Response
@@ -61,6 +62,8 @@ class Service:
     headers: Headers | None
     body: Body | None
     reply: ReplyPaths | None
+    remembers: bool = False
+    """Whether it is sent a conversation's session, and so may keep each turn that reaches it."""
     _sessions: WeakKeyDictionary[Client, _Session] = field(default_factory=WeakKeyDictionary)
 
     def check_environment(self) -> None:
@@ -79,11 +82,15 @@ class Service:
         Raises Halt if the other questions would fail too: the service refuses its key, is not
         found, cannot be reached, or times out before it has ever answered.
         """
+        named = question.session if self.reply and self.reply.session else None
+        if named and not named.is_named_by_service:
+            named.id, named.is_named_by_service = None, True
         body, session = body_for(self.body, question), self._session(client)
         await client.before_spending()
         durations: list[float] = []
+        may_have_arrived: list[AttemptError] = []
 
-        async def attempt() -> Response | str:
+        async def send_once() -> Response | str:
             started = time.monotonic()
             try:
                 reply = await self._send(session.connection, body, client.timeout_s)
@@ -92,9 +99,20 @@ class Service:
             finally:
                 durations.append(time.monotonic() - started)
             try:
-                return session.reader.read(reply)
+                return session.reader.read(reply, named)
             except ValueError as error:
                 return f"{error}. It replied: {reply.text}"
+
+        async def attempt() -> Response | str:
+            if may_have_arrived:  # sent again, the turn could be in its session twice
+                raise AttemptError("rejected", str(may_have_arrived[0]))
+            try:
+                return await send_once()
+            except AttemptError as error:
+                is_unsure = error.kind in ("server", "timeout")
+                if self.remembers and is_unsure and not isinstance(error, UnreachableError):
+                    may_have_arrived.append(error)
+                raise
 
         def halt_for(error: AttemptError) -> Halt:
             problem = session.redactor.error(str(error)).rstrip(".")
@@ -107,7 +125,7 @@ class Service:
             never_answers = error.kind == "timeout" and not session.retrier.replies
             if never_answers or isinstance(error, UnreachableError):
                 raise client.meter.stop(halt_for(error)) from None
-            failure, result = error.kind, str(error)
+            failure, result = SESSION_LOST if may_have_arrived else error.kind, str(error)
         call = Call(model=PROGRAM, attempts=len(durations), latency_s=round(sum(durations), 4))
         if isinstance(result, str):
             return Reply(None, call, failure, session.redactor.error(result))

@@ -99,6 +99,9 @@ class ReplyPaths(Settings):
     """The seconds that the answer took. Unset: the measured time of the successful attempt."""
     tokens: _Path | None = None
     """The tokens that the answer used."""
+    session: _Path | None = None
+    """With a simulated `user`, the service's own name for the conversation. It is sent back as
+    `{{ session }}`, which is null in the first turn."""
     done: _Path | None = None
     """What is true only in a stream's last event. A stream without it has broken off."""
     cumulative: bool | None = None
@@ -128,6 +131,7 @@ def body_for(body: dict[str, Any] | None, question: Question) -> dict[str, Any]:
     if body is None:
         return {k: v for k, v in asked.items() if k != "messages" or len(question.messages) > 1}
     known = {**question.columns, "id": question.id, **asked}
+    known |= {"session": question.session.id} if question.session else {}
 
     def filled(template: str) -> Any:
         """Fill a template. One that is a single variable keeps that variable's type."""

@@ -59,6 +59,7 @@ def _summary(report: Report) -> Iterator[Block]:
         yield from trade_off.summary(report.trade_off)
     if report.best:
         yield race.standings(report, report.best)
+    yield run.conversations(report)
     yield report_cautions(report, said)
     if not report.best:
         yield top_themes(next((c.themes for c in _by_urgency(report) if c.themes), []))

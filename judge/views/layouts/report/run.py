@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from judge.analysis.doubts.inputs import reuse_line
-from judge.analysis.wording import counted, decimal, dollars, duration, percent, stage_name, tally
+from judge.analysis.wording import (
+    UNKNOWN,
+    counted,
+    decimal,
+    dollars,
+    duration,
+    percent,
+    stage_name,
+    tally,
+)
 from judge.results.report import PossibleSaving, Report
 from judge.results.run_summary import RunSummary
 from judge.views.document import Block, Paragraph, Prose, Section, Table, bullets, sentence
@@ -24,6 +33,23 @@ def sections(report: Report) -> Iterator[Block]:
     if report.possible_saving:
         yield Prose([_saving(report.possible_saving)], "closing")
     yield Section("Provenance", partial(_provenance, report), "provenance")
+
+
+def conversations(report: Report) -> Prose:
+    """Return a line on each arm's conversations with a simulated user, if it had any."""
+    lines = []
+    for name, arm in report.run.arms.items() if report.run and report.tag is None else ():
+        if held := arm.conversations:
+            cost = f"cost {UNKNOWN}" if held.mean_cost_usd is None else dollars(held.mean_cost_usd)
+            text = (
+                f"{name}: {decimal(held.mean_turns, 1)} turns, {cost}, "
+                f"{decimal(held.median_latency_s)} s; {held.reached_max_turns:,} of {held.n:,} "
+                "reached max_turns"
+            )
+            text += f"; the user failed in {held.lost_by_user:,} more" * bool(held.lost_by_user)
+            lines.append(Paragraph(f"{text}.", "item", 2))
+    lead = "Each arm's mean turns and cost, and median time, in a conversation:"
+    return Prose(lines, "summary", lead=lead, noun="arm", least=2, is_joined=True)
 
 
 def _failures(report: Report) -> Iterator[Block]:
