@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from judge.readers.study.arm_files import StudyFiles
+from judge.readers.study.inputs import Inputs
 from judge.readers.tables import cells
 from judge.readers.tables.answers import AnswerFile, read_answer_file
 from judge.readers.tables.columns import ANSWER_COLUMNS, CONTEXT_COLUMNS, ColumnPaths
@@ -18,8 +19,12 @@ from judge.readers.traces.feedback import add_feedback
 from judge.readers.traces.log import TraceLog
 from judge.readers.traces.spans import Feedback
 from judge.records.tasks import Task
+from synthesis.core.errors import InputError
 from synthesis.core.response import Response
 from synthesis.core.system_errors import is_system_error, looks_like_an_error
+
+FAILED, COMPLAINT, TOPIC = "failed", "complaint", "topic:"
+"""The tags of tasks that were drawn from traffic. The last is followed by a topic's name."""
 
 _SESSION_COLUMNS = ("session_id", "session", "conversation_id", "thread_id")
 _RATING = re.compile(
@@ -59,18 +64,39 @@ def read_traffic(path: Path, columns: Mapping[str, str] | None) -> Traffic:
     return _traffic(tasks, systems, [])
 
 
+def refuse_answers_that_chose_tasks(inputs: Inputs, files: StudyFiles) -> None:
+    """Raise InputError if a comparison holds the very answers that drew its tasks' complaints.
+
+    Those tasks were drawn because these answers were bad, so even an equal system would beat them.
+    """
+    study = inputs.study
+    drawn = (task for task in inputs.planned if any(tag.startswith(TOPIC) for tag in task.tags))
+    if len(study.arms) < 2 or not (chosen := {task.id for task in drawn if COMPLAINT in task.tags}):
+        return
+    for arm, file in inputs.answer_files.items():
+        name = study.arms[arm].answers or ""
+        if isinstance(log := files.log(name, study.answer_columns(arm)), TraceLog):
+            disliked = {request.id for request in log.traces.requests if request.liked is False}
+        else:
+            disliked = _disliked(file.unused)
+        if both := chosen & disliked:
+            raise InputError(
+                f"{name}: {len(both):,} of the tasks were chosen because these answers drew "
+                "complaints, so even an equal system would seem better. Have the same system "
+                f"answer the tasks again, or remove the tasks with the tag '{COMPLAINT}'."
+            )
+
+
 def _of_traces(log: TraceLog) -> Traffic:
     traffic = Traffic(unreadable=len(log.traces.lost), notes=log.notes())
-    for request in log.traces.requests:
+    for request, task in zip(log.traces.requests, log.tasks, strict=True):
         # A later turn gets its whole history, and so needs no column for the previous question.
-        traffic.requests.append(
-            Task(id=request.id, question=request.question, group=request.session)
-        )
+        traffic.requests.append(task.model_copy(update={"columns": {}}) if task.columns else task)
         if request.session:
             traffic.answers[request.id] = request.answer or ""
         if request.passages:
             traffic.passages[request.id] = request.passages
-        if not _is_an_answer(request.answer or "", request.tool_calls, traffic.requests[-1]):
+        if not _is_an_answer(request.answer or "", request.tool_calls, task):
             traffic.failed.add(request.id)
         if request.liked is False:
             traffic.disliked.add(request.id)
@@ -78,7 +104,8 @@ def _of_traces(log: TraceLog) -> Traffic:
 
 
 def _traffic(tasks: list[Task], systems: list[AnswerFile], notes: list[str]) -> Traffic:
-    traffic, left_out = Traffic(disliked=_disliked(tasks), notes=notes), set[str]()
+    traffic, left_out = Traffic(notes=notes), set[str]()
+    traffic.disliked = _disliked({task.id: task.columns for task in tasks})
     for task in tasks:
         samples = [sample for system in systems for sample in system.samples_of(task.id)]
         given = [each for each in samples if isinstance(each, Response)]
@@ -113,12 +140,12 @@ def _reports_an_error(task: Task) -> bool:
     return error not in _NO_ERROR or status in ("error", "failed", "timeout")
 
 
-def _disliked(tasks: list[Task]) -> set[str]:
+def _disliked(rows: Mapping[str, Mapping[str, object]]) -> set[str]:
     """Return the ids of the rows whose rating is a complaint, by the rules that traces have."""
     rated = []
-    for task in tasks:
-        given = [Feedback(task.id, k, v) for k, v in task.columns.items() if _RATING.search(k)]
-        rated += [(Request(task.id, 0, ""), given)] if given else []
+    for key, row in rows.items():
+        given = [Feedback(key, name, cell) for name, cell in row.items() if _RATING.search(name)]
+        rated += [(Request(key, 0, ""), given)] if given else []
     add_feedback(rated, Reading("ratings"))
     return {request.id for request, _ in rated if request.liked is False}
 

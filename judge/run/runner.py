@@ -12,6 +12,7 @@ from pathlib import Path
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.arm_files import StudyFiles
 from judge.readers.study.inputs import Inputs, load_inputs
+from judge.readers.traffic import refuse_answers_that_chose_tasks
 from judge.records.folder import MANIFEST
 from judge.records.journal import write_whole
 from judge.records.tasks import Task
@@ -55,7 +56,10 @@ def prepare(
 ) -> Inputs:
     """Load keys, then read and check every file."""
     load_keys(folder)
-    return replace(load_inputs(study, folder, redactor_for(study), files), file=file)
+    files = files or StudyFiles(folder, {})
+    inputs = load_inputs(study, folder, redactor_for(study), files)
+    refuse_answers_that_chose_tasks(inputs, files)
+    return replace(inputs, file=file)
 
 
 @contextmanager

@@ -3,30 +3,24 @@
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from judge.analysis.wording import counted
-from judge.readers.traffic import Traffic
+from judge.readers.traffic import COMPLAINT, FAILED, TOPIC, Traffic
 from judge.records.tasks import Task
 from judge.records.units import in_units, seeded_place
 from judge.results.task_writing import TagShare, WrittenTasks
-from judge.workflows.task_writing.turns import (
-    COMPLAINT,
-    FAILED,
-    MOST_EARLIER_TURNS,
-    Turn,
-    draws_of,
-    last_said,
-)
+from judge.workflows.task_writing.turns import MOST_EARLIER_TURNS, Turn, draws_of, last_said
 from judge.workflows.topics import MOST_FITTED, topics_of, wording
 from synthesis.context.embeddings import Vector
 from synthesis.core.personal_data import anonymised, count_marks
 
-TOPIC = "topic:"
-"""The start of a topic's tag."""
+_MOST_SURVEYED = 20_000
+"""The most requests, or sessions, on which the topics' shares are measured."""
 _SHARE_OF_A_FLAG = 0.2
 """The most of the tasks that failures get, and complaints too, while other requests are left."""
 _TASKS_FOR_A_TOPIC, _FEW_TASKS = 2, 5
@@ -47,19 +41,8 @@ def tasks_from_traffic(
 ) -> tuple[list[Task], WrittenTasks]:
     """Return at most `count` tasks, and how they differ from the traffic. `out` is not written."""
     shuffled = sorted(draws_of(traffic), key=lambda turns: seeded_place(turns[0].task.id, seed))
-    # Only these are embedded, so a large file costs no more than a small one.
-    surveyed = list(_until_wordings(shuffled, max(MOST_FITTED, 2 * count)))
-    rest = shuffled[len(surveyed) :]
-    rare = [[each for each in rest if _has(each, flag)] for flag in (FAILED, COMPLAINT)]
-    pool = surveyed + [each for flagged in rare for each in _until_wordings(flagged, count)]
-    topics = topics_of([text for _, text in pool], min(most_topics, count // _TASKS_FOR_A_TOPIC))
-    draws = [
-        _Draw(turns, TOPIC + name, topics.vectors[text])
-        for (turns, text), name in zip(pool, topics.names, strict=True)
-    ]
-    requests = Counter(draw.topic for draw in draws[: len(surveyed)] for _ in draw.turns)
-    shares = {draw.topic: 0.0 for draw in draws}
-    shares |= {topic: number / requests.total() for topic, number in requests.items()}
+    draws, requests, note = _by_topic(shuffled, count, most_topics)
+    shares = {draw.topic: requests[draw.topic] / requests.total() for draw in draws}
     different = len({turn.key for turns in shuffled for turn in turns})
     drawn = _Sample(min(count, different), len(draws[0].vector)).drawn_from(
         draws, shares, different <= count
@@ -76,8 +59,8 @@ def tasks_from_traffic(
         "not drawn": different - len(tasks),
         "unreadable": traffic.unreadable,
     }
-    notes = [topics.note] if topics.note else []
-    if rest:
+    notes = [note] if note else []
+    if requests.total() < read:
         notes.append(f"The topics' shares are those of {requests.total():,} random requests.")
     if long := sum(len(turn.history) == MOST_EARLIER_TURNS for turn, _ in drawn):
         notes.append(
@@ -102,6 +85,27 @@ def tasks_from_traffic(
     )
 
 
+def _by_topic(
+    shuffled: list[list[Turn]], count: int, most_topics: int
+) -> tuple[list[_Draw], Counter[str], str | None]:
+    """Return the draws to choose from, each topic's requests among the first, and any note.
+
+    Only these are embedded, so that costs no more for a large file than for a small one.
+    """
+    surveyed = list(_until_wordings(shuffled, max(MOST_FITTED, 2 * count)))
+    rest, seen = shuffled[len(surveyed) :], {turn.key for turns, _ in surveyed for turn in turns}
+    rare = [[turns for turns in rest if _has(turns, flag)] for flag in (FAILED, COMPLAINT)]
+    rare.append([turns for turns in rest if turns[-1].key not in seen])
+    pool = surveyed + [each for some in rare for each in _until_wordings(some, count)]
+    topics = topics_of([text for _, text in pool], min(most_topics, count // _TASKS_FOR_A_TOPIC))
+    draws = [
+        _Draw(turns, TOPIC + name, topics.vectors[text])
+        for (turns, text), name in zip(pool, topics.names, strict=True)
+    ]
+    requests = Counter(draw.topic for draw in draws[: len(surveyed)] for _ in draw.turns)
+    return draws, requests, topics.note
+
+
 def _has(turns: list[Turn], flag: str) -> bool:
     return any(flag in turn.flags for turn in turns)
 
@@ -109,7 +113,7 @@ def _has(turns: list[Turn], flag: str) -> bool:
 def _until_wordings(draws: Iterable[list[Turn]], most: int) -> Iterator[tuple[list[Turn], str]]:
     """Yield the first draws, each with its wording, until there would be over `most` wordings."""
     seen = set()
-    for turns in draws:
+    for turns in islice(draws, max(_MOST_SURVEYED, most)):
         seen.add(text := wording("\n".join(last_said(turn.task) for turn in turns)))
         if len(seen) > most:
             return

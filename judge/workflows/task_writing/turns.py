@@ -7,13 +7,12 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from judge.readers.tables.copies import inputs_in
-from judge.readers.traffic import Traffic
+from judge.readers.traffic import COMPLAINT, FAILED, Traffic
 from judge.records.tasks import Task
 from judge.records.units import question_key
 from synthesis.core.models import PromptMessage
 from synthesis.core.personal_data import without_personal_data
 
-FAILED, COMPLAINT = "failed", "complaint"
 MOST_EARLIER_TURNS = 10
 _TURNS_DRAWN_TOGETHER = 4
 """A session counts once however many turns it has, so a long one must not use up the tasks."""

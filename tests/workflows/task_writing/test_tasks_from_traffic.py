@@ -9,10 +9,12 @@ from pathlib import Path
 import openpyxl
 import pytest
 from otlp_files import rated, request, span, write
+from PIL import Image
 
 import judge
 from judge.readers.tables.tasks import read_tasks
 from judge.workflows import meaning
+from judge.workflows.task_writing import from_traffic
 
 THINGS = """helmet saddle pump lamp bell basket lock pedal chain mirror bottle jacket glove tyre
     rack fender stand trailer seat horn grip spoke valve cable brake""".split()  # noqa: SIM905
@@ -209,3 +211,34 @@ def test_production_s_answers_fit_the_tasks_and_hide_what_they_hide():
 
     judge.grade(traces, tasks="tasks.jsonl", checks={"noted": note})
     assert set(seen) == {"Yes.", "Sent to [email].", "No."}
+
+
+def test_the_answers_that_drew_the_complaints_cannot_be_the_baseline():
+    rows = [*asked("One?", rating=5), *asked("Two?", rating=1)]
+    tasks_of(rows, "of-table.jsonl")
+    judge.tasks(shop_traces(), out="of-traces.jsonl")
+    for source, tasks in [("traffic.jsonl", "of-table.jsonl"), ("traces.jsonl", "of-traces.jsonl")]:
+        with pytest.raises(judge.InputError, match="1 of the tasks were chosen because these"):
+            judge.compare(source, lambda question: "New.", tasks=tasks, judge=lambda q, a, b: "B")
+    again = ["Gladly.", "No."]
+    assert judge.compare(again, ["A", "B"], tasks="of-table.jsonl", judge=lambda q, a, b: "tie")
+
+
+def test_what_is_rare_is_found_beyond_the_requests_that_are_surveyed(monkeypatch):
+    monkeypatch.setattr(from_traffic, "_MOST_SURVEYED", 50)
+    monkeypatch.setattr(from_traffic, "MOST_FITTED", 50)
+    rows = [*asked(*["Open today?"] * 2000, "Any tandems?"), *asked("Rent?", answer="")]
+    tasks, result = tasks_of(rows, count=10)
+    assert [task.question for task in tasks] == ["Open today?", "Any tandems?", "Rent?"]
+    assert "The topics' shares are those of 50 random requests." in result.notes
+
+
+@pytest.mark.slow
+def test_the_same_words_about_two_pictures_are_two_tasks_that_keep_them():
+    for colour in ("red", "blue"):
+        Image.new("RGB", (4, 4), colour).save(f"{colour}.png")
+    rows = [*asked("What is it?", files=["red.png"]), *asked("What is it?", files=["blue.png"])]
+    tasks, _ = tasks_of(rows, "elsewhere/tasks.jsonl")
+    assert [task.files[0].read() for task in tasks] == [
+        Path(f"{colour}.png").read_bytes() for colour in ("red", "blue")
+    ]
