@@ -27,8 +27,8 @@ _EMAIL = regex.compile(
 _DASH = r"\-\u2010-\u2015\uff0d"
 _GAP = rf"[ \u00a0\u202f.{_DASH}]"
 # A number that is part of a word, a code, a longer number or a price is none of these.
-_START = r"(?<![A-Za-z\d_$€£¥])(?<![A-Za-z\d]-)(?<!\d[.,])"
-_END = rf"(?!\d|(?!x|ext)[A-Za-z_]|[.{_DASH}]\d|,\d\d(?!\d)| ?[€£%])"
+_START = r"(?<![A-Za-z\d_$€£¥])(?<![A-Z\d]-)(?<!\d\.)"
+_END = rf"(?!\d|(?!x|ext)[A-Za-z_]|[.{_DASH}]\d| ?[€£%])"
 _CARD = re.compile(
     rf"{_START}(?:\d{{4}}(?:{_GAP}{{1,3}}\d{{4}}){{3}}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}"
     rf"|(?:\d{{4}}{_GAP}){{3}}\d{{3}}|\d{{13,19}}){_END}"
@@ -39,13 +39,16 @@ _PHONE_FORMS = (
     rf"\(?[+\uff0b] ?[1-9](?!\d{{0,2}}\.\d{{5,9}}(?!\d))(?:\d{{0,2}}\))?{_PART}{{7,14}}",
     rf"(?:1{_GAP})?(?:\(\d{{3}}\){_GAP}?|\d{{3}}{_GAP})\d{{3}}{_GAP}\d{{4}}",  # North America
     rf"\(?0(?=\d{{1,4}}(?:\)|/|{_GAP}))(?:\d{{1,4}}\))?{_PART}{{7,14}}",  # most other countries
+    rf"0[1-9]\d{{8,9}}|\(\d{{2,4}}\) ?\d{{3,5}}{_GAP}\d{{4}}",
+    r"\d{9,12}(?= is my (?:phone|mobile|cell))",
 )
 _PHONE = re.compile(rf"{_START}(?:{'|'.join(_PHONE_FORMS)}){_END}")
 _ANY_NUMBER = re.compile(rf"{_START}(?:\(\d{{1,5}}\)|\d){_PART}{{6,14}}{_END}")
-# A date, an IP address, opening hours, a decimal or a ZIP code.
+# A date, an IP address, opening hours, a decimal, a ZIP code or a span of years.
 _NO_PHONE = re.compile(
     r"\d\d?([./-])\d\d?\1(?:19|20)\d\d(?!\d)|(?:19|20)\d\d([./-])[01]?\d\2[0-3]?\d(?!\d)"
     r"|\d{1,3}(?:\.\d{1,3}){3}$|\d\d?\.[0-5]\d.\d\d?\.[0-5]\d$|\d{1,3}\.\d{5,}$|\d{5}-\d{4}$"
+    r"|(?:19|20)\d\d.(?:19|20)\d\d$"
 )
 _SAYS_PHONE = re.compile(
     r"(?i)(?:(?<![a-z\[])(?:(?:tele)?phone|tel[eé]fon[eo]?|téléphone|tel|mobile?|cell|fax|whatsapp"
@@ -55,7 +58,7 @@ _SAYS_PHONE = re.compile(
 _SAYS_CARD = re.compile(r"(?i)(?<!\[)(?:card|visa|amex|karte|carte|tarjeta|カード|卡)\D{0,25}$")
 _SAYS_OTHER = re.compile(
     r"(?i)(?<![a-z])(?:order|invoice|tracking|parcel|ticket|ref(?:erence)?|booking|serial|isbn|imei"
-    r"|sku|part|case|version|build|id)(?:[\s_:#.]|number|no|id|is|was){0,6}$"
+    r"|sku|part|costs?|price|version|build|id)(?:[\s_:#.]|number|no|id|is|was){0,6}$"
 )
 _MANY_DIGITS = re.compile(r"\d(?:\D{0,3}\d){6}")
 _LOOK_BACK = 45

@@ -25,6 +25,9 @@ REPLACED = {
     "090-1234-5678です": "[phone]です",
     "Call me on 4155550132 about order 4821937465": "Call me on [phone] about order 4821937465",
     "My phone number is 555-0132.": "My phone number is [phone].",
+    "7,4111111111111111,12,415-555-0132,415-555-0133": "7,[card],12,[phone],[phone]",
+    "07700900123, (11) 91234-5678, phone-415-555-0132": "[phone], [phone], phone-[phone]",
+    "4155550132 is my phone number": "[phone] is my phone number",
     "On 2026-03-14 415-555-0132 rang": "On 2026-03-14 [phone] rang",
 }
 KEPT = [
@@ -39,6 +42,7 @@ KEPT = [
     "ISBN 978-3-16-148410-0, ZIP 02139-4307, at +40.7127753,-74.0059728, 2+12345678",
     "0af76519-16cd-43dd-8448-211112345678 at 1767189600000 or 20260314103000",
     "Sort 0 1 2 3 4 5 6 7 8 9 10, and 01 02 03",
+    "Better Call Saul (2015-2022), ISBN 0306406152, and this phone costs 1.299.000,00",
     "Ask @kim at 5 pm",
 ]
 
