@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from judge.api.studies import freeze as freeze
     from judge.api.studies import init_study as init_study
     from judge.api.tasks import tasks as tasks
+    from judge.api.watch import watch as watch
     from judge.assessors.base import Grade as Grade
     from judge.assessors.base import Grader as Grader
     from judge.assessors.base import Judge as Judge
@@ -62,6 +63,8 @@ if TYPE_CHECKING:
     from judge.results.task_writing import WrittenTasks as WrittenTasks
     from judge.results.themes import Explanation as Explanation
     from judge.results.themes import Theme as Theme
+    from judge.results.watch import Alarm as Alarm
+    from judge.results.watch import Watch as Watch
     from judge.run.aborted import RunAborted as RunAborted
     from judge.run.schedulers.base import Records as Records
     from judge.run.schedulers.base import Scheduler as Scheduler

@@ -28,6 +28,7 @@ from judge.options.analysing import (
 )
 from judge.options.explaining import ExplainOptions
 from judge.options.running import CollectOptions, SynthesizeOptions
+from judge.options.watching import WatchOptions
 from synthesis.core.errors import InputError
 
 app = typer.Typer()
@@ -187,4 +188,25 @@ def retrieval(
     result = api.score_retrieval(tasks, ranked, **options)
     show_result(result, as_json, verbose, options["out"])
     if result.claim and result.claim.status != "passed":
+        raise typer.Exit(NOT_PASSED)
+
+
+@gating_command(app)
+def watch(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="SOURCE...", help="Graded runs or tables of grades, oldest first."),
+    ],
+    verbose: Verbose = False,
+    as_json: Json = False,
+    **options: Unpack[WatchOptions],
+) -> None:
+    """Has a pass rate fallen over time? Exits 1 on an alarm.
+
+    It also exits 1 where an outage, or a check that is gone or changed, could hide a fall.
+    """
+    with running(options, as_json):
+        result = api.watch(sources, **options)
+    show_result(result, as_json, verbose, options["out"])
+    if result.needs_attention:
         raise typer.Exit(NOT_PASSED)

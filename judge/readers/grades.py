@@ -1,6 +1,7 @@
 """Reads grades that were recorded elsewhere."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from judge.readers.logs import tau_bench
@@ -18,7 +19,7 @@ from judge.readers.tables.columns import (
 from judge.readers.tables.copies import copy_key, inputs_in, may_be_an_input, note_on_copies
 from judge.readers.tables.in_memory import Table
 from judge.readers.tables.reading import Reading, Spellings
-from judge.readers.tables.rows import read_rows
+from judge.readers.tables.rows import Row, read_rows
 from judge.readers.verdicts.formats.common import judge_in, pair_texts, task_in
 from judge.readers.verdicts.formats.quoted_prompts import quoted_answer
 from judge.records.tasks import Task
@@ -94,12 +95,19 @@ def read_grades(
     `threshold` on. Rows that repeat a task, and have no `sample`, are its samples. Raises
     InputError.
     """
+    return grades_in(table, read_rows(table, _GRADES.at(paths)), name, only, threshold)
+
+
+def grades_in(
+    table: Table, rows: Iterable[Row], name: str, only: str | None, threshold: float | None
+) -> RecordedGrades:
+    """Do what `read_grades` does, for these rows of the table."""
     groups, tags, tasks, answers, keys = {}, {}, {}, [], {}
     graded: dict[tuple[str, str, str], list[RecordedGrade]] = defaultdict(list)
     arms, checks = Spellings("arm", exact=True), Spellings("check", exact=True)
     drawn, has_scores, is_mt_bench = Counter[tuple[str, ...]](), False, False
     with Reading(table) as reading:
-        for given in reading.each(read_rows(table, _GRADES.at(paths))):
+        for given in reading.each(rows):
             row = tau_bench.as_grade(given) if tau_bench.recognises(given) else given
             is_mt_bench = is_mt_bench if graded else row.keys() >= _MT_BENCH
             has_scores = has_scores or "score" in row

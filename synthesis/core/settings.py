@@ -36,7 +36,8 @@ def _is_a_name(name: str) -> str:
     return name
 
 
-def _one_date(written: Any) -> Any:
+def one_date(written: Any) -> Any:
+    """Return the date that a text names. Raises ValueError if it names none, or could be two."""
     if not isinstance(written, str):
         return written
     orders = [False] if written.strip()[:4].isdecimal() else [False, True]
@@ -51,7 +52,7 @@ def _one_date(written: Any) -> Any:
 
 Address = Annotated[str, AfterValidator(_holds_no_key)]
 VariableName = Annotated[str, AfterValidator(_is_a_name)]
-Day = Annotated[date, BeforeValidator(_one_date)]
+Day = Annotated[date, BeforeValidator(one_date)]
 
 
 class UnknownKeyError(ValueError):

@@ -17,8 +17,8 @@ Cells = dict[str, Any]
 
 _NO_NUMBER = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-"])
 _FLAGS = {
-    **dict.fromkeys(["true", "yes", "y", "1", "correct", "pass"], True),
-    **dict.fromkeys(["false", "no", "n", "0", "incorrect", "wrong", "fail"], False),
+    **dict.fromkeys(["true", "yes", "y", "1", "correct", "pass", "passed"], True),
+    **dict.fromkeys(["false", "no", "n", "0", "incorrect", "wrong", "fail", "failed"], False),
 }
 _BRACKET = re.compile(r"[\[{(]")
 _WHOLE_AS_DECIMAL = re.compile(r"(\d+)[.,]0+")

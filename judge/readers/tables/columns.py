@@ -68,6 +68,7 @@ GRADE_FIELDS = (
     *("task", "arm", "check", "sample", "passed", "score", "judge", "group", "tags"),
     *("question", "answer", "reference", "reasoning"),
 )
+DATED_GRADE_FIELDS = (*GRADE_FIELDS, "date")
 LABEL_FIELDS: tuple[str, ...] = (
     *("task", "first", "second", "winner", "arm", "check", "passed", "sample"),
     *("labeller", "labelled_at", "note"),
@@ -76,7 +77,7 @@ LABELS_ONLY = "labels."
 """A prefix for a field's name, with which its path applies only to the tables of labels."""
 LABEL_FIELDS += tuple(LABELS_ONLY + name for name in LABEL_FIELDS)
 FIELDS = frozenset(
-    TASK_FIELDS + ANSWER_FIELDS + RANKED_FIELDS + VERDICT_FIELDS + GRADE_FIELDS + LABEL_FIELDS
+    TASK_FIELDS + ANSWER_FIELDS + RANKED_FIELDS + VERDICT_FIELDS + DATED_GRADE_FIELDS + LABEL_FIELDS
 )
 
 normalized_name = lru_cache(maxsize=4096)(column_name)

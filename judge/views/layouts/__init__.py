@@ -17,6 +17,7 @@ from judge.results.retrieval import RetrievalReport
 from judge.results.stages import Collected, Synthesized, TaskDetail
 from judge.results.task_writing import WrittenTasks
 from judge.results.themes import Explanation
+from judge.results.watch import Watch
 from judge.views.document import Document
 from judge.views.layouts import (
     alignment,
@@ -32,6 +33,7 @@ from judge.views.layouts import (
     task,
     task_writing,
     themes,
+    watch,
 )
 
 LAYOUTS: dict[type[BaseModel], Callable[[Any], Document]] = {
@@ -48,6 +50,7 @@ LAYOUTS: dict[type[BaseModel], Callable[[Any], Document]] = {
     RetrievalReport: retrieval.lay_out,
     Synthesized: stages.lay_out_notes,
     TaskDetail: task.lay_out,
+    Watch: watch.lay_out,
     WrittenTasks: task_writing.lay_out,
 }
 

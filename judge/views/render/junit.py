@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from judge.results.claim import Claim
 from judge.results.drift import Drift
 from judge.results.report import Report
+from judge.results.watch import Watch
 from judge.views.layouts import document_of
 from judge.views.reasons import worst_task_lines
 from judge.views.render.escaping import one_line, printable
@@ -71,7 +72,8 @@ def _whole(result: BaseModel, exit: Exit) -> _Case:
     text = "\n".join(lines)
     if exit != "passed":
         return _Case("result", "error" if exit == "invalid" else "failure", lines[0], text, exit)
-    if isinstance(result, Drift) and result.drifted is False:
+    is_steady = isinstance(result, Watch) and result.status == "steady"
+    if is_steady or (isinstance(result, Drift) and result.drifted is False):
         return _Case("result", "system-out", lines[0], text)
     # A command with no gate exits 0 whatever it finds, which must not look like a test that passed.
     return _Case("result", "skipped", f"Nothing was required, or could be tested. {lines[0]}", text)

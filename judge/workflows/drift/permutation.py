@@ -1,4 +1,4 @@
-"""Exact permutation tests of whether a judge's verdicts on the same prompts have changed."""
+"""Exact permutation tests of whether verdicts or grades differ between two times."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -45,12 +45,13 @@ class Layout:
         return np.asarray(np.arange(width) >= self.old[self.units, None], dtype=float)
 
 
-def alpha_for_check(number: int, alpha: float) -> float:
+def alpha_for_check(number: int, alpha: float, half_after: int = 1) -> float:
     """Return the significance level of the check with this number, counting from 1.
 
-    The levels sum to under alpha however many checks are made, and need no independence.
+    The levels sum to under alpha however many checks are made, and need no independence. The first
+    `half_after` checks use up half of it.
     """
-    return alpha / (number * (number + 1))
+    return alpha * half_after / ((number + half_after - 1) * (number + half_after))
 
 
 def shift_tables(values: Floats, layout: Layout) -> Tables:
@@ -61,6 +62,25 @@ def shift_tables(values: Floats, layout: Layout) -> Tables:
         sums[units, : old + new]
         @ (_permutations(old, new) / new - (1 - _permutations(old, new)) / old).T
         for old, new, units in layout.blocks()
+    ]
+
+
+def unpaired_tables(old: Floats, new: Floats) -> Tables:
+    """Return tables for values of different units, whose sum is large where the new ones are.
+
+    Each value of the smaller side is dealt its share of the other side's. If nothing has changed,
+    any of the values in such a block could have been that one. The deal ignores their given order.
+    """
+    if not (len(old) and len(new)):
+        return []
+    few, many = (new, old) if len(new) <= len(old) else (-old, -new)
+    few, many = np.sort(few), np.random.default_rng(0).permutation(np.sort(many))
+    each, larger = divmod(len(many), len(few))
+    cut = larger * (each + 1)
+    return [
+        np.column_stack([own, dealt.reshape(len(own), -1)])
+        for own, dealt in ((few[:larger], many[:cut]), (few[larger:], many[cut:]))
+        if len(own)
     ]
 
 
