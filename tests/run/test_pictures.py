@@ -246,7 +246,7 @@ def test_a_system_that_would_not_get_the_files_is_refused(questions, arm, fix):
 def test_a_commands_files_come_back_from_the_cache(questions, new_process):
     Path("app.py").write_text(
         "import json, sys\ntask = json.load(sys.stdin)\nopen('calls', 'a').write('.')\n"
-        "open(name := task['id'] + '.out', 'wb').write(open(task['files'][0], 'rb').read() + b'!')\n"
+        "open(name := task['id'], 'wb').write(open(task['files'][0], 'rb').read() + b'!')\n"
         "print(json.dumps({'answer': task['id'], 'files': [name]}))"
     )
     arm = {"command": [sys.executable, "app.py"], "input": "json", "output": "json", "version": "1"}
