@@ -79,7 +79,7 @@ def judge_pairs(pictures, model, out):
 
 
 if __name__ == "__main__":
-    out, count, model = [*sys.argv[1:], *[None, 24, MODEL][len(sys.argv) - 1 :]]
+    out, count, model = [*sys.argv[1:], *[None, 12, MODEL][len(sys.argv) - 1 :]]
     pictures = list(draw_pictures(Path(out), int(count)))
     print(grade_answers(pictures, model, Path(out)))
     print(judge_pairs(pictures, model, Path(out)))
