@@ -51,12 +51,12 @@ def names_it(task, answer):
     return {known.get(word) for word in words}.intersection(rivals) == {task["reference"]}
 
 
-def grade_answers(pictures, model, out, kinds=QUESTIONS):
+def grade_answers(pictures, model, out):
     tasks = [
         {"question": QUESTIONS[kind], "files": path.name, "reference": facts[kind]}
         | {"tags": kind, "group": path.stem}
         for path, facts in pictures
-        for kind in kinds
+        for kind in QUESTIONS
     ]
     (out / "tasks.jsonl").write_text("".join(json.dumps(task) + "\n" for task in tasks))
     arms = {"model": {"model": {"name": model, "temperature": 0, "max_tokens": 16}}}

@@ -12,7 +12,7 @@ from judge.records.jobs import Job
 from judge.records.tasks import Task
 from judge.study.checks import CheckSpec
 from judge.study.schedule import answer_keys
-from synthesis.core.content import including_marked
+from synthesis.core.content import files_in, including_marked
 from synthesis.core.outputs import Answer
 from synthesis.core.prompts import column_name
 from synthesis.core.response import Response
@@ -27,7 +27,8 @@ class Shown(Blinded):
     @classmethod
     def plain(cls, text: str) -> "Shown":
         """Return a text that is to be shown just as it is."""
-        return cls(text, scrubs=0, cut=False, response=Response(answer=text))
+        response = Response(answer=text, files=[file.blinded() for file in files_in(text)])
+        return cls(text, scrubs=0, cut=False, response=response)
 
 
 class Showing:

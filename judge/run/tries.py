@@ -14,6 +14,7 @@ from judge.records.tasks import Task
 from judge.records.tries import TRIES_FORMAT, Tried, Tries
 from judge.study.parts import task_keys
 from synthesis.arms.specs import ArmSpec
+from synthesis.core.content import unplaced
 from synthesis.core.errors import InputError
 from synthesis.core.hashing import digest
 
@@ -58,10 +59,13 @@ def counting_tries(inputs: Inputs, run: RunFolder) -> Iterator[None]:
 
 def _store(inputs: Inputs, run: RunFolder) -> None:
     """Store what the run tried, as far as that is known by now. The first count of it stays."""
-    answers = {arm: dict(inputs.file_answers.get(arm, {})) for arm in inputs.study.arms}
+    answers: dict[str, dict[str, str]] = {arm: {} for arm in inputs.study.arms}
+    for arm, file in inputs.answer_files.items():
+        answers[arm] = {task: r.answer + unplaced(r.files) for task, r in file.responses.items()}
     for answer in run.answers.latest.values():
         if answer.sample == 1 and not answer.failure and answer.arm not in inputs.file_answers:
-            answers[answer.arm][answer.task] = f"{''.join(answer.replies)}{answer.tool_calls or ''}"
+            made = f"{answer.tool_calls or ''}{unplaced(answer.files or ())}"
+            answers[answer.arm][answer.task] = "".join(answer.replies) + made
     tries = tries_of(inputs, inputs.planned, answers)
     if stored := run.tries:
         tries.count, tries.turn = stored.count, stored.turn

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from synthesis.arms.programs import ProgramError, task_as_dict
+from synthesis.core.content import collecting, keys_in, unplaced
 from synthesis.core.json_settings import Tools
 from synthesis.core.models import PROGRAM, Call, ModelSpec, PromptMessage, Reply, Request, Value
 from synthesis.core.outputs import Answer, Context, Retrieved
@@ -61,7 +62,7 @@ class ModelArm:
         reply = await client.response(request)
         answer.call, answer.failure, answer.detail = reply.call, reply.failure, reply.detail
         if reply.value:
-            answer.fill(reply.value)
+            answer.fill(reply.value.with_only_files(frozenset()))  # a model makes none
         return answer
 
 
@@ -109,10 +110,12 @@ class SystemArm:
                 answer.call = hit[1]
                 answer.fill(stored)
                 return answer
-        reply = await self.ask(client, question)
+        texts = (unplaced(question.files), *(turn["content"] for turn in question.messages))
+        with collecting(keys_in("".join(texts))) as given:
+            reply = await self.ask(client, question)
         answer.call, answer.failure, answer.detail = reply.call, reply.failure, reply.detail
         if reply.value:
-            answer.fill(response := reply.value.map_text(_tidy))
+            answer.fill(response := reply.value.map_text(_tidy).with_only_files(given))
             if self.version is not None and not answer.failure:
                 text = _RESPONSE_MARK + response.model_dump_json()
                 client.cache.put(key, text, reply.call, asked)

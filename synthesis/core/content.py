@@ -10,8 +10,9 @@ import hashlib
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,6 +40,7 @@ _IN_A_RECORD = re.compile(rf'(?:\[image:|\[pdf:|"sha256": ?")([0-9a-f]{{{_KEY_LE
 _places: defaultdict[str, dict[Path, None]] = defaultdict(dict)
 """By the beginning of its hash, the paths at which a file has been seen."""
 _described: dict[str, "Content"] = {}
+_collections: ContextVar[tuple[set[str], ...]] = ContextVar("collections", default=())
 
 
 class Content(BaseModel):
@@ -99,21 +101,24 @@ class Content(BaseModel):
 
 def from_path(path: Path) -> Content:
     """Read a file that will stay where it is. Raises ValueError, which names it and the cause."""
+    _saw((file := _load(path)).sha256, path.resolve())
+    return file
+
+
+def _load(path: Path) -> Content:
     try:
         if not path.is_file():  # reading a pipe or a device might never end
             raise ValueError("there is no such file")
         check_size(path.stat().st_size)
-        file = _describe(path.read_bytes())
+        return _describe(path.read_bytes())
     except (OSError, ValueError) as error:
         raise ValueError(f"the file '{path}' cannot be used: {error}") from None
-    _places[file.sha256[:_KEY_LENGTH]][path.resolve()] = None
-    return file
 
 
 def from_bytes(data: bytes) -> Content:
     """Return the file that has these bytes, and keep them on disk. Raises ValueError."""
     file = _describe(data)
-    _places[file.sha256[:_KEY_LENGTH]][_write(_scratch() / "whole", file, data)] = None
+    _saw(file.sha256, _write(_scratch() / "whole", file, data))
     return file
 
 
@@ -134,7 +139,7 @@ def file_of(key: str) -> Content | None:
     key = key[:_KEY_LENGTH]
     for path in () if key in _described else list(_places.get(key, ())):
         with suppress(ValueError):
-            from_path(path)
+            _load(path)
     return _described.get(key)
 
 
@@ -177,7 +182,31 @@ def open_store(folder: Path) -> None:
     """Let the files that are stored in `folder` be read by their hashes."""
     with suppress(OSError):
         for path in (folder.absolute() / STORE).iterdir():
-            _places[path.name[:_KEY_LENGTH]][path] = None
+            _saw(path.name, path)
+
+
+@contextmanager
+def collecting(keys: set[str]) -> Iterator[set[str]]:
+    """Add to `keys` the digits in the mark of each file that is really given inside the block."""
+    token = _collections.set((*_collections.get(), keys))
+    try:
+        yield keys
+    finally:
+        _collections.reset(token)
+
+
+def with_only_marks(keys: Collection[str], text: str) -> str:
+    """Return a text in which any mark but these says that its file is not shown.
+
+    Anyone can type a mark. It must not fetch whatever file this process happens to have seen.
+    """
+    return MARK.sub(lambda found: found[0] if found[1] in keys else "[file not shown]", text)
+
+
+def _saw(sha256: str, path: Path) -> None:
+    _places[key := sha256[:_KEY_LENGTH]][path] = None
+    for keys in _collections.get():
+        keys.add(key)
 
 
 def _describe(data: bytes) -> Content:

@@ -119,6 +119,7 @@ def _pdf_facts(data: bytes) -> dict[str, Any]:
         raise LimitError(f"it has {pages:,} pages, and the limit is {MOST_PAGES}")
     if not pages:
         raise ValueError("it has no pages")
+    _bare_pdf(data)  # a flaw inside it must show now, and not when a judge is asked
     return {"media_type": PDF, "pages": pages}
 
 
@@ -155,6 +156,7 @@ def _svg_facts(data: bytes) -> dict[str, Any]:
         raise _unknown_type() from None
     if root.tag.rpartition("}")[2] != "svg":
         raise _unknown_type()
+    _bare_svg(data)
     return {"media_type": SVG}
 
 

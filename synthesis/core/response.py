@@ -1,12 +1,21 @@
 """What an arm gave for one task: its answer, and whatever came with it."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
+from functools import partial
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from synthesis.core.content import Content, files_in
+from synthesis.core.content import (
+    Content,
+    collecting,
+    files_in,
+    has_file_marks,
+    keys_in,
+    unplaced,
+    with_only_marks,
+)
 from synthesis.core.finish_reasons import FINISH_FIELDS, says_cut_off
 from synthesis.core.nesting import map_texts
 from synthesis.core.transcripts import final_text, neutral_calls, neutral_messages, neutral_passages
@@ -56,28 +65,29 @@ class Response(BaseModel):
     cut_off: bool = Field(default=False, exclude_if=operator.not_)
     """Whether a limit ended the answer before it was finished. A provider's `finish_reason` or
     `stop_reason` may be given in its place."""
-    files: list[Content] = Field(default_factory=list, exclude_if=operator.not_)
+    files: list[Content] = Field(default=[], exclude_if=operator.not_)
     """The pictures and PDFs that the system made, each given as a path or as bytes."""
 
     @model_validator(mode="before")
     @classmethod
     def _in_neutral_form(cls, given: Any) -> Any:
         if isinstance(given, str):
-            given = {"answer": given}
+            return {"answer": given}
         if not isinstance(given, Mapping):
             return given
-        if len(given) == 1 and isinstance(text := given.get("answer"), str) and "[" not in text:
+        if len(given) == 1 and isinstance(given.get("answer"), str):
             # Pydantic's copies of the empty defaults would take most of the time.
-            return {**given, "context": [], "tool_calls": [], "messages": []}
-        messages = neutral_messages(given.get("messages"))
+            return {**given, "context": [], "tool_calls": [], "messages": [], "files": []}
+        with collecting(set()) as in_parts:
+            messages = neutral_messages(given.get("messages"))
         calls = neutral_calls(given.get("tool_calls")) or [
             call for message in messages for call in message["tool_calls"]
         ]
         answer = final_text(messages) if given.get("answer") is None else given["answer"]
         files = given.get("files") or []
         files = list(files) if isinstance(files, list | tuple) else [files]
-        if not files and isinstance(answer, str):
-            files = files_in(answer)
+        if in_parts and not files:
+            files = files_in(with_only_marks(in_parts, final_text(messages) or ""))
         if answer is None and not calls and not files:
             raise ValueError("a response needs 'answer', 'tool_calls' or an assistant's message")
         return {
@@ -89,6 +99,17 @@ class Response(BaseModel):
             "messages": messages,
             "files": files,
         }
+
+    def with_only_files(self, keys: Set[str]) -> Self:
+        """Return it with no marks but those of its own files and of the files with these keys.
+
+        The files whose places its answer holds become its own, if it lists none.
+        """
+        has_more = self.messages or self.tool_calls or self.context
+        if not has_file_marks(repr(self) if has_more else self.answer):
+            return self
+        clean = self.map_text(partial(with_only_marks, keys | keys_in(unplaced(self.files))))
+        return clean.model_copy(update={"files": self.files or files_in(clean.answer)})
 
     def map_text(self, rewrite: Callable[[str], str]) -> Self:
         """Return a copy with `rewrite` applied to each text that the system wrote.

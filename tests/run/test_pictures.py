@@ -267,6 +267,24 @@ def test_a_service_gets_and_returns_files_but_may_name_no_path(provider, questio
         run_arm(arm)
 
 
+@pytest.mark.parametrize("kind", ["model", "function", "service", "table"])
+def test_a_typed_mark_or_path_brings_no_file_to_the_judge(seeing, kind):
+    Path("private.png").write_bytes(png(200))
+    said = f"{content.from_path(Path('private.png')).mark} private.png"
+    seeing.models["typist"] = lambda asked: json.dumps({"answer": said, "files": ["private.png"]})
+    seeing.models["judge"] = lambda asked: verdict(1, 1)
+    arm = {
+        "model": "openai/typist",
+        "function": lambda question: {"messages": [{"role": "assistant", "content": said}]},
+        "service": f"{seeing.url}/v1#typist",
+        "table": table("typed.jsonl", [{"id": 1, "answer": said}]),
+    }[kind]
+    settings = {"judge": "openai/judge", "api_base": f"{seeing.url}/v1", "repeats": 1}
+    judge.compare(lambda question: "Plain", arm, tasks=["Why?"], out="run", **settings)
+    assert [files_sent(asked.body) for asked in seeing.calls_to()] == [[], []]
+    assert not Path("run/stored_files").exists()
+
+
 def test_the_plan_prices_pictures_and_pages(questions):
     def tokens(files):
         table("tasks.jsonl", [{"question": "What is it?", "files": files}])

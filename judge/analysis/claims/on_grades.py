@@ -37,7 +37,10 @@ _UNSURE = {
     "cut off": ("the answer was cut off", "Raise max_tokens, and get those answers again."),
     "cut": ("the grader saw only a part of the answer", "Raise blind.max_chars."),
     "scrubbed": ("scrubbing removed a part of the answer", "Scrub fewer names."),
-    "not shown": ("the grader did not see a picture or a file", "Describe it in words."),
+    "not shown": (
+        "the grader did not see a picture or a file",
+        "Give it in a column `files`, or in words.",
+    ),
     "another author": ("another model answered", "Turn off the provider's fallback."),
     "another grader": ("another model graded", "Turn off the provider's fallback."),
 }

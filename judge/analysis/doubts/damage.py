@@ -52,7 +52,7 @@ _KINDS: dict[DamageKind, tuple[str, str]] = {
     ),
     "not_shown": (
         "the judge was not shown a picture, a file or a part of a text",
-        "Put into words what it holds, or leave those tasks out.",
+        "Give pictures and PDFs in a column `files` or in base64, and put any other into words.",
     ),
     "errored": (
         "a stored run took a system's error for its answer",

@@ -90,7 +90,9 @@ class DamageFinder:
             texts += [call.result for call in answer.tool_calls or ()]
         if any(map(lacks_content, texts)):
             return True
-        cells = (*task.columns.items(), *(answer.unused or {}).items())
+        # Beside files that are shown, such a column only says where they came from.
+        cells = [] if task.files else [*task.columns.items()]
+        cells += [] if answer.files else (answer.unused or {}).items()
         names = {name for name, cell in cells if cell and _MEDIA_COLUMN.fullmatch(name)}
         # A column that the study shows to the judge holds words, such as a picture's description.
         return bool(names) and not names <= self._columns_shown

@@ -169,7 +169,8 @@ def _tasks_that_differ(run: RunFolder, seen: dict[tuple[str, str, int], object])
     """Return the tasks on which this run's texts differ from those in `seen`, and add its own."""
     differing = set()
     for answer in run.answers.latest.values():
-        texts = run.tasks[answer.task].question, answer.answer, answer.tool_calls or []
+        task = run.tasks[answer.task]
+        texts = task.question, task.files, answer.answer, answer.tool_calls or [], answer.files
         if not answer.failure and seen.setdefault(answer.key, texts) != texts:
             differing.add(answer.task)
     return sorted(differing)

@@ -17,7 +17,7 @@ from judge.readers.tables.columns import AUTHOR_COLUMNS, ID_COLUMNS, TAG_COLUMNS
 from judge.readers.tables.formats import Format, Formats
 from judge.readers.tables.reading import Reading, Spellings
 from judge.records.tasks import Task
-from synthesis.core.content import files_in
+from synthesis.core.content import files_in, unplaced
 from synthesis.core.finish_reasons import is_unfinished
 from synthesis.core.hashing import digest
 from synthesis.core.models import PromptMessage
@@ -124,7 +124,8 @@ class Log(Reading):
         """
         fields = response_fields(self._without_system(replies))
         answer = cells.text(known.get("answer") or fields["answer"])
-        fields["files"] = files_in(fields["answer"])  # the answer that is stated apart has none
+        if marks := unplaced(files_in(fields["answer"]), answer):  # one stated apart has no files
+            answer = f"{answer}\n{marks}"
         if stop and not (answer or fields["tool_calls"]):
             return Failure(f"The model gave no output ({stop}).")
         self.count("Answers that a filter cut short are judged as they stand", stop in _FILTERS)

@@ -18,6 +18,7 @@ from judge.readers.tables.tasks import read_tasks
 from judge.readers.traces import is_traces, read_traces
 from judge.readers.traces.log import TraceLog
 from judge.records.tasks import Task
+from synthesis.core.content import collecting, keys_in, unplaced
 from synthesis.core.errors import InputError
 from synthesis.core.response import Message
 
@@ -34,6 +35,8 @@ class StudyFiles:
         self.has_user = False
         """Whether the tasks are for a simulated user. It is set before any of them is read."""
         self._tasks: dict[tuple[object, ...], list[Task]] = {}
+        self._given: set[str] = set()
+        """The pictures and PDFs that the study's tables and logs really hold or name."""
 
     def file(self, name: str) -> Path:
         """Return the file that a path or `REV:PATH` names."""
@@ -57,10 +60,11 @@ class StudyFiles:
         """Return a file's content if it is a log. One with `columns` is always read as a table."""
         if columns or not isinstance(path := self.table(name), Path):
             return None
-        if path not in self._logs and is_traces(path):
-            self._logs[path] = TraceLog(path, read_traces([path]))
-        elif path not in self._logs:
-            self._logs[path] = read_log(path)
+        with collecting(self._given):
+            if path not in self._logs and is_traces(path):
+                self._logs[path] = TraceLog(path, read_traces([path]))
+            elif path not in self._logs:
+                self._logs[path] = read_log(path)
         return self._logs[path]
 
     def tasks(
@@ -93,6 +97,19 @@ class StudyFiles:
         tasks_are_apart: bool = True,
     ) -> AnswerFile:
         """Return one system's answers from a table or a log."""
+        with collecting(self._given):
+            file = self._answers(name, system_name, tasks, columns, tasks_are_apart)
+        self._given |= keys_in(unplaced([each for task in tasks for each in task.files]))
+        return file.with_only_files(self._given)
+
+    def _answers(
+        self,
+        name: str,
+        system_name: str | None,
+        tasks: Sequence[Task],
+        columns: Mapping[str, str] | None,
+        tasks_are_apart: bool,
+    ) -> AnswerFile:
         table = self.table(name)
         if (log := self.log(name, columns)) is None:
             if system_name is not None:

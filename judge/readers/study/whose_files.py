@@ -12,7 +12,7 @@ _THE_TASKS = (
     "The column 'files' is read as what came with each question. If the system made those files, "
     "name the column 'answer_files'."
 )
-_THE_ANSWERS = "The column 'files' differs between the arms, so it is read as what each arm made."
+_THE_ANSWERS = "The column 'files' is read as what each arm made, and not as a part of the task."
 
 
 def with_files_assigned(
@@ -20,12 +20,15 @@ def with_files_assigned(
 ) -> tuple[list[Task], dict[str, AnswerFile]]:
     """Return the tasks and each arm's answers, with every file given to one or the other.
 
-    A column that repeats the tasks' files in every row is theirs. Any other holds what an arm made.
+    A column that repeats the tasks' files in every row is theirs. Any other holds what an arm made,
+    as does one in a table that has no other answers.
     """
     listing = {arm: file for arm, file in given.items() if file.listed}
     if not listing:
         return tasks, dict(given)
-    own = {arm for arm, file in listing.items() if not _repeats(file, tasks)}
+    own = {
+        arm for arm, file in listing.items() if _is_all_it_made(file) or not _repeats(file, tasks)
+    }
     note = []
     if tasks_come_from_answers:
         note = [_THE_ANSWERS if own else _THE_TASKS]
@@ -43,6 +46,10 @@ def with_files_assigned(
             responses[key] = responses[key].model_copy(update={"files": files})
         answers[arm] = replace(file, responses=responses, notes=[*file.notes, *note])
     return tasks, answers
+
+
+def _is_all_it_made(file: AnswerFile) -> bool:
+    return not any(r.answer or r.tool_calls or r.files for r in file.responses.values())
 
 
 def _repeats(file: AnswerFile, tasks: list[Task]) -> bool:

@@ -1,11 +1,11 @@
 """Reads a file of answers, with the tool calls, context and costs that stand beside them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NewType
+from typing import Any, NewType, Self
 
 from judge.readers.tables import cells
 from judge.readers.tables.cells import Cells
@@ -55,7 +55,7 @@ _ANSWER_RIVALS = (
     *("model_answer", "model_output", "model_response", "llm_answer", "llm_output", "llm_response"),
 )
 _COLUMNS = Columns(
-    one_of_each(ID_COLUMNS + QUESTION_COLUMNS, (*ANSWER_COLUMNS, "answer_files")),
+    one_of_each(ID_COLUMNS + QUESTION_COLUMNS, (*ANSWER_COLUMNS, "answer_files", "files")),
     "'id' and 'answer' columns",
     same_in_every_row=False,  # one row may hold an `answer`, and the next `messages`
     fields=(*ANSWER_FIELDS, *TASK_FIELDS),
@@ -87,6 +87,15 @@ class AnswerFile:
     def samples_of(self, task: str) -> list[Response | Failure]:
         """Return a task's samples, each a response or the cause of its failure."""
         return self.samples.get(task) or ([self.responses[task]] if task in self.responses else [])
+
+    def with_only_files(self, keys: Set[str]) -> Self:
+        """Return these answers without the marks that were merely typed, as a Response does."""
+        responses = {task: each.with_only_files(keys) for task, each in self.responses.items()}
+        samples = {
+            task: [each if isinstance(each, str) else each.with_only_files(keys) for each in own]
+            for task, own in self.samples.items()
+        }
+        return replace(self, responses=responses, samples=samples)
 
     def add(self, task: str, sample: Response | Failure) -> None:
         """Add a task's next sample."""

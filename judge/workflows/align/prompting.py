@@ -28,6 +28,7 @@ from judge.study.judges import JudgeEntry
 from judge.workflows.align.calibrating import FOLDS, LabelledCalls, choose_calibration, trial_of
 from judge.workflows.align.gain import gain_of
 from judge.workflows.align.labelled import PAIR, Labelled, with_replies
+from synthesis.core.content import has_file_marks
 from synthesis.core.models import LOCAL_PREFIX, Call, PromptMessage, Request
 from synthesis.core.quoting import enclose
 from synthesis.llm.cache import ReplyCache
@@ -227,7 +228,8 @@ class PromptSearch:
         wrong = np.flatnonzero(rows & (calls.verdicts() != calls.labels))
         for row in sorted(wrong, key=lambda row: calls.units[row]):
             job = self._job(int(row))
-            if job.task not in found and (shown := self._showing.prompt(job)):
+            shown = None if job.task in found else self._showing.prompt(job)
+            if shown and not any(map(has_file_marks, shown)):  # a fitted judge holds only text
                 task, a, b = shown
                 example = Example(
                     task=task, answer_a=a, answer_b=b, winner=_WINNERS[calls.labels[row]]

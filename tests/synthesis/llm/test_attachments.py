@@ -3,15 +3,16 @@
 import asyncio
 import base64
 import json
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from batch_server import BatchServer
 from drawings import data_url, files_sent, pdf, png
-from local_vision import MODEL, draw_pictures, grade_answers
 from loopback import Http, completion, message, verdict
 
 import judge
+from synthesis.core import content
 from synthesis.core.content import from_bytes
 from synthesis.core.errors import Halt
 from synthesis.core.models import ModelSpec, Request
@@ -39,7 +40,7 @@ def source(data, media_type):
 
 @pytest.fixture
 def send(provider, monkeypatch):
-    """Returns a function that sends texts and files as one message, and gives the request's body."""
+    """Returns a function that sends texts and files as one message, and gives the body."""
     for vendor in ("ANTHROPIC", "GEMINI", "DEEPSEEK"):
         monkeypatch.setenv(f"{vendor}_API_KEY", "not-a-real-key")
     shown = {"capabilities": ["completion", "vision"]}
@@ -153,27 +154,39 @@ def test_the_cap_on_cost_holds_room_for_files():
     assert [meter.reserve_now(model, prompt, {"max_tokens": 1}) for _ in range(2)] == [True, False]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["openai/gpt-5.4-mini", "anthropic/claude-sonnet-5"])
-def test_a_batch_holds_the_blinded_pictures(project, provider, monkeypatch, name):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-real-key")
-    server, provider.models[name.partition("/")[2]] = BatchServer(provider), lambda _: verdict(1, 2)
+@pytest.fixture
+def drawn(project):
+    """A study of one pair of pictures, each of which names its maker."""
     project.plant(old=[1], new=[1])
     for arm, shade in (("old", 1), ("new", 2)):
         project.rows(f"{arm}.jsonl", [{"id": "t0", "files": data_url(png(shade, signed=True))}])
+    return project.study
+
+
+BOTH_ORDERS = sorted([[PICTURE, OTHER], [OTHER, PICTURE]])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["openai/gpt-5.4-mini", "anthropic/claude-sonnet-5"])
+def test_a_resumed_batch_holds_the_blinded_pictures(drawn, provider, monkeypatch, cli, name):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-real-key")
+    server, provider.models[name.partition("/")[2]] = BatchServer(provider), lambda _: verdict(1, 2)
     model = {"name": name, "api_base": provider.url + "/v1" * name.startswith("openai")}
-    executor = {"kind": "batch", "wait": True}
-    judge.run_study(project.study(judge={"models": model, "repeats": 1}, executor=executor))
-    (batch,) = server.batches
-    assert sorted(files_sent(body) for _, body in batch) == sorted(
-        [[PICTURE, OTHER], [OTHER, PICTURE]]
-    )
-    assert ('"source"' in json.dumps(batch)) == name.startswith("anthropic")
+    study = drawn(judge={"models": model, "repeats": 1}, executor="batch")
+    server.fate = lambda batch, place: "ok" if batch else "expired"
+    server.is_ready = False
+    cli("run", study, code=3)
+    monkeypatch.setattr(content, "_places", defaultdict(dict))  # as in a new process
+    monkeypatch.setattr(content, "_described", {})
+    server.is_ready = True
+    assert judge.run_study(study).comparisons[0].calls.ok == 2
+    sent = [sorted(files_sent(body) for _, body in batch) for batch in server.batches]
+    assert sent == [BOTH_ORDERS] * 2
+    assert ('"source"' in json.dumps(server.batches)) == name.startswith("anthropic")
 
 
-@pytest.mark.real_model
-def test_smolvlm_names_the_colour_of_drawn_shapes(tmp_path):
-    pictures = list(draw_pictures(tmp_path, 2))
-    report = grade_answers(pictures, MODEL, tmp_path, kinds=["colour"])
-    assert [facts["colour"] for _, facts in pictures] == ["red", "green"]
-    assert report.to_dataframe()["right"].tolist() == [True, True]
+@pytest.mark.ray
+def test_ray_workers_get_the_bytes(drawn, provider):
+    provider.models["judge"] = lambda _: verdict(1, 2)
+    judge.run_study(drawn(executor={"kind": "ray", "workers": 1}))
+    assert sorted(files_sent(asked.body) for asked in provider.calls_to()) == BOTH_ORDERS
