@@ -178,6 +178,8 @@ class Columns:
     """Fields whose path must match in every row, since a row without them is held to less."""
     may_have_totals: bool = False
     """Whether a row of totals is read like any other. It then matches no task, as a note says."""
+    may_repeat: Collection[str] = ()
+    """Columns that a tool writes twice, with the same cells."""
     paths: ColumnPaths = field(default_factory=ColumnPaths)
 
     def at(self, paths: ColumnPaths | None) -> "Columns":

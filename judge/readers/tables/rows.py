@@ -199,7 +199,7 @@ def _under_header(
             return
         line, widest = max(above, key=lambda row: len(row[1]))
         raise _lacking(path, line, columns, dict.fromkeys(widest))
-    if twice := [name for name in names if name and names.count(name) > 1]:
+    if twice := [n for n in names if n and names.count(n) > 1 and n not in columns.may_repeat]:
         raise at_row(path, line, f"two columns are named '{twice[0]}'")
     width = len(names)
     is_fenced = any(_FENCE.fullmatch("".join(cells)) for _, cells in above)

@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from io import StringIO
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,8 @@ _SIGN = re.compile(
     rb'trace_?id|span_id|resource_?(?:spans|logs|metrics)|bookmarked|html_?path|"observations"'
     rb"|data_?type|feedback_source"
 )
+# Phoenix's DataFrame has its span ids both as its index and as a column.
+_COLUMNS = Columns(TRACES.fit, "the columns of an export of traces", may_repeat=["context.span_id"])
 _STARTS_AS_OTLP = re.compile(rb'\s*\{\s*"resourcespans"')
 
 
@@ -56,9 +59,15 @@ def is_traces(source: Path) -> bool:
 
 def holds_traces(path: Path) -> bool:
     """Return whether one of a file's first rows is in a format of traces."""
-    if (suffix := path.suffix.lower()) in PROMPT_SUFFIXES and suffix != ".txt":
+    return _holds_traces(path, path.stat()[:7], path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=256)
+def _holds_traces(path: Path, *version: object) -> bool:
+    """A command asks this several times, and a table has to be decoded whole to tell."""
+    if (suffix := path.suffix.lower()) in (*PROMPT_SUFFIXES, ".xlsx") and suffix != ".txt":
         return False
-    if suffix not in (".parquet", ".xlsx"):
+    if suffix != ".parquet":
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES).replace(b"\0", b"").lower()
         if _STARTS_AS_OTLP.match(head):
@@ -75,7 +84,7 @@ def rows_of(path: Path) -> Iterator[tuple[int, Cells | Broken]]:
     """Yield each row or top-level object with its line, or else what is broken there."""
     suffix = path.suffix.lower()
     if suffix in TABLE_SUFFIXES and "json" not in suffix:
-        yield from read_rows(path, Columns(TRACES.fit, "the columns of an export of traces"))
+        yield from read_rows(path, _COLUMNS)
         return
     for line, piece in _pieces(path):
         try:

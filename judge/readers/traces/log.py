@@ -55,6 +55,15 @@ class TraceLog(Log):
                 file.responses[task.id] = hidden = anonymised(given)
                 self.traces.count(_HIDDEN, hidden is not given)
 
+    def label_passages(self, tasks: Sequence[Task]) -> None:
+        """Put its id before each passage, if the tasks name the items that should be retrieved."""
+        (file,) = self.systems.values()
+        for request in self.traces.requests if any(task.relevant for task in tasks) else ():
+            if request.passages and (given := file.responses.get(request.id)):
+                pairs = zip(request.sources, request.passages, strict=True)
+                labelled = [f"[{name}] {text}" if name else text for name, text in pairs]
+                file.responses[request.id] = given.model_copy(update={"context": labelled})
+
     def notes(self) -> list[str]:
         return self.traces.notes()
 

@@ -63,7 +63,7 @@ def test_a_recording_gives_its_requests(name):
     assert check(RECORDED / name).feedback == {}
 
 
-@pytest.mark.parametrize("name", ["mlflow.jsonl", "langfuse.jsonl"])
+@pytest.mark.parametrize("name", ["mlflow.jsonl", "langfuse.jsonl", "phoenix", "phoenix_api"])
 def test_a_recording_gives_its_feedback(name):
     first = check(RECORDED / name)
     assert (first.feedback, first.liked) == ({"user_feedback": 0}, False)

@@ -200,3 +200,14 @@ def test_only_peoples_feedback_on_a_known_scale_is_praise_or_a_complaint(
     requests = read(*(each for trace in spans for each in trace)).requests
     assert [r.liked for r in requests] == liked
     assert all(len(r.feedback) == 1 for r in requests)
+
+
+def test_a_streams_name_is_no_answer_and_nor_is_a_call_before_a_search(read):
+    traces = read(
+        span("a", "root", "CHAIN", "One?", "<generator object reply at 0x7f>"),
+        span("a", "call", "LLM", "One?", "Yes."),
+        span("b", "root", "CHAIN", "Two?"),
+        span("b", "rewrite", "LLM", "Rewrite: Two?", "two"),
+        span("b", "search", "RETRIEVER", "two", ["A page."]),
+    )
+    assert ([r.answer for r in traces.requests], list(traces.lost)) == (["Yes."], ["b"])
