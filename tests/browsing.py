@@ -18,6 +18,7 @@ CHROMIUM = next(
 )
 FIREFOX = os.environ.get("JUDGE_TEST_FIREFOX")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+OWN_ADDRESS = r"file:.*\.html|blob:|data:"
 HOSTILE = (
     "=1+1 </script><script>window.ran=1</script><img src=x onerror='window.ran=1'> "
     "<a href='http://127.0.0.1/x'>link</a> ![x](http://127.0.0.1/x) \x1b[2J {{ 7*7 }} <!--"
@@ -61,7 +62,7 @@ def visit(browser):
     page = context.new_page()
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("request", lambda r: re.match(r"file:.*\.html|blob:", r.url) or problems.append(r.url))
+    page.on("request", lambda r: re.match(OWN_ADDRESS, r.url) or problems.append(r.url))
 
     def go(path, fragment=""):
         page.goto(Path(path).resolve().as_uri() + fragment)

@@ -1,13 +1,22 @@
-"""Writes a pair of responses as the text that a judge reads."""
+"""Lays out questions and responses as titled parts, and writes a pair as the text a judge reads."""
 
 import json
 from collections.abc import Iterator, Sequence
 from textwrap import indent
+from typing import NamedTuple
 
+from judge.records.tasks import Task
 from synthesis.core.content import unplaced
 from synthesis.core.response import Response, ToolCall
 
 _SPEAKERS = {"system": "System", "user": "User", "assistant": "Assistant", "tool": "Tool result"}
+
+
+class Part(NamedTuple):
+    """A turn, a tool call or a passage. A plain question or answer is one part with no title."""
+
+    title: str
+    text: str
 
 
 def pair_texts(first: Response, second: Response) -> tuple[str, str]:
@@ -15,19 +24,37 @@ def pair_texts(first: Response, second: Response) -> tuple[str, str]:
 
     Two plain answers stay as they are. Otherwise both are laid out under headings, with everything
     that a system wrote indented, so that an answer cannot imitate a tool call that it never made.
-    An answer's files follow its text, as marks.
     """
+    one, other = pair_parts(first, second)
+    return _as_text(one), _as_text(other)
+
+
+def pair_parts(first: Response, second: Response) -> tuple[list[Part], list[Part]]:
+    """Return both responses as parts, in one layout. An answer's files follow its text."""
     has_context = bool(first.context or second.context)
     has_steps = any(each.tool_calls or each.messages for each in (first, second))
-    if not has_context and not has_steps:
-        return _with_its_files(first), _with_its_files(second)
 
-    def text(response: Response) -> str:
+    def laid_out(response: Response) -> list[Part]:
         parts = [*_context(response.context)] if has_context else []
         parts += _steps(response) if has_steps else []
-        return "\n".join([*parts, _section("Final answer", _with_its_files(response, *parts))])
+        answer = _with_its_files(response, *(part.text for part in parts))
+        return [*parts, _section("Final answer", answer) if parts else Part("", answer)]
 
-    return text(first), text(second)
+    return laid_out(first), laid_out(second)
+
+
+def steps_of(response: Response) -> list[Part]:
+    """Return a response's transcript and tool calls, in the same form for every vendor."""
+    return list(_steps(response))
+
+
+def question_parts(task: Task) -> list[Part]:
+    """Return a task's question, turn by turn, after those of its files that no turn holds."""
+    if isinstance(task.question, str):
+        return [Part("", task.question_text())]
+    turns = [Part(turn["role"].capitalize(), turn["content"]) for turn in task.question]
+    marks = unplaced(task.files, *(turn.text for turn in turns))
+    return [Part("", marks), *turns] if marks else turns
 
 
 def _with_its_files(response: Response, *shown_before: str) -> str:
@@ -35,23 +62,24 @@ def _with_its_files(response: Response, *shown_before: str) -> str:
     return f"{response.answer}\n{marks}".lstrip() if marks else response.answer
 
 
-def steps_text(response: Response) -> str:
-    """Return a response's transcript and tool calls as text, in the same form for every vendor."""
-    return "\n".join(_steps(response))
+def _as_text(parts: Sequence[Part]) -> str:
+    return "\n".join(
+        f"{title}:\n{indent(text, '    ')}" if title else text for title, text in parts
+    )
 
 
-def _section(heading: str, text: str) -> str:
-    return f"{heading}:\n{indent(text or '(none)', '    ')}"
+def _section(title: str, text: str) -> Part:
+    return Part(title, text or "(none)")
 
 
-def _context(passages: Sequence[str]) -> Iterator[str]:
+def _context(passages: Sequence[str]) -> Iterator[Part]:
     for number, passage in enumerate(passages, start=1):
         yield _section(f"Retrieved passage {number}", passage)
     if not passages:
         yield _section("Retrieved passages", "")
 
 
-def _steps(response: Response) -> Iterator[str]:
+def _steps(response: Response) -> Iterator[Part]:
     turns = list(response.messages)
     if turns and turns[-1].role == "assistant" and turns[-1].content == response.answer:
         turns[-1] = turns[-1].model_copy(update={"content": ""})  # it is shown as the final answer
@@ -59,17 +87,18 @@ def _steps(response: Response) -> Iterator[str]:
     for turn in turns:
         if turn.content:
             yield _section(_SPEAKERS[turn.role], turn.content)
-        yield from map(_tool_call, turn.tool_calls)
+        for call in turn.tool_calls:
+            yield from _tool_call(call)
     for call in response.tool_calls:  # one that is made twice must be shown twice
         if call in in_transcript:
             in_transcript.remove(call)
         else:
-            yield _tool_call(call)
+            yield from _tool_call(call)
     if not response.tool_calls and not any(turn.content for turn in turns):
         yield _section("Tool calls", "")
 
 
-def _tool_call(call: ToolCall) -> str:
-    arguments = json.dumps(call.arguments, ensure_ascii=False)
-    text = _section("Tool call", f"{call.name} {arguments}")
-    return text if call.result is None else f"{text}\n{_section('Tool result', call.result)}"
+def _tool_call(call: ToolCall) -> Iterator[Part]:
+    yield _section("Tool call", f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}")
+    if call.result is not None:
+        yield _section("Tool result", call.result)

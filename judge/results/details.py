@@ -90,9 +90,9 @@ class AnswerInFull:
     """The context, passage by passage."""
     context_was_hidden: bool = False
     """Whether a judge saw the answer, and not its context."""
-    steps: str = ""
-    """The transcript and tool calls, as text."""
-    steps_as_seen: str = ""
+    steps: Sequence[tuple[str, str]] = ()
+    """The transcript and tool calls, each as a title and a text."""
+    steps_as_seen: Sequence[tuple[str, str]] = ()
     """The same as the judge saw them. Empty unless they were scrubbed or cut."""
     grades: Sequence[AnswerGrade] = ()
     note: str = ""

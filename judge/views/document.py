@@ -95,6 +95,8 @@ class Table:
     detail_columns: Collection[str] = ()
     """The columns that the short form leaves out."""
     is_digest: bool = False
+    chooses: Sequence[Mapping[str, str]] = ()
+    """For each row, the filter that a click on its first cell sets on the page's task list."""
 
     @classmethod
     def of_columns(cls, columns: Mapping[str, Sequence[object]], **settings: Any) -> "Table":

@@ -5,10 +5,13 @@ import random
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 
+from judge.analysis.wording import counted
 from judge.records.labels import arm_code
-from judge.views.render.answer_markdown import formatted
 from judge.views.render.html import render
+from judge.views.render.page_texts import PageTexts
+from judge.views.render.pictures import MOST_CHARACTERS
 from judge.workflows.labelling.sample import Item
+from synthesis.core.errors import InputError
 
 
 def label_page(
@@ -17,22 +20,29 @@ def label_page(
     """Return the page in pieces. `key` is the run's, and without `arm_names` it holds codes."""
     cells = [json.dumps(_cells(item, arm_names)) for item in items]
     width = max(map(len, cells))  # a row's length would tell one arm's name from another's
-    rows = [
-        {"id": item.id, "task": item.task, "masked": _masked(text.ljust(width), f"{key} {place}")}
-        | _shown(item)
-        for place, (item, text) in enumerate(zip(items, cells, strict=True))
-    ]
+    texts, rows = PageTexts(), []
+    for place, (item, text) in enumerate(zip(items, cells, strict=True)):
+        masked = _masked(text.ljust(width), f"{key} {place}")
+        rows.append({"id": item.id, "task": item.task, "masked": masked} | _shown(item, texts))
+        if texts.pictures.left_out:  # a label that was made without a file would be worthless
+            fitting = len({each.task for each in items[:place]} - {item.task})
+            raise InputError(
+                f"A page has room for {MOST_CHARACTERS // 10**6} MB of pictures, which is enough "
+                f"for {counted(fitting, 'task')} of this sample. Give a smaller --sample, and "
+                "another --seed for each further page."
+            )
     data = {"key": key, "single": len(items[0].arms) == 1, "items": rows}
-    return render("label.html", title="Blind labelling", criteria=criteria, data=data)
+    values = {"criteria": criteria, "data": data, "pictures": texts.pictures}
+    return render("label.html", title="Blind labelling", **values)
 
 
-def _shown(item: Item) -> dict[str, object]:
+def _shown(item: Item, texts: PageTexts) -> dict[str, object]:
     return {
-        "question": item.question,
+        "question": texts.parts(item.question),
         "reference": item.reference,
         "ask": item.ask,
         "guidance": item.guidance,
-        "answers": [[text, formatted(text)] for text in item.answers],
+        "answers": [*map(texts.parts, item.answers)],
     }
 
 

@@ -124,6 +124,22 @@ def test_a_doubt_leads_to_the_tasks_that_it_marks(run, visit):
     expect(page.locator("#doubt, #listing .doubt").locator("visible=true")).to_have_count(0)
 
 
+def test_a_theme_leads_to_its_tasks_and_a_task_names_its_themes(visit):
+    rows = [
+        {"task": f"t{n}", "first": first, "second": second}
+        | {"winner": "first" if first == "a" else "second"}
+        | {"reasoning": f"Answer {'AB'[first == 'a']} {'is rude' if n % 3 else 'invents a date'}."}
+        for n in range(30)
+        for first, second in ("ab", "ba")
+    ]
+    theme = judge.analyze(rows, out="out").comparisons[0].themes[0]
+    page = visit("out/report.html", "#sort=task")
+    page.get_by_role("button", name=f"1. {theme.name}").click()
+    expect(page.locator("#listing a")).to_have_text([f"t{n}" for n in range(30) if n % 3])
+    page.locator("#listing a").first.click()
+    expect(page.locator(".marks")).to_contain_text(f"Theme 1{theme.name}")
+
+
 def test_tasks_that_lack_an_order_or_their_scores_are_marked(visit):
     rows = [
         {"task": f"t{n}", "first": first, "second": second, "winner": "first"}

@@ -150,7 +150,7 @@ def test_the_word_diff_marks_what_differs(visit):
         assert tuple(page.locator(".answer .text").all_text_contents()) == pair
         if marked:
             page.get_by_role("button", name="Next").click()
-    expect(page.locator("dialog")).to_contain_text("The two texts are the same.")
+    expect(page.locator("#task")).to_contain_text("The two texts are the same.")
 
     draw = random.Random(0)
     cases = [[draw.choices("abc", k=draw.randint(1, 12)) for _ in "ab"] for _ in range(100)]
@@ -182,7 +182,7 @@ def test_contexts_and_tool_calls_are_shown_and_searched(visit):
     page = page_of(visit, [("No.", "Yes."), ("No.", rich)], "#search=refunds+lookup")
     assert listed(page) == ["t1"]
     page.get_by_role("link", name="t1").click()
-    expect(page.locator("dialog pre")).to_contain_text('lookup {"order": 7}')
+    expect(page.locator("dialog .turn .text")).to_have_text(['lookup {"order": 7}', "shipped"])
     context = page.locator("details", has_text="Context, 2 passages")
     expect(context.locator(".text")).to_have_text(rich["context"])
 
@@ -199,7 +199,7 @@ def test_every_reason_in_sight_calls_the_baseline_a(project, provider, visit):
     page = visit("run/report.html")
     expect(page.locator("#listing .why")).to_have_text(['"A is the one with 3."'] * 8)
     page.get_by_role("link", name="t0").click()
-    expect(page.locator("dialog")).to_contain_text("In the judge's reasons, A is old and B is new.")
+    expect(page.locator("#task")).to_contain_text("In the judge's reasons, A is old and B is new.")
     expect(page.locator(".verdicts .text:visible")).to_have_text(["A is the one with 3."] * 2)
     page.get_by_text("Its reason, in which A is new").first.click()
     expect(page.locator(".verdicts details[open] .text")).to_have_text("A is the one with 1.")

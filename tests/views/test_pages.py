@@ -61,9 +61,9 @@ def test_a_report_is_filtered_sorted_and_opened(run, visit):
     expect(page.locator(".verdicts > li")).to_have_count(8)
     assert page.url.endswith("#search=QUALITY%3D3&tag=even&sort=-delta&task=t4")
     page.keyboard.press("Escape")
-    expect(page.locator("dialog")).to_be_hidden()
+    expect(page.locator("#task")).to_be_hidden()
     page.goto("about:blank")
-    expect(visit("run/report.html", "#task=t5").locator("dialog")).to_contain_text(
+    expect(visit("run/report.html", "#task=t5").locator("#task")).to_contain_text(
         "Failed (unreadable)"
     )
 

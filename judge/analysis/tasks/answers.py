@@ -10,7 +10,7 @@ import numpy as np
 from judge.analysis.observations.grades import Grades, GradeTable
 from judge.analysis.observations.table import Observations, Status
 from judge.assessors.blinding import CUT_MARK, REPLACEMENT, Blinded
-from judge.assessors.rendering import steps_text
+from judge.assessors.rendering import steps_of
 from judge.assessors.showing import Showing, Shown
 from judge.readers.run_folder import RunFolder
 from judge.results.details import AnswerGrade, AnswerInFull, Piece
@@ -79,7 +79,7 @@ class TaskAnswers:
         found = AnswerInFull(answer, passages=[[Piece(text)] for text in passages])
         if answer.tool_calls or answer.steps:
             steps = {"tool_calls": answer.tool_calls or [], "messages": answer.steps}
-            found.steps = steps_text(Response(answer=answer.answer or "", **steps))
+            found.steps = steps_of(Response(answer=answer.answer or "", **steps))
         if (showing := self._showing) is None or answer.key not in self._may_be_altered:
             return found
         found.context_was_hidden = bool(passages) and not showing.visible(answer).context
@@ -94,7 +94,7 @@ class TaskAnswers:
                 found.passages = [*map(pieces, passages)]
             whole, seen = showing.visible(answer), shown.response
             if (whole.tool_calls, whole.messages) != (seen.tool_calls, seen.messages):
-                found.steps_as_seen = steps_text(seen)
+                found.steps_as_seen = steps_of(seen)
         return found
 
     def _grades_on(self, task: str) -> dict[tuple[str, int], list[AnswerGrade]]:

@@ -18,6 +18,7 @@ const answersOf = (() => {
 
   function body(answer, view, changes) {
     if (answer.missing) return [el("p", { className: "standing" }, answer.missing)];
+    if (!answer.text && answer.files) return [];
     if (!answer.text) return [note(answer.steps ? "It gave no text." : "The file does not hold this answer's text.")];
     if (changes) return [box(changes), answer.pieces && note("The judge saw an altered text. The other views mark it.")];
     if (answer.pieces) return asSeen(answer.pieces);
@@ -39,16 +40,25 @@ const answersOf = (() => {
     return folded(title, lengthOf(passages.flat()), passages.flatMap(asSeen));
   }
 
+  function transcript(title, parts, view) {
+    return parts && folded(title, lengthOf(parts.map(({ text }) => [text])), partsOf(parts, view !== ""));
+  }
+
+  // The transcript of a simulated conversation, which has an `ending`, is the answer itself.
   function side(answer, name, view, changes) {
     const { steps, stepsAsSeen, thinking } = answer;
     return el("div", { className: "answer" },
       el("h3", {}, name),
       note(answer.note),
+      answer.ending && steps && partsOf(steps, view !== ""),
+      answer.ending && answer.text && el("div", { className: "role" }, "Assistant"),
       body(answer, view, changes),
+      answer.files && box(answer.files),
+      note(answer.ending),
       answer.cutOff && note("The answer ends here because it ran into max_tokens."),
       answer.grades && el("ul", { className: "grades" }, answer.grades.map(grade)),
-      steps && folded("Tool calls and transcript", steps.length, el("pre", {}, steps)),
-      stepsAsSeen && folded("The same, as the judge saw them", stepsAsSeen.length, el("pre", {}, stepsAsSeen)),
+      !answer.ending && transcript("Tool calls and transcript", steps, view),
+      transcript("The transcript as the judge saw it", stepsAsSeen, view),
       answer.passages && context(answer),
       thinking && folded("Thinking, which the judge did not see", thinking.length, quoted(thinking)),
       note(answer.spent && `The system reported ${answer.spent}.`));

@@ -1,11 +1,12 @@
 "use strict";
 // Compares two texts word by word. Returns each as runs of { text, shared }, or null if they are
 // too long. A line break with its indent counts as a word, as does each character of a script
-// that has no spaces.
+// that has no spaces, and the mark of a file.
 function wordDiff(one, other) {
   const MOST_CELLS = 36e6;
   const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
-  const WORD = new RegExp(String.raw`\n\s*|[^\S\n]*(?:(?:(?![${UNSPACED}])[\p{L}\p{N}\p{M}_])+|\S)|[^\S\n]+`, "gu");
+  const FILE = String.raw`\[(?:image|pdf):[0-9a-f]{20}\]`;
+  const WORD = new RegExp(String.raw`\n\s*|[^\S\n]*(?:${FILE}|(?:(?![${UNSPACED}])[\p{L}\p{N}\p{M}_])+|\S)|[^\S\n]+`, "gu");
   const words = [one, other].map((text) => text.match(WORD) ?? []);
   const numbers = new Map();
   const number = (word) => numbers.get(word) ?? numbers.set(word, numbers.size).get(word);

@@ -24,7 +24,7 @@
     for (const id of Object.keys(choices)) byId(id).setAttribute("aria-pressed", choice === id);
     for (const id of [...Object.keys(choices), "skip", "comment"]) byId(id).disabled = !item;
     byId("back").disabled = !place;
-    byId("raw").disabled = !item?.answers.some(([, html]) => html);
+    byId("raw").disabled = !item || ![item.question, ...item.answers].flat().some((part) => part.html);
     byId("raw").setAttribute("aria-pressed", isRaw);
     byId("export").disabled = !votes.size && !work.mine("note").size;
     byId("unsaved").hidden = !unsaved.size;
@@ -49,27 +49,14 @@
   function showTexts() {
     const item = items[place];
     if (!item) return;
-    const answers = item.answers.map(([text, html]) => formatted(text, isRaw ? null : html));
-    byId("pair").replaceChildren(el("div", {},
+    const question = [
       single && el("p", { className: "next ask", dir: "auto" }, item.ask),
       titled("What the check looks for", item.guidance),
-      titled("Question", item.question),
+      el("h3", {}, "Question"),
+      partsOf(item.question, isRaw),
       titled("Reference", item.reference),
-      single ? [el("h3", {}, "Answer"), answers[0]] : sides(answers)));
-  }
-
-  // On a phone the answers stand one under the other. A button crosses over, to where one left off.
-  function sides(answers) {
-    const read = [0, 0];
-    const cross = (from) => () => {
-      read[from] = Math.max(0, -parts[from].getBoundingClientRect().top);
-      scrollBy(0, parts[1 - from].getBoundingClientRect().top + read[1 - from]);
-      byId("pair").focus({ preventScroll: true });
-    };
-    const parts = answers.map((answer, i) => el("div", {},
-      el("div", { className: "side" }, el("h3", {}, `Answer ${"AB"[i]}`), button(i ? "↑ To A" : "↓ To B", cross(i))),
-      answer));
-    return el("div", { className: "sides" }, parts);
+    ];
+    panes.show(question, item.answers.map((parts, i) => [single ? "Answer" : `Answer ${"AB"[i]}`, partsOf(parts, isRaw)]));
   }
 
   function go(to, last = "") {
@@ -141,7 +128,7 @@
     back: [() => go(place - 1), "u", "backspace"],
     skip: [skip, "s"],
     comment: [() => byId("note").focus(), "c"],
-    raw: [() => { isRaw = !isRaw; showTexts(); showState(); }, "r"],
+    raw: [() => { isRaw = !isRaw; panes.redraw(showTexts); showState(); }, "r"],
     export: [download, "e"],
   };
 
@@ -162,13 +149,16 @@
     });
   }
   addEventListener("keydown", (event) => {
+    if (files.isOpen()) return;
     if (event.target.matches("input, textarea")) {
       const isDone = event.key === "Escape" || (event.key === "Enter" && event.target.matches("input"));
       if (isDone && !event.isComposing) byId("pair").focus({ preventScroll: true });
       return;
     }
     const id = Object.keys(actions).find((each) => actions[each].includes(event.key.toLowerCase()));
-    if (!id || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+    if (event.key.toLowerCase() === "q" && items[place]) panes.toQuestion();
+    if (!id) return;
     event.preventDefault();
     act(id);
   });

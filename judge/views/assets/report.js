@@ -53,13 +53,14 @@
     const dropped = { theme: "", doubt: "", task: "", ...("comparison" in changes && { fails: "" }), ...(sortsByArm && { sort: "" }) };
     const anchor = byId("tasks").getBoundingClientRect().top;
     address.go(isOtherView ? { ...dropped, ...changes } : changes);
-    if (changes.tag || changes.doubt) byId("tasks").scrollIntoView();
+    if (changes.tag || changes.doubt || changes.theme) byId("tasks").scrollIntoView();
     // A reader who is at the tasks stays there, though the figures above them change in height.
     else if (isOtherView && anchor < innerHeight / 2) scrollBy(0, byId("tasks").getBoundingClientRect().top - anchor);
   }
 
   taskList.listen();
   for (const name of ["comparison", "judge"]) byId(name)?.addEventListener("change", ({ target }) => choose({ [name]: target.value }));
+  for (const button of document.querySelectorAll("[data-chooses]")) button.onclick = () => choose(JSON.parse(button.dataset.chooses));
   addEventListener("choose", ({ detail }) => choose(detail));
   // A link to a section would otherwise take the view's place in the address.
   document.querySelector("nav").addEventListener("click", (event) => {

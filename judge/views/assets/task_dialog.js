@@ -35,12 +35,13 @@ const taskDialog = (() => {
       row.win_rate !== null && el("p", {}, resultOf(row, listing.arms)),
       el("ul", { className: "marks" }, taskList.marksOf(row).map((mark) => el("li", {}, taskList.badge(mark), row.marks[mark])),
         listing.themes.map(([name, tasks], i) => tasks.includes(row.task) && el("li", {}, el("span", { className: "badge" }, `Theme ${i + 1}`), name))),
-      question && [el("h3", {}, "Question"), formatted(question.text, view === "" ? question.html : null)],
+      question && [el("h3", {}, "Question"), partsOf(question, view !== "")],
       titled("Reference", reference),
       views(answers, listing.arms, view),
       answersOf(answers, listing.arms, view),
       verdictsOf(calls, listing),
       !question && !answers.length && el("p", { className: "muted" }, "No question or answer is recorded for this task.")));
+    files.placeIn(dialog);
     if (dialog.open) (dialog.querySelector(`[id="${focused}"]:enabled`) ?? byId("close")).focus({ preventScroll: true });
     else dialog.showModal();
     if (opened !== row) dialog.scrollTop = 0;

@@ -14,7 +14,9 @@ const taskList = (() => {
   let listing, texts, columns, reasons, shown;
 
   const count = (number) => number.toLocaleString("en");
-  const short = (text) => (text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text);
+  const clipped = (text) => (text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text);
+  const short = (text) => clipped(files.inWords(text));
+  const textsIn = (parts = []) => parts.map(({ text }) => text);
   const signed = (value) => (value > 0 ? "+" : "") + value.toFixed(2);
   const percent = (value) => `${Math.round(100 * value)}%`;
   const passed = (share) => ({ 0: "fail", 1: "pass" })[share] ?? percent(share);
@@ -94,8 +96,8 @@ const taskList = (() => {
     if (!searchable.has(row.task)) {
       const { question, reference, answers, calls } = textsOf(row);
       const given = answers.flatMap(({ text, steps, passages = [], grades = [] }) =>
-        [text, steps, ...passages.flat().map(([passage]) => passage), ...grades.map(([, , reason]) => reason)]);
-      const parts = [row.task, ...row.tags, question?.text, reference, ...given, ...calls.map((call) => call.at(-2))];
+        [text, ...textsIn(steps), ...passages.flat().map(([passage]) => passage), ...grades.map(([, , reason]) => reason)]);
+      const parts = [row.task, ...row.tags, ...textsIn(question), reference, ...given, ...calls.map((call) => call.at(-2))];
       searchable.set(row.task, parts.join("\n").toLowerCase());
     }
     return searchable.get(row.task);
@@ -121,7 +123,9 @@ const taskList = (() => {
   }
 
   function line(row) {
-    const { question: { text: question } = {}, answers } = textsOf(row);
+    const { question: parts = [], answers } = textsOf(row);
+    // Of a conversation, the last thing that was asked says most.
+    const question = (parts.findLast(({ title }) => title === "User") ?? parts[0])?.text;
     // Where checks alone decide, the answer that failed says most.
     const failed = !listing.legend && answers.find(({ arm, grades }) => arm === listing.arms.at(-1) && grades?.some(([, outcome]) => outcome === "failed"));
     const why = reasons.get(row.task) ?? row.marks.failing ?? row.marks.label_differs;
@@ -149,6 +153,7 @@ const taskList = (() => {
     byId("count").textContent = [
       `${count(found.length)} of ${count(listing.rows.length)} tasks${view.sort ? "" : ", the worst first"}.`,
       listing.unlisted > 0 && `There was no room for another ${count(listing.unlisted)}. See per_task.csv.`,
+      files.leftOut > 0 && `There was no room for ${count(files.leftOut)} of the pictures and PDFs. Their tasks say where each is.`,
       view.task && !listing.rows.some((row) => row.task === view.task) && `The task ${view.task} is not among them.`,
       reasons.size > 0 && listing.legend,
     ].filter(Boolean).join(" ");

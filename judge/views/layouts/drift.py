@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from judge.analysis.reports.next_steps import after_drift_check
 from judge.analysis.wording import shorten, signed_range, tally
-from judge.results.drift import Drift, Moved
+from judge.results.drift import Drift, Moved, Shift
 from judge.views.document import (
     Block,
     Chart,
@@ -44,7 +44,7 @@ def _blocks(result: Drift) -> Iterator[Block]:
     yield bullets(alarms.values())
     yield replace(cautions(result, others), noun="finding", least=2)
     rows = [
-        [MEASURES[n], level(n, s.old), level(n, s.new), signed_range(s.change), *p_and_n(s.change)]
+        [MEASURES[n], level(n, s.old), level(n, s.new), _change(n, s), *p_and_n(s.change)]
         for n, s in result.shifts.items()
     ]
     yield Table(["Measure", "Before", "Now", "Change", "p, corrected", "n"], rows)
@@ -59,6 +59,10 @@ def _blocks(result: Drift) -> Iterator[Block]:
     )
 
 
+def _change(name: str, shift: Shift) -> str:
+    return (signed_range if name in _IN_POINTS else change_range)(shift.change)
+
+
 def _main_changes(result: Drift, alarms: list[str]) -> Prose:
     """Return the measures that raised an alarm, the surest first, or else the main measure."""
 
@@ -69,9 +73,8 @@ def _main_changes(result: Drift, alarms: list[str]) -> Prose:
     lines = []
     for name in sorted(alarms, key=p) or main:
         shift = result.shifts[name]
-        change = (signed_range if name in _IN_POINTS else change_range)(shift.change)
         levels = f"from {level(name, shift.old)} to {level(name, shift.new)}"
-        text = f"{MEASURES[name]}: {levels}, change {change}, n={shift.change.n:,}."
+        text = f"{MEASURES[name]}: {levels}, change {_change(name, shift)}, n={shift.change.n:,}."
         lines.append(Paragraph(text, "item"))
     return Prose(lines, "summary", noun="change", is_joined=True, is_digest=True)
 

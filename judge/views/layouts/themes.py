@@ -46,7 +46,7 @@ def _blocks(result: Explanation) -> Iterator[Block]:
         asked = [Paragraph(f"As a check (--save {number}): {theme.ask}")] * bool(theme.ask)
         yield Prose([*map(_example, theme.examples), *asked], title=f"{number}. {theme.name}")
     if result.dropped:
-        yield table_of(result.dropped, "Dropped themes")
+        yield table_of(result.dropped, "Dropped themes", lists_tasks=False)
     yield bullets(_how_to_read(result))
     if result.report:
         yield TaskList(result.report, result)
@@ -105,16 +105,16 @@ def _how_to_read(result: Explanation) -> Iterator[str]:
 
 
 def _chart(themes: Sequence[Theme]) -> Chart:
-    rows = [
-        (f"{number}. {arm}", rate)
-        for number, theme in enumerate(themes, 1)
-        for arm, rate in theme.rates.items()
-    ]
-    caption = "The share of the tasks on which each arm has the theme with that number."
-    return Chart("Themes by arm", caption, forest(rows, "Rate", True, line=0, plain=True))
+    rates = [(n, t.name, arm, r) for n, t in enumerate(themes, 1) for arm, r in t.rates.items()]
+    rows = [(f"{number}. {shorten(name, 40)}: {arm}", rate) for number, name, arm, rate in rates]
+    spec = forest(rows, "Rate", True, line=0, plain=True)
+    for row, (number, *_) in zip(spec["rows"], rates, strict=True):
+        row["chooses"] = {"theme": str(number)}
+    caption = "The share of the tasks on which each arm has a theme. Click a bar to list them."
+    return Chart("Themes by arm", caption, spec)
 
 
-def table_of(themes: Sequence[Theme], title: str) -> Table:
+def table_of(themes: Sequence[Theme], title: str, lists_tasks: bool = True) -> Table:
     """Return a table with a row for each theme, which gives its rate in each arm."""
     header = ["Theme", "From", "Tasks", *themes[0].rates, "n"]
     header += ["Difference", "p, corrected", "Favours"] * (themes[0].difference is not None)
@@ -126,7 +126,8 @@ def table_of(themes: Sequence[Theme], title: str) -> Table:
         if gap := theme.difference:
             row += [change_range(gap), p_value(gap.p_holm), theme.favours or "neither"]
         rows.append(row)
-    return Table(header, rows, title=title)
+    chooses = [{"theme": str(number)} for number in range(1, len(rows) + 1)]
+    return Table(header, rows, title=title, chooses=chooses * lists_tasks)
 
 
 def top_themes(themes: Sequence[Theme]) -> Prose:

@@ -7,18 +7,22 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from html import escape, unescape
+from itertools import zip_longest
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
+from synthesis.core.content import MARK
 from synthesis.core.secrets import redacted
 
 _LONGEST = 50_000
 """Longer texts stay as they were written, since some take a time that grows with their square."""
 _MOST_GROWTH = 20
 """The parser pads a table's short rows, so a small text could make a huge page."""
+_LONGEST_CELL = 24
+"""A table's longer cells may wrap. Wrapping the others would crush their columns."""
 _MARKUP = re.compile(r"[`*]|\]\(|\b_\S|~~|\|\s*:?--|^ *(?:[#>]|[-+] |\d+[.)] |---|===)", re.M)
 _OPENS_A_BLOCK_OF_CODE = re.compile(r"(?:\):|\{|^\[|^(?:def|class) .*:) *\r?\n[ \t]+\S", re.M)
 _NOT_A_LETTER = re.compile(r"[\W\d_]+")
@@ -39,6 +43,7 @@ def formatted(text: str) -> str | None:
     html: str = _parser().render(text)
     shown = unescape(re.sub(r"<[^>]*>", "", html))
     is_whole = _NOT_A_LETTER.sub("", shown) == _NOT_A_LETTER.sub("", text)
+    is_whole = is_whole and MARK.findall(html) == MARK.findall(text)  # each file keeps its place
     return html if is_whole and len(html) < _MOST_GROWTH * len(text) + 200 else None
 
 
@@ -63,11 +68,13 @@ def _parser() -> MarkdownIt:
 
 
 def _make_harmless(state: StateCore) -> None:
-    for token in state.tokens:
+    for token, following in zip_longest(state.tokens, state.tokens[1:]):
         if token.type.startswith("heading"):  # below the page's own headings
             token.tag = f"h{min(6, int(token.tag[1]) + 3)}"
         elif token.type == "list_item_open" and token.info:  # a browser would number it afresh
             token.attrSet("value", int(token.info))
+        elif token.type in ("td_open", "th_open") and len(following.content) > _LONGEST_CELL:
+            token.attrSet("class", "long")
         elif token.children:
             _keep_products(token.children)
             token.children = list(_without_links(token.children))

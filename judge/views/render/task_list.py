@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from judge.results.details import AnswerInFull, Details, Mark
+from judge.assessors.rendering import question_parts
+from judge.results.details import AnswerInFull, Details, Mark, Piece
 from judge.results.report import Report
 from judge.results.themes import Explanation
 from judge.views import reasons
 from judge.views.document import TaskList, View
 from judge.views.layouts.cautions import doubt_title
-from judge.views.render.answer_markdown import formatted
+from judge.views.render.page_texts import PageTexts
+from judge.views.render.pictures import Pictures
+from synthesis.core.content import unplaced
 from synthesis.core.outputs import DECLINED
 
 MOST_TASKS = 20_000
@@ -58,10 +61,12 @@ def tasks_of_views(views: Sequence[View]) -> dict[str, Any]:
 
 def _with_texts(listings: list[dict[str, Any]], details: Details) -> dict[str, Any]:
     listed = dict.fromkeys(row["task"] for listing in listings for row in listing["rows"])
+    texts = PageTexts(MOST_FORMATTED)
     return {
         "marks": MARKS,
+        "pictures": texts.pictures,  # they are gathered as the texts are written, the worst first
         "listings": listings,
-        "texts": _task_texts(details, list(listed)),
+        "texts": _task_texts(details, list(listed), texts),
         "calls_left_out": None if _has_room_for_calls(details) else MOST_CALLS,
     }
 
@@ -93,13 +98,15 @@ def _has_room_for_calls(details: Details) -> bool:
     return sum(map(len, details.calls)) <= MOST_CALLS
 
 
-def _task_texts(details: Details, tasks: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _task_texts(
+    details: Details, tasks: Sequence[str], text: PageTexts
+) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each task that has any, with its question, answers and calls."""
-    calls, text = _calls_by_task(details, tasks), _Formatter()
+    calls = _calls_by_task(details, tasks)
     for key in tasks:
         task = details.tasks.get(key)
         found = _present(
-            question=task and text(task.question_text()),
+            question=task and text.parts(question_parts(task)),
             reference=task and task.reference,
             answers=[_answer(each, text) for each in details.answers_to(key)],
             calls=calls.get(key),
@@ -108,21 +115,7 @@ def _task_texts(details: Details, tasks: Sequence[str]) -> Iterator[tuple[str, d
             yield key, found
 
 
-class _Formatter:
-    """Pairs each text with its HTML, until the page's allowance is used up."""
-
-    def __init__(self) -> None:
-        self._room = MOST_FORMATTED
-
-    def __call__(self, text: str) -> dict[str, Any]:
-        if self._room <= 0:
-            return {"text": text, "unformatted": True}
-        if html := formatted(text):
-            self._room -= len(text)
-        return _present(text=text, html=html)
-
-
-def _answer(answer: AnswerInFull, text: _Formatter) -> dict[str, Any]:
+def _answer(answer: AnswerInFull, text: PageTexts) -> dict[str, Any]:
     given, missing = answer.given, None
     if given.failure:
         why = f"No answer ({given.failure}). {given.detail or ''}"
@@ -132,18 +125,29 @@ def _answer(answer: AnswerInFull, text: _Formatter) -> dict[str, Any]:
         arm=given.arm,
         sample=given.sample,
         **(text(given.answer) if given.answer else {}),
+        files=_files_with_no_place(answer, text.pictures),
         missing=missing,
         cutOff=given.cut_off,
         pieces=answer.pieces,
         passages=answer.passages,
         contextWasHidden=answer.context_was_hidden,
-        steps=answer.steps,
-        stepsAsSeen=answer.steps_as_seen,
+        steps=text.parts(answer.steps),
+        stepsAsSeen=text.parts(answer.steps_as_seen),
         thinking=given.thinking,
         spent=", ".join(f"{n:,g} {unit}" for unit, n in spent.items() if n is not None),
         grades=answer.grades,
         note=answer.note,
     )
+
+
+def _files_with_no_place(answer: AnswerInFull, pictures: Pictures) -> str:
+    """Take in an answer's files, and return the marks of those that none of its texts holds."""
+    if not (files := answer.given.every_file):
+        return ""
+    pictures.add(file.mark for file in files)
+    body = answer.pieces or [Piece(answer.given.answer or "")]
+    texts = [piece.text for pieces in (body, *answer.passages) for piece in pieces]
+    return unplaced(files, *texts, *(text for _, text in answer.steps))
 
 
 def _calls_by_task(details: Details, tasks: Sequence[str]) -> dict[str, list[list[Any]]]:

@@ -11,7 +11,7 @@ from itertools import islice
 from pydantic_core import to_json
 
 from judge.assessors.prompts import material_of
-from judge.assessors.rendering import pair_texts
+from judge.assessors.rendering import Part, pair_parts, question_parts
 from judge.assessors.showing import CheckShowing, Showing
 from judge.readers.run_folder import RunFolder
 from judge.readers.tables.expected import cell_of, checklist_items
@@ -36,8 +36,8 @@ class Item:
     arms: tuple[str, ...]
     """In the order shown, like `hashes` and `answers`."""
     hashes: tuple[str, ...]
-    answers: tuple[str, ...]
-    question: str
+    answers: tuple[list[Part], ...]
+    question: list[Part]
     reference: str
     check: str = ""
     ask: str = ""
@@ -96,7 +96,7 @@ def pair_item(folder: RunFolder, showing: Showing, job: Job) -> Item | None:
         sample=job.sample,
         arms=(job.first, job.second),
         hashes=tuple(answer_hash(task, folder.answers.latest[key]) for key in keys),
-        answers=tuple(each.text for each in shown),
+        answers=pair_parts(*(each.response for each in shown)),
         question=_question(task, folder.study.judge.show),
         reference=_reference(task),
     )
@@ -126,7 +126,7 @@ def answers_to_label(
                         sample=answer.sample,
                         arms=(arm,),
                         hashes=(answer_hash(task, answer),),
-                        answers=pair_texts(shown, shown)[:1],
+                        answers=pair_parts(shown, shown)[:1],
                         question=_question(showing.task_of(answer), showing.columns),
                         reference=_reference(task),
                         check=name,
@@ -148,8 +148,8 @@ def _first(size: int, units: Iterator[list[Item]]) -> list[Item]:
     return [item for unit in islice(filter(None, units), size) for item in unit]
 
 
-def _question(task: Task, show: Sequence[str]) -> str:
-    return "\n\n".join([task.question_text(), *material_of(task, show)])
+def _question(task: Task, show: Sequence[str]) -> list[Part]:
+    return [*question_parts(task), *(Part("", text) for text in material_of(task, show))]
 
 
 def _reference(task: Task) -> str:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from browsing import OWN_ADDRESS
 from labelling_tab import Tab
 
 import judge
@@ -11,22 +12,29 @@ import judge
 
 @pytest.fixture
 def tab(browser):
-    """Opens a tab of one browser profile. It must raise no error, and ask for nothing."""
-    context, problems = browser.new_context(), []
-    context.set_default_timeout(20_000)
-    context.on("weberror", lambda error: problems.append(error.error))
-    context.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    context.on("request", lambda r: re.match(r"file:.*\.html|blob:", r.url) or problems.append(r))
+    """Opens a tab of a device's one profile. It must raise no error, and ask for nothing."""
+    profiles, problems = {}, []
 
-    def opened(path="run/label.html", before=None):
-        page = context.new_page()
+    def profile(**device):
+        context = browser.new_context(**device)
+        context.set_default_timeout(20_000)
+        context.on("weberror", lambda error: problems.append(error.error))
+        context.on("console", lambda said: said.type == "error" and problems.append(said.text))
+        context.on("request", lambda r: re.match(OWN_ADDRESS, r.url) or problems.append(r))
+        return context
+
+    def opened(path="run/label.html", before=None, **device):
+        if str(device) not in profiles:
+            profiles[str(device)] = profile(**device)
+        page = profiles[str(device)].new_page()
         if before:
             page.add_init_script(before)
         page.goto(Path(path).resolve().as_uri())
         return Tab(page)
 
     yield opened
-    context.close()
+    for context in profiles.values():
+        context.close()
     assert problems == []
 
 

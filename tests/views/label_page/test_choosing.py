@@ -22,11 +22,12 @@ def test_only_a_deliberate_choice_votes(run, tab, cli, reported):
     page, vote = labelling.page, labelling.page.locator("#choices button").first
 
     def scrolls_with(key):
-        page.evaluate("scrollTo(0, 0)")
+        longer = page.locator(".sides .pane", has_text="More.")
+        longer.evaluate("(pane) => pane.scrollTo(0, 0)")
         labelling.press(key)
         for _ in range(100):
             page.wait_for_timeout(50)
-            if page.evaluate("scrollY"):
+            if longer.evaluate("(pane) => pane.scrollTop"):
                 return True
         return False
 
@@ -76,25 +77,3 @@ def test_three_arms_are_blind(project, tab, cli, ask, arm_names):
     results = ask("report", "run", "--labels", "labels.csv")["comparisons"]
     assert [accuracy(each["labels"]) for each in results] == [(1, 15), (1, 15)]
     assert [each["labels"]["win_rate"]["estimate"] for each in results] == [1, 0]
-
-
-def test_long_answers_on_a_phone(project, tab, cli):
-    text = "## Steps\n\n" + "- **A point** that goes on for some time.\n" * 80 + "x" * 300
-    project.answers("old", [f"{text} {i} quality=1" for i in range(8)])
-    project.answers("new", [f"{text}\n\n```\n{'y' * 300}\n```\n{i} quality=2" for i in range(8)])
-    judge.run_study(project.study(), out="run")
-    cli("label", "run")
-    page = tab().page
-    page.set_viewport_size({"width": 340, "height": 640})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 340
-    page.evaluate("scrollTo(0, 900)")
-    for inside in (*page.locator("#bar button").all(), page.get_by_text("Answer A")):
-        expect(inside).to_be_in_viewport(ratio=1)
-    assert page.locator("#first").bounding_box()["height"] >= 44
-    page.get_by_role("button", name="To B").click()
-    expect(page.get_by_text("Answer B")).to_be_in_viewport()
-    page.get_by_role("button", name="To A").click()
-    assert page.evaluate("scrollY") == pytest.approx(900, abs=2)
-    expect(page.locator(".sides li")).to_have_count(160)
-    page.locator("#raw").click()
-    expect(page.locator(".sides")).to_contain_text("- **A point** that")

@@ -84,8 +84,9 @@ def _details(report: Report) -> Iterator[Block]:
     else:
         yield from (replace(each, title="") for each in sections)
     if any(report.grades.values()):
-        checks = partial(grades.details, report)
-        yield Section("Checks on each answer", checks, "grades", is_folded=len(sections) > 1)
+        is_repeat = len(sections) > 1  # each view of the page has the checks on its two arms
+        title = "Checks on each answer" + ", for all the arms" * is_repeat
+        yield Section(title, partial(grades.details, report), "grades", is_folded=is_repeat)
     if not has_choices:
         yield TaskList(report)
     yield from run.sections(report)
