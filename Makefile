@@ -31,6 +31,7 @@ test-ollama: install .ollama/bin/ollama
 
 docs: install
 	$(BIN)/python docs/write_reference.py
+	$(BIN)/python docs/outputs.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -101,7 +101,7 @@ LLMBAR = {
 
 
 def recorded(folder: Path) -> Iterator[str]:
-    """Yield the guide's row for each recorded judge."""
+    """Yield a table's row for each recorded judge."""
     for title, name in VICUNA80.items():
         files = folder / "vicuna80/verdicts.csv", folder / "vicuna80/human.csv"
         yield f"| Vicuna80 | {title} | {_row(*files, name)} |"

@@ -30,7 +30,8 @@ def init_study(folder: AnyPath = ".", **options: Unpack[InitOptions]) -> Path:
     """Write a commented study.yaml and its tasks.jsonl, as a start for a study of your own.
 
     With `docs`, the documents' passages are written beside them as evidence.jsonl. Any files that
-    were not read are logged as a warning, and listed at the end of the study.
+    were not read are logged as a warning, and listed at the end of the study. With `example`, the
+    study comes with old.csv and new.csv, which hold its tasks and their answers.
 
     Args:
         folder: Where to write them. It is made if it does not exist.
@@ -44,6 +45,10 @@ def init_study(folder: AnyPath = ".", **options: Unpack[InitOptions]) -> Path:
     """
     repo, docs = options["repo"], options["docs"]
     names = ["study.yaml", "tasks.jsonl", *[EVIDENCE] * (docs is not None)]
+    if options["example"]:
+        if repo is not None or docs is not None:
+            raise InputError("--example writes fixed files, so it takes no --repo or --docs.")
+        names = ["study.yaml", "old.csv", "new.csv"]
     targets = [Path(folder, name) for name in names]
     if taken := [target for target in targets if target.exists() or target.is_symlink()]:
         raise InputError(f"{taken[0]} already exists. Choose another folder.")
@@ -61,7 +66,8 @@ def init_study(folder: AnyPath = ".", **options: Unpack[InitOptions]) -> Path:
         for note in notes:
             logging.getLogger("judge").warning("Note: %s", printable(note))
     else:
-        texts = [(bundled("tasks") / "starter" / t.name).read_text("utf-8") for t in targets]
+        source = bundled("tasks") / ("example" if options["example"] else "starter")
+        texts = [(source / name).read_text("utf-8") for name in names]
     Path(folder).mkdir(parents=True, exist_ok=True)
     for target, text in zip(targets, texts, strict=True):
         target.write_text(text, "utf-8")

@@ -12,6 +12,7 @@ EXAMPLES = {
     "How do I start?": [
         "judge demo",
         "judge init my-study",
+        "judge init shop --example",
         "judge tasks traces.jsonl --out tasks.jsonl --count 100",
         "judge tasks docs/ --out tasks.jsonl --model anthropic/claude-sonnet-5",
     ],

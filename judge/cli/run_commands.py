@@ -61,6 +61,10 @@ def init(
     from judge.views.render.escaping import printable
 
     study = api.init_study(folder, **options)
+    if options["example"]:
+        old, new = folder / "old.csv", folder / "new.csv"
+        print(printable(f"Wrote {old} and {new}, and {study}, which compares them."))
+        return
     count = len(read_tasks(folder / "tasks.jsonl"))
     print(
         printable(

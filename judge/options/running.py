@@ -339,6 +339,13 @@ class DemoOptions(RunningOptions, total=False):
 
 
 class InitOptions(TypedDict, total=False):
+    example: Annotated[
+        bool,
+        Option(
+            "Write the tutorial's two files of made-up answers, and a study that compares them.",
+            default=False,
+        ),
+    ]
     repo: Annotated[
         "AnyPath | None",
         Option(

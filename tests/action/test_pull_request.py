@@ -66,7 +66,7 @@ def failures(path="out.xml"):
 
 
 def test_an_unchanged_and_a_harmless_prompt_pass_and_a_harmful_one_is_stopped(guide, provider, cli):
-    line = shlex.split(guide["sh"])[1:]
+    line = shlex.split(guide["console"].splitlines()[0])[2:]
     assert cli(*line, code=0).stdout.startswith("Unchanged")
     assert (provider.requests, failures()) == ([], [])
 

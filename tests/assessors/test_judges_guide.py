@@ -2,10 +2,11 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
-from repository import blocks
+from repository import ROOT, blocks
 from test_probability_mode import MODE, leaning_judge
 
 import judge
@@ -27,12 +28,13 @@ def commands(provider, monkeypatch):
     provider.models = {"gpt-5.2": by_reference, "gpt-5.4-mini": by_letter}
     monkeypatch.setenv("OPENAI_API_KEY", "not-a-real-key")
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    shutil.copytree(ROOT / "tasks" / "example", ".", dirs_exist_ok=True)
     return [shlex.split(line)[1:] for line in blocks("guides/judges.md")["sh"].splitlines()]
 
 
 def test_each_judge_of_the_guide_prefers_the_right_answers(commands, ask):
     rates = [ask(*command)["comparisons"][0]["win_rate"]["estimate"] for command in commands]
-    assert rates == pytest.approx([1, 1, 1])
+    assert rates == pytest.approx([0.8] * 3)  # only new is right on 21 of 30 tasks, and both on 6
 
 
 @pytest.mark.slow

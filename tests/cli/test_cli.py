@@ -71,6 +71,15 @@ def test_text_stays_text_in_the_terminal_and_markdown(project, provider, cli, tm
 
 
 @pytest.mark.slow
+def test_the_example_is_a_whole_study_and_overwrites_nothing(cli, ask, tmp_path):
+    cli("init", "shop", "--example")
+    assert ask("plan", "shop")["judge_calls"] == 60
+    (tmp_path / "new.csv").write_text("mine")
+    assert "new.csv already exists" in cli("init", "--example", code=2).stderr
+    assert not (tmp_path / "old.csv").exists()
+    assert "takes no --repo" in cli("init", "x", "--example", "--repo", ".", code=2).stderr
+
+
 def test_init_writes_a_study_that_runs_and_overwrites_nothing(provider, cli, tmp_path):
     cli("init", "mine")
     path = tmp_path / "mine" / "study.yaml"

@@ -4,9 +4,10 @@ import ast
 import re
 
 import jsonschema
+import outputs
 import pytest
 import yaml
-from repository import ROOT
+from repository import DOCS, ROOT
 from write_reference import pages
 
 import judge
@@ -48,15 +49,39 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_output_in_the_page_on_verdicts_is_todays(cli, public_data):
-    page = (ROOT / "docs/guides/verdicts.md").read_text("utf-8")
-    shown = re.search(r"prints:\n\n```text\n(.*?)```", page, re.S)[1]
-    file = public_data / "aletheore" / "wiki_verdicts.csv"
-    assert cli("report", file, "--baseline", "repowise").stdout.split() == shown.split()
+def test_the_readme_opens_with_how_to_install_run_and_test():
+    opening = "\n".join((ROOT / "README.md").read_text("utf-8").splitlines()[:40])
+    for command in ("\npip install ", "\n$ judge compare ", "\nmake test\n"):
+        assert command in opening
+    assert "\nmake test\n" in (ROOT / ".ci" / "run").read_text()
 
 
-# Models that judged the public data sets, which the pages name as facts and not as advice.
-MEASURED = {"gpt-3.5-turbo-0613"}
+def test_the_top_of_the_manual_is_small_and_its_index_lists_every_page():
+    assert len(list(DOCS.glob("*.md"))) <= 8
+    listed = re.findall(r"\]\(([^)#]+)", (DOCS / "README.md").read_text("utf-8"))
+    pages = {page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")}
+    assert pages - set(listed) == {"README.md"}
+
+
+@pytest.mark.parametrize("guide", sorted(DOCS.glob("guides/*.md")), ids=lambda page: page.name)
+def test_a_guide_leads_with_a_command_and_its_output(guide):
+    opening = guide.read_text("utf-8").partition("\n## ")[0]
+    assert re.search(
+        r"^\$ (judge|python) .*\n[^$`]|^```sh\n[^`]*```\n[^`]*```text\n", opening, re.M
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", outputs.pages_with_outputs(), ids=lambda page: page.name)
+def test_a_page_shows_what_its_commands_print(page, request):
+    if outputs.data_sets_of(page):
+        request.getfixturevalue("public_data")
+    assert page.read_text("utf-8") == outputs.with_todays_outputs(page), "run: make docs"
+
+
+def test_no_page_tells_of_earlier_releases():
+    history = r"(?i)\b(first|earlier|last|previous)\s+release\b"
+    assert [page.name for page in PAGES if re.search(history, page.read_text("utf-8"))] == []
 
 
 def short_lived_models(text):
@@ -64,7 +89,7 @@ def short_lived_models(text):
 
     Any date counts, near or far, so only a newer litellm can make this fail, and not the calendar.
     """
-    names = set(re.findall(r"[\w./:-]*[a-z][\w./:-]*[-/][\w./:-]*\w", text)) - MEASURED
+    names = set(re.findall(r"[\w./:-]*[a-z][\w./:-]*[-/][\w./:-]*\w", text))
     listed = {name: listing(ModelSpec(name=name)) for name in names}
     return {name for name, facts in listed.items() if {"deprecation_date", "alias_of"} & set(facts)}
 
@@ -75,6 +100,7 @@ def advice_in(source):
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     calls = (node for node in nodes if isinstance(node, ast.Call))
     patterns = {call.args[0] for call in calls if ast.unparse(call.func) == "re.compile"}
+    patterns |= {node.left for node in nodes if isinstance(node, ast.Compare)}  # "name" in model
     constants = (node for node in nodes if isinstance(node, ast.Constant))
     return " ".join(str(node.value) for node in constants if node not in docstrings | patterns)
 

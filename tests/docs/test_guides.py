@@ -3,11 +3,12 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 from loopback import verdict
-from repository import blocks
+from repository import ROOT, blocks
 from services import Bot
 
 import judge
@@ -40,32 +41,35 @@ def hosted_models(provider, monkeypatch):
         ("first-study.md", "stepwise is better than terse"),
         ("ab-tests.md", "The noise floor is"),
         ("drift.md", "No drift was found"),
-        ("rag.md", "Context: recall"),
-        ("agents.md", "System: dollars an answer"),
     ],
 )
 def test_a_guides_commands_run(cli, guide, expected):
+    shutil.copytree(ROOT / "tasks" / "example", ".", dirs_exist_ok=True)
+    if guide == "first-study.md":
+        cli("init", "support")
     commands = [shlex.split(line) for line in blocks(f"guides/{guide}")["sh"].splitlines()]
     assert {command[0] for command in commands} == {"judge"}
     assert expected in "".join(cli(*command[1:]).stdout for command in commands)
 
 
 @pytest.mark.slow
-def test_the_services_guide_runs(cli, monkeypatch):
+def test_the_guide_to_agents_rag_and_services_runs(cli, monkeypatch):
     def reply(body):
         sources = [{"text": "A passage."}]
         return {"data": {"text": "Hello", "sources": sources}} if "message" in body else "Hello"
 
     monkeypatch.setenv("BOT_TOKEN", "not-a-real-token")
-    bots, commands = [Bot(reply), Bot(reply)], blocks("guides/services.md")["sh"]
-    study = Path("study.yaml").read_text()
+    bots, commands = [Bot(reply), Bot(reply)], blocks("guides/systems.md")["sh"]
+    study = Path("services.yaml").read_text()
     for port, bot in zip((8000, 8001), bots, strict=True):
         study, commands = (
             t.replace(f"http://localhost:{port}", bot.url) for t in (study, commands)
         )
-    Path("study.yaml").write_text(study)
-    for line in commands.splitlines():
-        assert "2 tasks" in cli(*shlex.split(line)[1:]).stdout
+    Path("services.yaml").write_text(study)
+    agents, rag, *services = (cli(*shlex.split(line)[1:]).stdout for line in commands.splitlines())
+    assert "System: dollars an answer" in agents
+    assert "Context: recall" in rag
+    assert ["2 tasks" in printed for printed in services] == [True, True]
     assert {"message": "When is support open?", "customer": {"plan": "premium"}} in [
         asked.body for asked in bots[0].requests
     ]
@@ -73,27 +77,27 @@ def test_the_services_guide_runs(cli, monkeypatch):
         bot.close()
 
 
-def test_the_guides_gates_do_not_pass_on_two_tasks(cli, assert_not_worse):
-    found = blocks("guides/ab-tests.md")
-    first = shlex.split(found["sh"].splitlines()[0])[1:]
-    cli(*first, "--require", "not-worse", "--out", "ab", code=1)
-    assert "Claim: pending_evidence" in Path("ab/report.md").read_text()
-    exec(found["python"], names := {})
+def test_the_guides_pytest_gate_does_not_pass_on_four_tasks(repo, monkeypatch, assert_not_worse):
+    monkeypatch.chdir(repo.folder)
+    found = blocks("guides/pull-requests.md")
+    repo.git("switch", "--create", "main")
+    repo.commit("Begin", {"prompt.txt": "Be brief."})
+    Path("prompt.txt").write_text("Be kind: {{ question }}")
+    exec(found["python"].replace("gpt-5.2-2025-12-11", "gpt-5.4-mini"), names := {})
     with pytest.raises(AssertionError, match="pending_evidence"):
         names["test_the_new_prompt_is_no_worse"](assert_not_worse)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("guide", ["notebooks.md", "extending.md"])
-def test_a_guides_python_runs(guide, monkeypatch, tmp_path):
+def test_the_guides_own_judge_and_grader_run(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
-    code = blocks(f"guides/{guide}")["python"]
+    code = blocks("guides/python.md")["python"]
     assert "\nassert " in code
     exec(code, {"__name__": "guide"})
 
 
 def test_the_guides_reader_takes_one_file_and_one_line(request):
-    blocks("guides/extending.md")
+    blocks("guides/python.md")
     runpy.run_path("judge/readers/verdicts/formats/side_by_side.py")
     request.addfinalizer(VERDICTS.pop)
     assert judge.analyze("reviews.csv").comparisons[0].win_rate.estimate == 0.75

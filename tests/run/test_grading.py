@@ -45,7 +45,8 @@ def test_the_guide_runs(cli, provider, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-real-key")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url)
     found = blocks("guides/grading.md")
-    commands = [shlex.split(line)[1:] for line in found["sh"].splitlines()]
+    lines = [found["console"].splitlines()[0].removeprefix("$ "), *found["sh"].splitlines()]
+    commands = [shlex.split(line)[1:] for line in lines]
     printed = "".join(cli(*each, *["--verbose"] * (each[0] != "label")).stdout for each in commands)
     for text in ("exact on 50%", "ask on 75%", "Adopt new.", "True-positive", "score on 66.7%"):
         assert text in printed

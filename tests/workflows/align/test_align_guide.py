@@ -30,5 +30,13 @@ def test_the_guides_commands_run(project, provider, cli, monkeypatch):
 
 @pytest.mark.slow
 def test_the_guides_figures_are_those_of_the_recorded_verdicts(public_data):
-    rows = [line for line in GUIDE.splitlines() if line.startswith(("| Vicuna80", "| LLMBar"))]
-    assert rows == list(recorded(public_data))
+    page, rows = (DOCS / "methods/judges.md").read_text("utf-8"), list(recorded(public_data))
+    for data in ("Vicuna80", "LLMBar"):
+        fits = [row for row in rows if row.startswith(f"| {data} |")]
+        improved = [row for row in fits if "`improved`" in row]
+        warned = sum("warning on length" in row for row in improved)
+        gains = sorted(float(re.search(r"\+([\d.]+) \[", row)[1]) for row in improved)
+        shown = (
+            f"{data} | {len(fits)} | {len(improved)} | {warned} | {gains[0]} to {gains[-1]} points"
+        )
+        assert shown in page
