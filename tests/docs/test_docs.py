@@ -65,10 +65,10 @@ def test_the_top_of_the_manual_is_small_and_its_index_lists_every_page():
 
 @pytest.mark.parametrize("guide", sorted(DOCS.glob("guides/*.md")), ids=lambda page: page.name)
 def test_a_guide_leads_with_a_command_and_its_output(guide):
-    opening = guide.read_text("utf-8").partition("\n## ")[0]
-    assert re.search(
-        r"^\$ (judge|python) .*\n[^$`]|^```sh\n[^`]*```\n[^`]*```text\n", opening, re.M
-    )
+    blocks = re.findall(r"^```(.*)\n((?:(?!```).*\n)*)```", guide.read_text("utf-8"), re.M)
+    (kind, first), *others = (block for block in blocks if "title=" not in block[0])
+    is_session = kind == "console" and re.search(r"^\$ (judge|python) .*\n[^$]", first, re.M)
+    assert is_session or (kind, others[0][0]) == ("sh", "text")
 
 
 @pytest.mark.slow
