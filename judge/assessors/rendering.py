@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from judge.records.tasks import Task
 from synthesis.core.content import unplaced
+from synthesis.core.outputs import Answer
 from synthesis.core.response import Response, ToolCall
 
 _SPEAKERS = {"system": "System", "user": "User", "assistant": "Assistant", "tool": "Tool result"}
@@ -49,12 +50,29 @@ def steps_of(response: Response) -> list[Part]:
 
 
 def question_parts(task: Task) -> list[Part]:
-    """Return a task's question, turn by turn, after those of its files that no turn holds."""
-    if isinstance(task.question, str):
+    """Return a task's question, turn by turn, after those of its files that no turn holds.
+
+    For a simulated user, that is its goal and persona, and any first message that it was given.
+    """
+    if not isinstance(task.question, str):
+        parts = [Part(turn["role"].capitalize(), turn["content"]) for turn in task.question]
+    elif task.has_user:
+        parts = [Part("First message", task.question)]
+    else:
         return [Part("", task.question_text())]
-    turns = [Part(turn["role"].capitalize(), turn["content"]) for turn in task.question]
-    marks = unplaced(task.files, *(turn.text for turn in turns))
-    return [Part("", marks), *turns] if marks else turns
+    role = [Part("The user's goal", task.goal), Part("The user's persona", task.persona)]
+    files = Part("", unplaced(task.files, *(part.text for part in parts)))
+    return [part for part in (*role, files, *parts) if part.text]
+
+
+def ending_of(answer: Answer) -> str:
+    """Say how a conversation with a simulated user ended. Any other answer gives an empty text."""
+    if answer.ended_by is None:
+        return ""
+    turns = f"{len(answer.replies)} turn{'s' * (len(answer.replies) > 1)}"
+    if answer.ended_by == "user":
+        return f"The user ended the conversation after {turns}."
+    return f"The conversation was stopped at the limit of {turns}."
 
 
 def _with_its_files(response: Response, *shown_before: str) -> str:

@@ -43,6 +43,7 @@ def _shown(item: Item, texts: PageTexts) -> dict[str, object]:
         "ask": item.ask,
         "guidance": item.guidance,
         "answers": [*map(texts.parts, item.answers)],
+        "endings": item.endings,
     }
 
 

@@ -46,18 +46,17 @@ const answersOf = (() => {
 
   // The transcript of a simulated conversation, which has an `ending`, is the answer itself.
   function side(answer, name, view, changes) {
-    const { steps, stepsAsSeen, thinking } = answer;
+    const { steps, stepsAsSeen, thinking } = answer, isConversation = Boolean(answer.ending && steps);
     return el("div", { className: "answer" },
       el("h3", {}, name),
       note(answer.note),
-      answer.ending && steps && partsOf(steps, view !== ""),
-      answer.ending && answer.text && el("div", { className: "role" }, "Assistant"),
+      isConversation && [partsOf(steps, view !== ""), el("div", { className: "role" }, "Final answer")],
       body(answer, view, changes),
       answer.files && box(answer.files),
-      note(answer.ending),
+      answer.ending && el("p", { className: "muted ending" }, answer.ending),
       answer.cutOff && note("The answer ends here because it ran into max_tokens."),
       answer.grades && el("ul", { className: "grades" }, answer.grades.map(grade)),
-      !answer.ending && transcript("Tool calls and transcript", steps, view),
+      !isConversation && transcript("Tool calls and transcript", steps, view),
       transcript("The transcript as the judge saw it", stepsAsSeen, view),
       answer.passages && context(answer),
       thinking && folded("Thinking, which the judge did not see", thinking.length, quoted(thinking)),

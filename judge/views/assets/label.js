@@ -56,7 +56,8 @@
       partsOf(item.question, isRaw),
       titled("Reference", item.reference),
     ];
-    panes.show(question, item.answers.map((parts, i) => [single ? "Answer" : `Answer ${"AB"[i]}`, partsOf(parts, isRaw)]));
+    const answer = (parts, i) => [partsOf(parts, isRaw), item.endings[i] && el("p", { className: "muted ending" }, item.endings[i])];
+    panes.show(question, item.answers.map((parts, i) => [single ? "Answer" : `Answer ${"AB"[i]}`, answer(parts, i)]));
   }
 
   function go(to, last = "") {

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from judge.assessors.rendering import question_parts
+from judge.assessors.rendering import ending_of, question_parts
 from judge.results.details import AnswerInFull, Details, Mark, Piece
 from judge.results.report import Report
 from judge.results.themes import Explanation
@@ -127,6 +127,7 @@ def _answer(answer: AnswerInFull, text: PageTexts) -> dict[str, Any]:
         **(text(given.answer) if given.answer else {}),
         files=_files_with_no_place(answer, text.pictures),
         missing=missing,
+        ending=ending_of(given),
         cutOff=given.cut_off,
         pieces=answer.pieces,
         passages=answer.passages,

@@ -11,7 +11,7 @@ from itertools import islice
 from pydantic_core import to_json
 
 from judge.assessors.prompts import material_of
-from judge.assessors.rendering import Part, pair_parts, question_parts
+from judge.assessors.rendering import Part, ending_of, pair_parts, question_parts
 from judge.assessors.showing import CheckShowing, Showing
 from judge.readers.run_folder import RunFolder
 from judge.readers.tables.expected import cell_of, checklist_items
@@ -37,6 +37,8 @@ class Item:
     """In the order shown, like `hashes` and `answers`."""
     hashes: tuple[str, ...]
     answers: tuple[list[Part], ...]
+    endings: tuple[str, ...]
+    """How each conversation with a simulated user ended."""
     question: list[Part]
     reference: str
     check: str = ""
@@ -97,6 +99,7 @@ def pair_item(folder: RunFolder, showing: Showing, job: Job) -> Item | None:
         arms=(job.first, job.second),
         hashes=tuple(answer_hash(task, folder.answers.latest[key]) for key in keys),
         answers=pair_parts(*(each.response for each in shown)),
+        endings=tuple(ending_of(folder.answers.latest[key]) for key in keys),
         question=_question(task, folder.study.judge.show),
         reference=_reference(task),
     )
@@ -127,6 +130,7 @@ def answers_to_label(
                         arms=(arm,),
                         hashes=(answer_hash(task, answer),),
                         answers=pair_parts(shown, shown)[:1],
+                        endings=(ending_of(answer),),
                         question=_question(showing.task_of(answer), showing.columns),
                         reference=_reference(task),
                         check=name,
