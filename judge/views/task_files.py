@@ -49,7 +49,7 @@ def write_tasks(file: Path, tasks: Sequence[Task]) -> None:
 
 
 def _row(task: Task) -> dict[str, Any]:
-    row = task.model_dump(mode="json", exclude={"columns"}, exclude_defaults=True)
+    row = task.model_dump(mode="json", exclude={"columns", "has_user"}, exclude_defaults=True)
     if task.files:
         row["files"] = [file.data_url() for file in task.files]
     return row | {name: cell for name, cell in task.columns.items() if name not in row}

@@ -23,7 +23,9 @@ _MOST_SURVEYED = 20_000
 """The most requests, or sessions, on which the topics' shares are measured."""
 _SHARE_OF_A_FLAG = 0.2
 """The most of the tasks that failures get, and complaints too, while other requests are left."""
-_TASKS_FOR_A_TOPIC, _FEW_TASKS = 2, 5
+_FEWEST_TASKS_A_TOPIC = 2
+_FEW_TASKS = 5
+"""A topic gets this many before any gets more, even if it is always asked in the same words."""
 _LOOKS_ALIKE = 0.9
 """The cosine from which a question waits until those that are unlike any drawn one have run out."""
 
@@ -44,9 +46,8 @@ def tasks_from_traffic(
     draws, requests, note = _by_topic(shuffled, count, most_topics)
     shares = {draw.topic: requests[draw.topic] / requests.total() for draw in draws}
     different = len({turn.key for turns in shuffled for turn in turns})
-    drawn = _Sample(min(count, different), len(draws[0].vector)).drawn_from(
-        draws, shares, different <= count
-    )
+    sample = _Sample(min(count, different), len(draws[0].vector))
+    drawn = sample.drawn_from(draws, shares, is_room_for_all=different <= count)
     tasks = _as_tasks(drawn, traffic)
 
     read = len(traffic.requests)
@@ -88,16 +89,17 @@ def tasks_from_traffic(
 def _by_topic(
     shuffled: list[list[Turn]], count: int, most_topics: int
 ) -> tuple[list[_Draw], Counter[str], str | None]:
-    """Return the draws to choose from, each topic's requests among the first, and any note.
+    """Return the draws to choose from, how many surveyed requests each topic has, and any note.
 
-    Only these are embedded, so that costs no more for a large file than for a small one.
+    The first draws are surveyed. Of the rest, only some that are flagged or new are added. So a
+    large file takes no longer to embed than a small one.
     """
     surveyed = list(_until_wordings(shuffled, max(MOST_FITTED, 2 * count)))
     rest, seen = shuffled[len(surveyed) :], {turn.key for turns, _ in surveyed for turn in turns}
     rare = [[turns for turns in rest if _has(turns, flag)] for flag in (FAILED, COMPLAINT)]
     rare.append([turns for turns in rest if turns[-1].key not in seen])
     pool = surveyed + [each for some in rare for each in _until_wordings(some, count)]
-    topics = topics_of([text for _, text in pool], min(most_topics, count // _TASKS_FOR_A_TOPIC))
+    topics = topics_of([text for _, text in pool], min(most_topics, count // _FEWEST_TASKS_A_TOPIC))
     draws = [
         _Draw(turns, TOPIC + name, topics.vectors[text])
         for (turns, text), name in zip(pool, topics.names, strict=True)
@@ -141,7 +143,6 @@ class _Sample:
                     if self._per_tag[flag] < quota and (may_look_alike or self._is_new(draw)):
                         self._add(draw, first=flag)
         usual = [draw for draw in draws if not any(turn.flags for turn in draw.turns)]
-        # A topic that is always asked in the same words still needs a few tasks.
         for most in (min(_FEW_TASKS, self._size // (3 * len(shares))), self._size):
             self._across_topics(usual, shares, most, may_look_alike=False)
             self._across_topics(usual, shares, most, may_look_alike=True)
@@ -160,12 +161,12 @@ class _Sample:
         for draw in draws:
             waiting[draw.topic].append(draw)
 
-        def claim(topic: str) -> float:
+        def priority(topic: str) -> float:
             held = self._per_tag[topic]
             return math.sqrt(shares[topic]) / (held + 0.5) if held else math.inf
 
         while waiting and len(self._tags) < self._size:
-            draw = waiting[topic := max(waiting, key=claim)].popleft()
+            draw = waiting[topic := max(waiting, key=priority)].popleft()
             has_room = self._per_tag[topic] < most
             if has_room and (may_look_alike or self._is_new(draw)):
                 self._add(draw)
@@ -182,9 +183,8 @@ class _Sample:
             if turn.key not in self._tags and len(self._tags) < self._size:
                 self._tags[turn.key] = turn, {draw.topic: None}
                 self._per_tag[draw.topic] += 1
-            if (
-                turn.key in self._tags
-            ):  # a duplicate that went wrong flags the task that stands for it
+            # A duplicate that went wrong flags the task that stands for it.
+            if turn.key in self._tags:
                 _, tags = self._tags[turn.key]
                 self._per_tag.update(flag for flag in turn.flags if flag not in tags)
                 tags |= dict.fromkeys(turn.flags)
