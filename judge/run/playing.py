@@ -24,6 +24,7 @@ def simulated_user(inputs: Inputs, tasks: Sequence[Task], run: RunFolder) -> Sim
     roles = {
         task.id: {name: cell for name, cell in task.columns.items() if name not in hidden}
         | {"id": task.id, "goal": task.goal, "persona": task.persona}
+        | {"question": task.for_arms().text}
         for task in tasks
     }
     player = user.model or inputs.code[user.callable or ""].value

@@ -33,6 +33,10 @@ _ONLY_END = re.compile(rf"\W*(?:(?i:{_END.pattern})|END)\W*")
 _SPEAKERS = {"user": "Person", "assistant": "Assistant"}
 _WORDS_IN_A_QUOTATION = 8
 """Fewer words in a row may be the same by chance, or because they cannot be put otherwise."""
+_OUT_OF_CHARACTER = (
+    *("the person's first message", "the person's next message", "conversation has not begun"),
+    *("my persona", "simulated user"),
+)
 
 Role = Mapping[str, Any]
 """What the simulated user knows of a task: its `id`, `goal`, `persona` and some other columns."""
@@ -121,7 +125,8 @@ def _read(role: Role, messages: Sequence[PromptMessage], reply: str) -> str:
         raise ValueError("it wrote the assistant's part too")
     rules, size = _words(INSTRUCTIONS).split(), _WORDS_IN_A_QUOTATION
     runs = (" ".join(rules[start : start + size]) for start in range(len(rules) - size + 1))
-    if _quoted(text, [*runs, role["goal"], role["persona"]], size):
+    slips = set(_quoted(text, _OUT_OF_CHARACTER)) - set(_quoted(role["goal"], _OUT_OF_CHARACTER))
+    if slips or _quoted(text, [*runs, role["goal"], role["persona"]], size):
         raise ValueError("it gave away its instructions")
     if is_system_error(text, role["goal"], None):
         raise ValueError("its server gave an error in the place of a message")
@@ -135,15 +140,15 @@ def _returned(role: Role, messages: Sequence[PromptMessage], result: object) -> 
     if not isinstance(result, str) or not result.strip():
         raise ProgramError(f"the function returned {repr(result)[:80]}, and no message")
     # A function's author may mean the goal to be a message, but hardly the persona with it.
-    if len(_quoted(result, [role["goal"], role["persona"]], 2)) == 2:
+    if len(_quoted(result, [role["goal"], role["persona"]])) == 2:
         raise ProgramError("the function gave away its goal and persona")
     return storable(result).strip()
 
 
-def _quoted(text: str, passages: Iterable[str], fewest_words: int) -> list[str]:
+def _quoted(text: str, passages: Iterable[str], fewest_words: int = 2) -> list[str]:
     """Return the passages, of at least so many words, that the text repeats word for word."""
-    said = _words(text)
-    return [p for p in map(_words, passages) if len(p.split()) >= fewest_words and p in said]
+    said = f" {_words(text)} "
+    return [p for p in map(_words, passages) if len(p.split()) >= fewest_words and f" {p} " in said]
 
 
 def _words(text: str) -> str:

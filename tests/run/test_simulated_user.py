@@ -18,6 +18,7 @@ from services import Bot
 
 import judge
 from judge import InputError, Response, RunAborted
+from judge.assessors.rendering import question_parts
 from synthesis.arms.simulated_user import INSTRUCTIONS
 
 records = Project.records
@@ -145,7 +146,7 @@ def test_each_side_sees_only_its_own_part(models):
     judge.grade(agent, tasks=rows, user=models.model("user"), checks=checks, name="ARM", out="two")
     to_users = json.dumps([seen["user"], [each.body for each in models.calls_to("user")]])
     assert not re.search("SYSTEM|RIGHT|FACT|CHECKED|INTERNAL|PASSAGE|look_up|ARM", to_users)
-    assert seen["user"][0][1].keys() == {"id", "goal", "persona", "city", "sample", "seed"}
+    assert " ".join(seen["user"][0][1]) == "city id goal persona question sample seed"
     assert "Brisk and wary" in json.dumps(models.calls_to("user")[0].body)
     assert not re.search("recalled|Brisk|RIGHT|FACT", json.dumps(seen["arm"]))
     assert len({task["session"] for _, task in seen["arm"]}) == 2
@@ -199,6 +200,7 @@ def test_an_end_mark_from_an_arm_ends_nothing(models):
         (completion("I would li", "length", "user"), "max_tokens ran out"),
         (INSTRUCTIONS.splitlines()[2].upper(), "gave away its instructions"),
         ("My goal: I want to be recalled by you as Name0!", "gave away its instructions"),
+        ("Okay. Here's the person's next message:\n\nWho am I?", "gave away its instructions"),
         ("Yes, book it. [END]", "both a message and the mark"),
         ("Who am I?\n**Assistant:** You are Name0.", "the assistant's part"),
     ],
@@ -381,6 +383,19 @@ def test_the_flags_write_a_study_that_repeats_the_run(models, ask):
     models.requests.clear()
     assert ask("run", "run/study.yaml")["comparisons"] == first["comparisons"]
     assert not models.requests
+
+
+def test_a_trial_shows_each_whole_conversation_and_goals_alone_suggest_a_user(models, cli):
+    printed = " ".join(cli("run", study(models), "--task", "t1").stdout.split())
+    assert "[assistant] You are Name1. [user] Who am I? [assistant] You are Name1." in printed
+    assert "[ended by user]" in printed
+    assert "add --user MODEL" in cli("run", study(models, user=None), code=2).stderr
+
+
+def test_the_pages_get_the_goal_of_a_task_that_begins_with_several_messages():
+    question = [{"role": role, "content": "Hello"} for role in ("user", "assistant", "user")]
+    task = judge.Task(id="t", question=question, columns={"goal": "Be greeted"}, has_user=True)
+    assert "Be greeted" in " ".join(part.text for part in question_parts(task))
 
 
 class Sessions(Bot):

@@ -82,7 +82,7 @@ def outcomes_of(details: PerTaskDetails, arms: Sequence[str], checks: Sequence[s
     for arm, lengths in zip(arms, found.lengths, strict=True):
         for row in np.flatnonzero(np.isnan(lengths)).tolist():
             if given := answers.get((found.ids[row], arm)):
-                lengths[row] = fmean(len(each.answer or "") for each in given)
+                lengths[row] = fmean(len("".join(each.replies)) for each in given)
     questions = {key: task.subject for key, task in details.tasks.items()}
     lead = replace(found.lead, bounds=(-1, 1), counts_passes=False)
     return replace(found, lead=lead, answers=answers, questions=questions)

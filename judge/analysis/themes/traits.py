@@ -63,7 +63,7 @@ def traits_of(outcomes: Outcomes) -> Iterator[Trait]:
 
     def measured(has: Callable[[Answer, str], bool]) -> list[Floats]:
         having = np.bincount(
-            cells, [has(each, each.answer or "") for _, each in given], len(counts)
+            cells, [has(each, "\n\n".join(each.replies)) for _, each in given], len(counts)
         )
         return [*(having / np.where(counts, counts, np.nan)).reshape(len(sides), size)]
 

@@ -225,6 +225,8 @@ class Columns:
             example.append(option(name, path))
             spare = [other for other in spare if other != path]
         advice = f". Add {' '.join(example)} or the like, to say where each field is"
+        if "goal" in names and missing == ["question"]:
+            advice += ". Or add --user MODEL, to have a simulated user pursue each goal"
         return problem + advice * bool(example)
 
     def check_all_match(self, row: Cells, found: Mapping[str, str]) -> None:

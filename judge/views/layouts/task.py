@@ -22,7 +22,8 @@ def _blocks(detail: TaskDetail) -> Iterator[Block]:
     texts = {"Reference:": task.reference}
     texts |= {f"Context of {_name(detail, each)}:": each.context for each in answers}
     yield Prose([Paragraph(name, quote=text) for name, text in texts.items() if text])
-    lines = [Paragraph(f"{_name(detail, each)}: {_text(each)}", "item", 3) for each in answers]
+    most = 6 if task.has_user else 3
+    lines = [Paragraph(f"{_name(detail, each)}: {_text(each)}", "item", most) for each in answers]
     yield Prose(lines, "summary", title="Answers", noun="answer", least=2, is_joined=True)
     yield Prose([*_grades(detail)], "summary", title="Checks", noun="check")
     who = "In the judge's reasons, A is the arm that was shown first."
@@ -43,6 +44,9 @@ def _name(detail: TaskDetail, answer: Answer) -> str:
 def _text(answer: Answer) -> str:
     if answer.failure == DECLINED:
         return "Declined."
+    if answer.ended_by and not answer.failure:
+        turns = (f"[{turn.role}] {turn.content}" for turn in answer.steps)
+        return " ".join([*turns, f"[ended by {answer.ended_by}]"])
     return answer.answer or f"Failed ({answer.failure}): {answer.detail}"
 
 
