@@ -11,7 +11,7 @@ from judge.options.running import CompareOptions, PairwiseOptions, PickOptions
 from judge.readers.study.inputs import Inputs
 from judge.readers.tables.columns import ColumnPaths
 from judge.results.report import Report
-from judge.run.arguments import ArmSource, JudgeSource, StudyBuilder
+from judge.run.arguments import ArmSource, JudgeSource, StudyBuilder, trace_settings
 from judge.run.arm_sources import names_for
 from judge.run.runner import prepare
 from synthesis.core.errors import InputError
@@ -132,7 +132,9 @@ def _read(
 ) -> tuple[Inputs, bool]:
     """Return the inputs of a study of these arms, and whether all of them are files."""
     paths = ColumnPaths(options["columns"])
-    builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths)
+    builder = StudyBuilder(
+        options["tasks"], options["model"], options["max_tokens"], paths, trace_settings(options)
+    )
     builder.set_user(options["user"], options["max_turns"])
     builder.add_arms(arms, options["names"], options["authors"] or {})
     builder.set_system(options["system"])

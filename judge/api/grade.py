@@ -22,7 +22,7 @@ from judge.readers.tables.in_memory import as_table
 from judge.readers.traces import is_traces
 from judge.records.labels import Label
 from judge.results.report import Report
-from judge.run.arguments import ArmSource, StudyBuilder
+from judge.run.arguments import ArmSource, StudyBuilder, trace_settings
 from judge.run.reporting import report_on_run
 from judge.run.runner import prepare
 from judge.study.claim import ClaimSpec
@@ -58,15 +58,18 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
     """Do what `grade` does, with the same arguments, in the caller's event loop."""
     ask, checks, stop_early = options["ask"], options["checks"], options["stop_early"]
     require, out = options["require"], options["out"]
-    labelled = read_labels(options["labels"], paths := ColumnPaths(options["columns"]))
+    paths, traces = ColumnPaths(options["columns"]), trace_settings(options)
+    labelled = read_labels(options["labels"], paths, traces)
     claim = validated(ClaimSpec, {"min_pass_rate": dict(require)}) if require else None
     if stop_early and (options["labels"] is not None or (ask is None and checks is None)):
         raise InputError(
             "--stop-early needs --ask or --checks, and takes no --labels: recorded grades leave "
             "nothing to save, and labels correct only a run that graded every task."
         )
+    is_production = isinstance(answers, str | PathLike) and is_traces(Path(answers))
     if ask is None and checks is None:
-        if any(options[name] is not None for name in ("tasks", "judge", "user", "max_turns")):
+        only_for_checks = options["tasks"], options["judge"], options["user"], options["max_turns"]
+        if is_production or any(each is not None for each in only_for_checks):
             raise InputError("Say what to check, with --ask QUESTION or --checks FILE.")
         if flag := next((name for name in ("part", "sample") if options[name]), None):
             raise InputError(f"--{flag} needs --ask or --checks. Recorded grades are read whole.")
@@ -78,7 +81,7 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
         return report
     if options["threshold"] is not None:
         raise InputError("--threshold is for recorded scores. A check has its own `threshold`.")
-    builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths)
+    builder = StudyBuilder(options["tasks"], options["model"], options["max_tokens"], paths, traces)
     builder.set_user(options["user"], options["max_turns"])
     builder.add_graded_arm(answers, options["name"])
     builder.add_checks(checks or {}, ask)
@@ -88,7 +91,6 @@ async def grade_async(answers: ArmSource, **options: Unpack[GradeOptions]) -> Re
     decision = {"stop_early": stop_early}
     chosen = {"part": options["part"], "task_sample": options["sample"], "seed": options["seed"]}
     # Production cannot be asked again, and its worst day is the one that most needs a report.
-    is_production = isinstance(answers, str | PathLike) and is_traces(Path(answers))
     gate = {"max_empty": 1} if is_production else {}
     study = builder.study(1, pairwise=False, claim=claim, decision=decision, gate=gate, **chosen)
     inputs = prepare(study, Path(), files=builder.files)

@@ -14,6 +14,7 @@ from judge.readers.traffic import read_traffic
 from judge.records.tasks import Task
 from judge.results.task_writing import WrittenTasks
 from judge.run.aborted import RunAborted
+from judge.run.arguments import trace_settings
 from judge.run.connection import caps_for, load_keys
 from judge.views.task_files import check_new, write_tasks
 from judge.workflows.task_writing.from_documents import tasks_from_documents
@@ -59,7 +60,7 @@ def tasks(source: AnyPath, **options: Unpack[TasksOptions]) -> WrittenTasks:
     elif options["api_base"] or _needs_a_model(Path(source)):
         raise InputError("Tasks from documents are written by a model. Name one with --model.")
     else:
-        traffic = read_traffic(Path(source), options["columns"])
+        traffic = read_traffic(Path(source), options["columns"], trace_settings(options))
         written, result = tasks_from_traffic(traffic, out, count, options["topics"], seed)
     write_tasks(out, written)
     return result

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Required, TypedDict
 
 from judge.options.option import Option
 from judge.options.parsing import parse_rates
-from judge.options.shared import Authors, CallingOptions, Columns, Fresh, HumanLabels, RunOut
+from judge.options.shared import (
+    Authors,
+    CallingOptions,
+    Columns,
+    Fresh,
+    HumanLabels,
+    RunOut,
+    TraceOptions,
+)
 
 if TYPE_CHECKING:
     from judge.readers.tables.text import AnyPath
@@ -111,7 +119,7 @@ class UserOptions(TypedDict, total=False):
     ]
 
 
-class PairwiseOptions(_ArmOptions, UserOptions, RunningOptions, total=False):
+class PairwiseOptions(_ArmOptions, UserOptions, TraceOptions, RunningOptions, total=False):
     """The options that `compare` and `pick` share."""
 
     part: Part
@@ -204,7 +212,9 @@ class PickOptions(PairwiseOptions):
     judge: Required[AnyJudge]
 
 
-class GradeOptions(_OptionalJudge, _ArmOptions, UserOptions, RunningOptions, total=False):
+class GradeOptions(
+    _OptionalJudge, _ArmOptions, UserOptions, TraceOptions, RunningOptions, total=False
+):
     model: Annotated[
         str | None, Option("The model that runs the prompt, or that wrote the answers.", "MODEL")
     ]

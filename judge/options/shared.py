@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypedDict
+from typing import TYPE_CHECKING, Annotated, Literal, TypedDict
 
 from judge.options.option import Option
 from judge.options.parsing import parse_authors, parse_columns
@@ -82,6 +82,18 @@ class CallingOptions(TypedDict, total=False):
     ]
     on_progress: Annotated[
         "OnProgress | None", Option("Called with a `Progress` after each call.", python_only=True)
+    ]
+
+
+class TraceOptions(TypedDict, total=False):
+    """The options of every function that reads traces."""
+
+    skip_broken: Annotated[
+        bool, Option("In traces: leave out the broken lines, and name them.", default=False)
+    ]
+    answer_call: Annotated[
+        Literal["first", "last"] | None,
+        Option("In traces that do not say: which of several model calls gave the answer."),
     ]
 
 

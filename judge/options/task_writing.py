@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Required
 
 from judge.options.option import Option
-from judge.options.shared import CallingOptions, Columns
+from judge.options.shared import CallingOptions, Columns, TraceOptions
 
 if TYPE_CHECKING:
     from judge.readers.tables.text import AnyPath
 
 
-class TasksOptions(CallingOptions, total=False):
+class TasksOptions(CallingOptions, TraceOptions, total=False):
     out: Required[
         Annotated[
             "AnyPath",

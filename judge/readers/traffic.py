@@ -19,6 +19,7 @@ from judge.readers.traces.feedback import add_feedback
 from judge.readers.traces.log import TraceLog
 from judge.readers.traces.spans import Feedback
 from judge.records.tasks import Task
+from judge.study.spec import TraceSpec
 from synthesis.core.errors import InputError
 from synthesis.core.response import Response
 from synthesis.core.system_errors import is_system_error, looks_like_an_error
@@ -49,9 +50,9 @@ class Traffic:
     notes: list[str] = field(default_factory=list)
 
 
-def read_traffic(path: Path, columns: Mapping[str, str] | None) -> Traffic:
+def read_traffic(path: Path, columns: Mapping[str, str] | None, traces: TraceSpec) -> Traffic:
     """Read traces, a log, or a table of questions with or without answers. Raises InputError."""
-    files, name = StudyFiles(Path(), {}), str(path)
+    files, name = StudyFiles(Path(), {}, traces), str(path)
     if isinstance(log := files.log(name, columns), TraceLog):
         return _of_traces(log)
     if log:

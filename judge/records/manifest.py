@@ -32,6 +32,9 @@ class LedgerEntry(BaseModel):
     tokens: float | None = None
     cost_usd: float | None = None
     declined: bool = False
+    # It is written only where there is some, so that stored hashes stay as they are.
+    feedback: dict[str, float] = Field(default={}, exclude_if=lambda feedback: not feedback)
+    """By name, the rating that the answer got in production."""
 
 
 class Checkout(BaseModel):

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from judge.results.figures import Number, Result
+from judge.results.figures import Estimate, Number, Result
 from synthesis.context.evidence.record import Provenance
 
 
@@ -46,6 +46,8 @@ class ArmSummary(Result):
     claims: int | None = None
     """The claims in a synthesis arm's notes that were kept. `dropped_claims` cited nothing."""
     dropped_claims: int | None = None
+    feedback: dict[str, Estimate] = Field(default={}, exclude_if=lambda feedback: not feedback)
+    """By name, the mean rating of the answers in traces that have one. Absent where none has."""
     conversations: Conversations | None = Field(default=None, exclude_if=lambda its: its is None)
     """Absent unless the study has a simulated user."""
 

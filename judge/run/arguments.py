@@ -31,7 +31,7 @@ from judge.run.arm_sources import (
     spellings_of,
     takes_a_model,
 )
-from judge.study.spec import Study
+from judge.study.spec import Study, TraceSpec
 from synthesis.arms.specs import as_list
 from synthesis.core.errors import InputError
 from synthesis.core.models import LOCAL_PREFIX
@@ -51,11 +51,21 @@ UserSource = str | Mapping[str, Any] | Callable[..., str | None]
 _FUNCTION = re.compile(r"[\w.]+:\w+")
 
 
+def trace_settings(options: Mapping[str, Any]) -> TraceSpec:
+    """Return how a function's options say that traces are to be read."""
+    return validated(TraceSpec, {name: options[name] for name in TraceSpec.model_fields})
+
+
 class StudyBuilder:
     """Collects arms and judges, and keeps those that exist only in memory in `supplied`."""
 
     def __init__(
-        self, tasks: Any, model: Models, max_tokens: int | None, paths: ColumnPaths
+        self,
+        tasks: Any,
+        model: Models,
+        max_tokens: int | None,
+        paths: ColumnPaths,
+        traces: TraceSpec,
     ) -> None:
         self.supplied: dict[str, Any] = {}
         """Tables, functions and judges, by the name that the study has for them."""
@@ -72,7 +82,7 @@ class StudyBuilder:
         self._user: dict[str, Any] = {}
         self._tables: dict[str, dict[str, str]] = {}
         """The tables of answers, each with the `--column` paths that match something in it."""
-        self.files = StudyFiles(Path(), self.supplied)
+        self.files = StudyFiles(Path(), self.supplied, traces)
         """Reads the study's tables, and keeps them so that none is read twice."""
         self._paths = paths
         self._task_columns: dict[str, str] = {}
@@ -259,6 +269,7 @@ class StudyBuilder:
                 "skip_unanswered": bool(self._tables),
                 "judge": {"models": self._judges, "repeats": repeats if self._judges else None},
                 "checks": self._checks,
+                "traces": self.files.traces,
                 "user": self._user or None,
                 **settings,
             },

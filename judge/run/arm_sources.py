@@ -134,4 +134,6 @@ def spellings_of(source: object, role: str) -> list[str]:
         revision, source = split(str(source))
         revision = "@" + re.sub(r"^([0-9a-f]{10})[0-9a-f]{30,}", r"\1", revision)
     path = Path(source).absolute()
+    if "*" in path.name:  # a pattern for files of traces
+        path = path.with_name(path.stem.replace("*", "").strip("-_.") or path.parent.name)
     return [name + revision for name in (path.stem, path.name, f"{path.parent.name}/{path.stem}")]

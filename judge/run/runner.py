@@ -56,7 +56,7 @@ def prepare(
 ) -> Inputs:
     """Load keys, then read and check every file."""
     load_keys(folder)
-    files = files or StudyFiles(folder, {})
+    files = files or StudyFiles(folder, {}, study.traces)
     inputs = load_inputs(study, folder, redactor_for(study), files)
     refuse_answers_that_chose_tasks(inputs, files)
     return replace(inputs, file=file)

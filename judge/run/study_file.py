@@ -10,6 +10,7 @@ import yaml
 
 from judge.readers.study.revisions import from_git, is_in_git, split
 from judge.readers.study.study_files import bundled
+from judge.readers.traces import is_traces
 from judge.records.journal import write_whole
 from judge.study.spec import Study
 from synthesis.core.models import LOCAL_PREFIX
@@ -27,7 +28,7 @@ def as_yaml(study: Study, folder: Path, replaced: str | None = None) -> str:
         if is_in_git(path, Path()):  # a branch moves on, and its commit does not
             file = from_git(path, Path())
             return f"{file.repository.commit}:./{_relative(file.original, folder)}"
-        if not Path(path).exists():
+        if not (Path(path).exists() or is_traces(Path(path))):  # traces may be named by a pattern
             return path
         relative = _relative(Path(path).resolve(), folder)
         return replaced if replaced and relative == "." else relative

@@ -40,6 +40,15 @@ class Blind(Settings):
     """Cut both answers to this length. Unset: the judge sees them whole."""
 
 
+class TraceSpec(Settings):
+    """How files of traces are read."""
+
+    skip_broken: bool = False
+    """Leave out, count and name the lines that are broken. Otherwise the file is refused."""
+    answer_call: Literal["first", "last"] | None = None
+    """Which of several model calls gave the answer, in a trace that does not say."""
+
+
 class DecisionSpec(Settings):
     """How the judge's scores become a verdict."""
 
@@ -145,6 +154,7 @@ class Study(Settings):
     """A simulated user, who holds a conversation with each arm on each task."""
     skip_unanswered: bool = False
     """Leave out, and list, the tasks that an answers file lacks. Otherwise they are failures."""
+    traces: TraceSpec = TraceSpec()
     evidence: EvidenceSpec | None = None
     context: ContextSpec = ContextSpec()
     synthesis: SynthesisSpec = SynthesisSpec()

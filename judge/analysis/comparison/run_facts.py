@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from judge.analysis.observations.damage import DamageFinder
 from judge.analysis.observations.matchup import Matchup
-from judge.analysis.observations.measures import ByTask, compare_measures, mean_of
+from judge.analysis.observations.measures import FEEDBACK, ByTask, compare_measures, mean_of
 from judge.analysis.observations.table import Sampling
 from judge.analysis.observations.verdicts import claim_on
 from judge.analysis.wording import percent, signed
@@ -52,9 +52,10 @@ def run_facts(
     def values_of(arm: str, name: str) -> ByTask:
         return {task: v for task, v in measured[arm].get(name, {}).items() if task in tasks}
 
+    rated = sorted({name for arm in arms for name in measured[arm] if name.startswith(FEEDBACK)})
     values = {
         name: (values_of(matchup.baseline, name), values_of(matchup.candidate, name))
-        for name in MEASURES
+        for name in (*MEASURES, *rated)
         if any(name in measured[arm] for arm in arms)
     }
     answered = [each for side in values.get("answered", ()) for each in side.items()]

@@ -18,6 +18,8 @@ from synthesis.context.evidence.record import gold_name, names_of
 
 ByTask = Mapping[str, float]
 Tasks = Mapping[str, Task]
+FEEDBACK = "feedback:"
+"""What the name of a measure begins with if it is feedback, which keeps the scale it came on."""
 AMOUNTS = (
     *SYSTEM_MEASURES,
     *SYSTEM_MEASURES.values(),
@@ -31,14 +33,15 @@ largest value seen."""
 
 def mean_of(name: str, values: ByTask, tasks: Tasks, sampling: Sampling) -> Estimate | None:
     """Return one arm's mean on a measure."""
-    return _observed(values, tasks, (0, _top(name, values)), sampling).estimate()
+    return _observed(values, tasks, _bounds(name, values), sampling).estimate()
 
 
 def difference_in(
     name: str, baseline: ByTask, candidate: ByTask, tasks: Tasks, sampling: Sampling
 ) -> Estimate | None:
     """Return the candidate's mean on a measure minus the baseline's, on the tasks of both."""
-    top = max(_top(name, baseline), _top(name, candidate))
+    ends = (*_bounds(name, baseline), *_bounds(name, candidate))
+    top = max(ends) - min(ends)
     return _observed(_gaps(baseline, candidate), tasks, (-top, top), sampling).estimate(tested=True)
 
 
@@ -95,5 +98,7 @@ def _gaps(baseline: ByTask, candidate: ByTask) -> dict[str, float]:
     return {task: candidate[task] - value for task, value in baseline.items() if task in candidate}
 
 
-def _top(name: str, values: ByTask) -> float:
-    return max(values.values(), default=0.0) if name in AMOUNTS else 1.0
+def _bounds(name: str, values: ByTask) -> Bounds:
+    if name.startswith(FEEDBACK):
+        return min([0, *values.values()]), max([1, *values.values()])
+    return 0, max(values.values(), default=0.0) if name in AMOUNTS else 1.0

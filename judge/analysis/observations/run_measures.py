@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from judge.analysis.observations.measures import scores_by_task
+from judge.analysis.observations.measures import FEEDBACK, scores_by_task
 from judge.assessors.checks.key_facts import key_fact_coverage
 from judge.readers.run_folder import RunFolder
 from judge.readers.tables.outside_scores import RankedList
@@ -35,12 +35,24 @@ def measures_of(run: RunFolder, arm: str) -> dict[str, dict[str, float]]:
             samples[measure][task].append(value)
     found = {name: {t: fmean(v) for t, v in tasks.items()} for name, tasks in samples.items()}
     for task, entry in run.manifest.ledgers.get(arm, {}).items():
-        for name, value in entry.model_dump(exclude={"declined"}, exclude_none=True).items():
+        for name, value in entry.model_dump(
+            exclude={"declined", "feedback"}, exclude_none=True
+        ).items():
             if task in run.tasks:
                 found.setdefault(f"ledger_{name}", {})[task] = value
+    found |= {FEEDBACK + name: values for name, values in feedback_on(run, arm).items()}
     if any(task.relevant for task in run.tasks.values()):
         found |= scores_by_task(run.tasks, ranked_lists(run, arm))
     return found
+
+
+def feedback_on(run: RunFolder, arm: str) -> dict[str, dict[str, float]]:
+    """Return the ratings that an arm's answers got in production, by name and then by task."""
+    found: dict[str, dict[str, float]] = defaultdict(dict)
+    for task, entry in run.manifest.ledgers.get(arm, {}).items():
+        for name, value in entry.feedback.items() if task in run.tasks else ():
+            found[name][task] = value
+    return dict(sorted(found.items()))
 
 
 def _system_figures(run: RunFolder, arm: str) -> Iterator[tuple[str, list[tuple[str, float]]]]:

@@ -6,6 +6,9 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from statistics import fmean, median
 
+from judge.analysis.observations.measures import FEEDBACK, mean_of
+from judge.analysis.observations.run_measures import feedback_on
+from judge.analysis.observations.table import Sampling
 from judge.readers.run_folder import RunFolder
 from judge.records.jobs import Job
 from judge.results.run_summary import ArmSummary, Conversations, RunSummary, Stop, Usage
@@ -130,6 +133,11 @@ def _arm_summary(run: RunFolder, arm: str) -> ArmSummary:
         reused_from=_as_time(min(filter(None, reused), default=None)),
         claims=sum(not c.computed for note in notes for c in note.claims) if notes else None,
         dropped_claims=sum(note.dropped_claims for note in notes) if notes else None,
+        feedback={
+            name: mean
+            for name, values in feedback_on(run, arm).items()
+            if (mean := mean_of(FEEDBACK, values, run.tasks, Sampling(run.study.decision.alpha)))
+        },
         conversations=_conversations(answers) if run.study.user else None,
     )
 

@@ -24,6 +24,7 @@ from judge.readers.tables.in_memory import Table, as_table, is_pandas
 from judge.readers.tables.reading import Reading, at_row, position_in
 from judge.readers.tables.rows import read_rows
 from judge.readers.tables.text import AnyPath
+from judge.readers.traces import is_traces, read_traces
 from judge.readers.verdicts.formats.common import (
     HUMAN,
     VERDICTS,
@@ -33,6 +34,7 @@ from judge.readers.verdicts.formats.common import (
     unused_columns,
 )
 from judge.records.labels import Label
+from judge.study.spec import TraceSpec
 from synthesis.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,6 +60,10 @@ _ANSWER_COLUMNS = {
     "repeat",
     "turn",
 }
+_NO_RANDOM_SAMPLE = (
+    "The labels are the feedback in {}. People who rate are no random sample, so a rate that "
+    "these labels correct may be further off than its interval says."
+)
 _NO_NAME = (HUMAN, "judge")
 _KEPT_FROM_BEING_A_FORMULA = re.compile(r"^'(?='*[=+\-@])")
 _is_of_answers = one_of_each(TASK_COLUMNS, ["passed"])
@@ -112,7 +118,9 @@ class LabelFiles:
         return position_in(table, row.line) + f" of {table}" * (len(self.tables) > 1)
 
 
-def read_labels(given: Labels | None, paths: ColumnPaths | None = None) -> LabelFiles | None:
+def read_labels(
+    given: Labels | None, paths: ColumnPaths | None = None, traces: TraceSpec | None = None
+) -> LabelFiles | None:
     """Read every table of labels, or return None if none is given. Raises InputError."""
     if given is None or isinstance(given, LabelFiles):
         return given
@@ -120,7 +128,13 @@ def read_labels(given: Labels | None, paths: ColumnPaths | None = None) -> Label
         return None
     tables, notes = _tables(given), list[str]()
     columns = _COLUMNS.at(paths)
-    rows = [row for at, table in enumerate(tables) for row in _rows(table, columns, at, notes)]
+    rows: list[Label] = []
+    for at, table in enumerate(tables):
+        if isinstance(table, Path) and is_traces(table):
+            rows += _of_feedback(table, traces or TraceSpec(), at)
+            notes.append(_NO_RANDOM_SAMPLE.format(table))
+        else:
+            rows += _rows(table, columns, at, notes)
     if not rows:
         raise InputError(f"{tables[0]}: no row compares two different arms.")
     return LabelFiles(tables, rows, notes)
@@ -158,6 +172,20 @@ def _rows(table: Table, columns: Columns, place: int, notes: list[str]) -> Itera
             shared = _shared_fields(row)
             yield from (label._replace(**shared, file=place, line=line) for label in found)
     notes += reading.notes()
+
+
+def _of_feedback(path: Path, settings: TraceSpec, place: int) -> list[Label]:
+    """Return a label for each answer in traces that people praised or complained of."""
+    labels = [
+        Label(
+            each.id, ("",), float(each.liked), note=each.comment, file=place, texts=(each.answer,)
+        )
+        for each in read_traces([path], **dict(settings)).requests
+        if each.liked is not None and each.answer is not None
+    ]
+    if not labels:
+        raise InputError(f"{path}: no answer has feedback from people that is clearly good or bad.")
+    return labels
 
 
 def _of_a_pair(read: Read, row: Cells, line: int) -> Iterator[Label]:

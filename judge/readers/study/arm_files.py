@@ -18,6 +18,7 @@ from judge.readers.tables.tasks import read_tasks
 from judge.readers.traces import is_traces, read_traces
 from judge.readers.traces.log import TraceLog
 from judge.records.tasks import Task
+from judge.study.spec import TraceSpec
 from synthesis.core.content import collecting, keys_in, unplaced
 from synthesis.core.errors import InputError
 from synthesis.core.response import Message
@@ -26,8 +27,10 @@ from synthesis.core.response import Message
 class StudyFiles:
     """Finds a study's files by name, and reads each log and each table of tasks only once."""
 
-    def __init__(self, folder: Path, supplied: Mapping[str, Any]) -> None:
-        self.folder, self.supplied = folder, supplied
+    def __init__(
+        self, folder: Path, supplied: Mapping[str, Any], traces: TraceSpec | None = None
+    ) -> None:
+        self.folder, self.supplied, self.traces = folder, supplied, traces or TraceSpec()
         self._files: dict[str, Path] = {}
         self._logs: dict[Path, Log | None] = {}
         self.baseline_from_rows = False
@@ -62,7 +65,7 @@ class StudyFiles:
             return None
         with collecting(self._given):
             if path not in self._logs and is_traces(path):
-                self._logs[path] = TraceLog(path, read_traces([path]))
+                self._logs[path] = TraceLog(path, read_traces([path], **dict(self.traces)))
             elif path not in self._logs:
                 self._logs[path] = read_log(path)
         return self._logs[path]
@@ -122,6 +125,7 @@ class StudyFiles:
             raise InputError(f"{table}: it has no system '{system_name}'. Choose from: {known}.")
         if isinstance(log, TraceLog):
             ids = log.ids_among(tasks)
+            log.label_passages(tasks)
             log.hide_as_in(tasks)
         else:
             ids = _ids_among(tasks, log.tasks, table)
@@ -129,7 +133,10 @@ class StudyFiles:
             log.check_inputs(arm, tasks, ids)
         responses = {ids.get(key, key): first for key, first in system.responses.items()}
         samples = {ids.get(key, key): each for key, each in system.samples.items()}
-        return replace(system, responses=responses, samples=samples, notes=log.notes())
+        feedback = {ids.get(key, key): each for key, each in system.feedback.items()}
+        return replace(
+            system, responses=responses, samples=samples, feedback=feedback, notes=log.notes()
+        )
 
 
 def _ids_among(tasks: Sequence[Task], own: Sequence[Task], table: Table) -> dict[str, str]:

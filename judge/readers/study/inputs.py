@@ -170,7 +170,7 @@ def load_protocol(
     study: Study, folder: Path, redactor: Redactor, files: StudyFiles | None = None
 ) -> Inputs:
     """Read a study's files, apart from its arms' answers and the files of the user's system."""
-    files = files or StudyFiles(folder, _NOTHING)
+    files = files or StudyFiles(folder, _NOTHING, study.traces)
     supplied, files.has_user = files.supplied, bool(study.user)
     # The prompts are read first, because they say which columns are in use.
     study = resolve_judges(resolve_prompts(study, files), folder)
@@ -255,7 +255,7 @@ def load_inputs(
     study: Study, folder: Path, redactor: Redactor, tables: StudyFiles | None = None
 ) -> Inputs:
     """Read and check everything that a study names. `tables` may hold some of it already."""
-    tables = tables or StudyFiles(folder, _NOTHING)
+    tables = tables or StudyFiles(folder, _NOTHING, study.traces)
     protocol = load_protocol(study, folder, redactor, tables)
     tasks = protocol.tasks
     study = _with_an_arm_for_each_system(protocol.study, tables)
@@ -281,11 +281,7 @@ def load_inputs(
         baseline_from_rows=tables.baseline_from_rows,
         answer_files=files,
         commits=tables.commits,
-        ledgers={
-            name: _for_tasks(read_ledger(folder / arm.ledger), folder / arm.ledger, tasks)
-            for name, arm in study.arms.items()
-            if arm.ledger
-        },
+        ledgers=_ledgers(study, folder, files, tasks),
         watched={
             name: {"code": protocol.code[arm.callable].fingerprint}
             if arm.callable and arm.callable in tables.supplied
@@ -297,6 +293,22 @@ def load_inputs(
     if not inputs.planned:
         raise InputError("No task has an answer in every file, so there is nothing to compare.")
     return inputs
+
+
+def _ledgers(
+    study: Study, folder: Path, files: Mapping[str, AnswerFile], tasks: list[Task]
+) -> dict[str, dict[str, LedgerEntry]]:
+    """Return, by arm and task, the scores from elsewhere: a ledger's, and feedback in traces."""
+    ledgers = {
+        name: _for_tasks(read_ledger(folder / arm.ledger), folder / arm.ledger, tasks)
+        for name, arm in study.arms.items()
+        if arm.ledger
+    }
+    for name, file in files.items():
+        for task in (task.id for task in tasks if task.id in file.feedback):
+            entry = ledgers.setdefault(name, {}).setdefault(task, LedgerEntry())
+            entry.feedback = file.feedback[task]
+    return ledgers
 
 
 def _showing(study: Study, rubric: Rubric, tasks: list[Task]) -> Study:

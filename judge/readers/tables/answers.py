@@ -79,6 +79,8 @@ class AnswerFile:
     """By task id, the text of each filled column that was not used. Most tasks have none."""
     samples: dict[str, list[Response | Failure]] = field(default_factory=dict)
     """By task id, every sample, for the tasks that have several or a failed one."""
+    feedback: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By task id and then by name, the ratings in a file of traces."""
     notes: list[str] = field(default_factory=list)
     """Sentences that say what the reader of a log left out."""
     listed: dict[str, list[Content]] = field(default_factory=dict)

@@ -35,6 +35,8 @@ class TraceLog(Log):
         file = AnswerFile(authors=list(dict.fromkeys(r.model for r in requests if r.model)))
         for request in requests:
             file.add(request.id, request.response())
+            if request.feedback:
+                file.feedback[request.id] = request.feedback
         # These have no task, and count against a claim like any answer that a file lacks.
         for key, reason in self.traces.lost.items():
             file.add(key, Failure(f"The request is not known, because {reason}."))

@@ -105,7 +105,7 @@ class Trace:
         self.has_root = any(not span.parent or span.is_entry for span in self._tops)
         """Whether the span with which the request began is there."""
         self._steps = self._below("", _ASIDE)
-        self._calls = [
+        self._calls: list[Span] = [
             span
             for span in self._steps
             if span.kind == "model"  # two libraries may each record one call, one inside the other
@@ -238,8 +238,7 @@ class Trace:
             if answer and content.text_of(content.replied_in(call.output)) == answer:
                 return call
         calls.sort(key=lambda call: call.tokens or 0)
-        largest: Span = calls[-1]._replace(is_cut_off=False)
-        return largest
+        return calls[-1]._replace(is_cut_off=False)
 
     def _answering_call(self, choice: str | None) -> Span | None:
         """Return the model call that gave the answer, where no span around the calls has it.

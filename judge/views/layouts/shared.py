@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from judge.analysis.observations.measures import AMOUNTS
+from judge.analysis.observations.measures import AMOUNTS, FEEDBACK
 from judge.analysis.wording import UNKNOWN, counted, decimal, dollars, p_value, percent, rate_range
 from judge.results.claim import Claim
 from judge.results.figures import Estimate
@@ -60,7 +60,8 @@ def measure_value(name: str, mean: Estimate | None) -> str:
     """Return a measure's mean with its n, as an amount or as a percentage."""
     if mean is None:
         return UNKNOWN
-    shown = f"{mean.estimate:,.4g}" if name in AMOUNTS or name == "mrr" else percent(mean.estimate)
+    is_amount = name in AMOUNTS or name == "mrr" or name.startswith(FEEDBACK)
+    shown = f"{mean.estimate:,.4g}" if is_amount else percent(mean.estimate)
     return f"{shown} n={mean.n}"
 
 

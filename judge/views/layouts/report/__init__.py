@@ -60,6 +60,7 @@ def _summary(report: Report) -> Iterator[Block]:
     if report.best:
         yield race.standings(report, report.best)
     yield run.conversations(report)
+    yield run.feedback(report)
     yield report_cautions(report, said)
     if not report.best:
         yield top_themes(next((c.themes for c in _by_urgency(report) if c.themes), []))

@@ -226,7 +226,7 @@ def _measures(result: Comparison) -> Table:
             difference = f"{gap.estimate:+,.4g} [{gap.low:+,.4g}, {gap.high:+,.4g}]"
         means = (measure_value(name, side) for side in (each.baseline, each.candidate))
         agrees = measure_value("", each.agreement_with_judge) if each.agreement_with_judge else ""
-        return [MEASURES[name], *means, difference, agrees]
+        return [MEASURES.get(name, name), *means, difference, agrees]
 
     left_out = ("top1", "top3", "top5", "latency_s")
     rows = [row(name, each) for name, each in result.measures.items() if name not in left_out]

@@ -52,6 +52,21 @@ def conversations(report: Report) -> Prose:
     return Prose(lines, "summary", lead=lead, noun="arm", least=2, is_joined=True)
 
 
+def feedback(report: Report) -> Prose:
+    """Return a line on each kind of feedback that an arm's traces hold."""
+    arms = report.run.arms if report.run and report.tag is None else {}
+    lines = [
+        Paragraph(
+            f"{arm} has a mean {name} of {mean.estimate:.2f} [{mean.low:.2f}, {mean.high:.2f}], "
+            f"n={mean.n:,}.",
+            advice="The answers that were rated may be no random sample.",
+        )
+        for arm, summary in arms.items()
+        for name, mean in summary.feedback.items()
+    ]
+    return Prose(lines, "summary", noun="rating", least=0, is_joined=True, is_digest=True)
+
+
 def _failures(report: Report) -> Iterator[Block]:
     if report.has_verdicts:
         rows = []
