@@ -1,26 +1,27 @@
 """Reads what a system was asked in production, and which requests went wrong."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 from judge.readers.study.arm_files import StudyFiles
 from judge.readers.study.inputs import Inputs
 from judge.readers.tables import cells
 from judge.readers.tables.answers import AnswerFile, read_answer_file
-from judge.readers.tables.columns import ANSWER_COLUMNS, CONTEXT_COLUMNS, ColumnPaths
+from judge.readers.tables.columns import ANSWER_COLUMNS, CONTEXT_COLUMNS, TASK_FIELDS, ColumnPaths
 from judge.readers.tables.copies import may_be_an_input
 from judge.readers.tables.reading import Reading
 from judge.readers.tables.tasks import read_tasks
 from judge.readers.traces import Request
 from judge.readers.traces.feedback import add_feedback
 from judge.readers.traces.log import TraceLog
-from judge.readers.traces.spans import Feedback
+from judge.readers.traces.spans import Feedback, seconds
 from judge.records.tasks import Task
 from judge.study.spec import TraceSpec
 from synthesis.core.errors import InputError
+from synthesis.core.prompts import column_name
 from synthesis.core.response import Response
 from synthesis.core.system_errors import is_system_error, looks_like_an_error
 
@@ -28,6 +29,7 @@ FAILED, COMPLAINT, TOPIC = "failed", "complaint", "topic:"
 """The tags of tasks that were drawn from traffic. The last is followed by a topic's name."""
 
 _SESSION_COLUMNS = ("session_id", "session", "conversation_id", "thread_id")
+_TIME_COLUMNS = ("timestamp", "time", "created_at", "created", "start_time", "datetime", "date")
 _RATING = re.compile(
     r"(?:^|_)(?:feedback|thumbs?|rating|stars|liked?|vote|satisfaction|csat)(?:_|$)"
 )
@@ -62,7 +64,12 @@ def read_traffic(path: Path, columns: Mapping[str, str] | None, traces: TraceSpe
     has_answers = "answer" in paths.given or not tasks[0].columns.keys().isdisjoint(ANSWER_COLUMNS)
     systems = [read_answer_file(path, tasks, paths, tasks_are_apart=False)] if has_answers else []
     paths.check_all_found()
-    return _traffic(tasks, systems, [])
+    # A path such as `res.text` leaves the whole of `res` among the task's columns.
+    of_answers = [path for name, path in paths.given.items() if name not in TASK_FIELDS]
+    holders = {
+        column_name(part) for each in of_answers for part in (each, *re.findall(r"\w+", each))
+    }
+    return _traffic(tasks, systems, [], holders)
 
 
 def refuse_answers_that_chose_tasks(inputs: Inputs, files: StudyFiles) -> None:
@@ -104,8 +111,13 @@ def _of_traces(log: TraceLog) -> Traffic:
     return traffic
 
 
-def _traffic(tasks: list[Task], systems: list[AnswerFile], notes: list[str]) -> Traffic:
-    traffic, left_out = Traffic(notes=notes), set[str]()
+def _traffic(
+    tasks: list[Task], systems: list[AnswerFile], notes: list[str], no_inputs: Collection[str] = ()
+) -> Traffic:
+    traffic, columns = Traffic(notes=notes), {name for task in tasks for name in task.columns}
+    kept = {name for name in columns if _is_input(name) and name not in no_inputs}
+    if not columns.isdisjoint(_SESSION_COLUMNS):
+        tasks = _oldest_first(tasks, notes)
     traffic.disliked = _disliked({task.id: task.columns for task in tasks})
     for task in tasks:
         samples = [sample for system in systems for sample in system.samples_of(task.id)]
@@ -118,15 +130,25 @@ def _traffic(tasks: list[Task], systems: list[AnswerFile], notes: list[str]) -> 
         session = cells.identifier(cells.first_of(task.columns, _SESSION_COLUMNS))
         if session and task.group in (None, session):
             traffic.answers[task.id] = answers[0].answer if answers else ""
-        inputs = {name: cell for name, cell in task.columns.items() if _is_input(name)}
-        left_out |= task.columns.keys() - inputs.keys()
+        inputs = {name: cell for name, cell in task.columns.items() if name in kept}
         update = {"columns": inputs, "group": task.group or session or None}
         traffic.requests.append(task.model_copy(update=update))
-    if left_out:
-        notes.append(
-            f"These columns are no input, and are left out: {', '.join(sorted(left_out))}."
-        )
+    for names, fate in ((kept, "kept, for prompts to use"), (columns - kept, "left out")):
+        notes += [f"These columns are {fate}: {', '.join(sorted(names))}."] * bool(names)
     return traffic
+
+
+def _oldest_first(tasks: list[Task], notes: list[str]) -> list[Task]:
+    """Return a table's rows by their times, since many exports begin with the newest."""
+    with suppress(ValueError):
+        times = {task.id: seconds(cells.first_of(task.columns, _TIME_COLUMNS)) for task in tasks}
+        if None not in times.values():
+            return sorted(tasks, key=lambda task: times[task.id] or 0)
+    notes.append(
+        "A session's turns are taken in the order of the rows. To order them by time, give every "
+        "row a `timestamp`, such as 2026-03-14T10:30:00."
+    )
+    return tasks
 
 
 def _is_an_answer(text: str, tool_calls: Sequence[object], task: Task) -> bool:
@@ -151,11 +173,10 @@ def _disliked(rows: Mapping[str, Mapping[str, object]]) -> set[str]:
     return {request.id for request, _ in rated if request.liked is False}
 
 
-@cache
 def _is_input(column: str) -> bool:
     """Tell a column that the system may have been given from one on the asker or the outcome."""
     is_outcome = column in (*ANSWER_COLUMNS, "error", "comment") or _RATING.search(column)
-    is_bookkeeping = column in (*_SESSION_COLUMNS, "time", "date", "user", "username", "ip")
+    is_bookkeeping = column in (*_SESSION_COLUMNS, *_TIME_COLUMNS, "user", "username", "ip")
     return column in CONTEXT_COLUMNS or (
         may_be_an_input(column) and not (is_outcome or is_bookkeeping)
     )

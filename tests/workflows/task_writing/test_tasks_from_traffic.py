@@ -242,3 +242,23 @@ def test_the_same_words_about_two_pictures_are_two_tasks_that_keep_them():
     assert [task.files[0].read() for task in tasks] == [
         Path(f"{colour}.png").read_bytes() for colour in ("red", "blue")
     ]
+
+
+def test_an_export_that_begins_with_the_newest_gives_the_history_in_order():
+    rows = [
+        *asked("How much?", session_id="s", created_at="2026-03-14T10:31:00"),
+        *asked("Any tandems?", session_id="s", created_at="2026-03-14T10:30:00"),
+    ]
+    assert tasks_of(rows)[0][1].question_text().startswith("user: Any tandems?")
+    _, result = tasks_of([row | {"created_at": "03/04/26"} for row in rows], "other.jsonl")
+    assert [note for note in result.notes if "in the order of the rows" in note]
+
+
+def test_production_s_answer_is_left_out_wherever_the_table_has_it():
+    rows = [{"question": "Open?", "res": {"text": "Until six."}, "plan": "gold"}]
+    (task,), result = tasks_of(rows, columns={"answer": "res.text"})
+    assert task.columns == {"plan": "gold"}
+    assert result.notes[-2:] == [
+        "These columns are kept, for prompts to use: plan.",
+        "These columns are left out: res.",
+    ]
