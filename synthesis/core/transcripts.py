@@ -173,6 +173,8 @@ class _TranscriptReader:
             self._waiting.append((_first(item, "call_id", "id"), call))
 
     def _add_message(self, role: str, item: Fields) -> None:
+        if (given := _listed(item.get("parts"))) and all(map(_is_plain_gemini_part, given)):
+            item = {"content": given} | item
         calls = _listed(item.get("tool_calls") or item.get("function_call"))
         has_content = calls or item.keys() & {"content", "value", "text", "refusal"}
         if not has_content and item.keys() - {"role", "tool_calls"}:
@@ -221,6 +223,10 @@ class _TranscriptReader:
     def _append(self, role: str, content: str) -> None:
         self.messages.append({"role": role, "content": content, "tool_calls": []})
         self._turn_is_open = role == "assistant"
+
+
+def _is_plain_gemini_part(part: Any) -> bool:
+    return isinstance(part, dict) and part.keys() <= {"text", *GEMINI_FILES}
 
 
 def _call(item: Fields, strict: bool) -> Fields:

@@ -137,6 +137,16 @@ def test_a_moved_run_is_judged_again_from_its_own_copies(seeing, new_process, cl
     assert seeing.calls_to("third") == []
 
 
+def test_drift_anchors_keep_their_own_copies(seeing, new_process, cli):
+    judge.compare(drawn("old", 10), drawn("new", 100), judge=seeing.model(), repeats=2, out="run")
+    cli("drift", "record", "run", "--out", "anchors")
+    shutil.rmtree("run")
+    new_process()
+    seeing.requests.clear()
+    assert "No drift" in cli("drift", "check", "anchors").stdout
+    assert {len(files_sent(asked.body)) for asked in seeing.calls_to()} == {2}
+
+
 def test_an_arm_gets_the_file_whole_and_a_grader_gets_it_blinded(seeing, questions):
     seeing.models["judge"] = lambda asked: '{"explanation": "seen", "answer": "yes"}'
     answers = run_arm(

@@ -215,7 +215,7 @@ def test_questions_in_parts_and_with_tool_turns(saved, name):
 
 def test_an_image_in_a_question_is_not_dropped(saved):
     question = [user([PART, {"type": "image_url", "image_url": {"url": "a.png"}}])]
-    with pytest.raises(InputError, match=r"line 1: .*'image_url', and only text is read"):
+    with pytest.raises(InputError, match=r"line 1: .*'image_url' that holds no picture"):
         read_tasks(saved({"question": question}))
 
 

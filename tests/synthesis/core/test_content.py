@@ -151,6 +151,12 @@ def test_each_vendors_part_becomes_a_file_in_its_place(part):
     assert Task(id="1", question=text_of_parts(parts)).files == (file,)
 
 
+def test_a_message_in_geminis_form_is_read():
+    parts = [{"text": "See"}, {"inline_data": {"mime_type": "image/png", "data": BASE64}}]
+    response = Response(messages=[{"role": "model", "parts": parts}])
+    assert [file.read() for file in response.files] == [png(3)]
+
+
 def test_no_path_or_address_in_a_part_is_opened(tmp_path):
     (path := tmp_path / "private.png").write_bytes(png(4))
     for place in (str(path), path.as_uri(), "http://127.0.0.1:9/a.png"):
