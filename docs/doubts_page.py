@@ -8,18 +8,19 @@ from judge.results.doubts import DoubtKind
 
 HEAD = """# Doubts
 
-A doubt is a reason not to trust a result, or some of its rows. Each kind has one effect on the
-[decision](claims.md#the-decision), for every command and test helper that gates. `make docs`
-generates this page from the code.
+A doubt is a reason not to trust a result, or some of its rows. A row is one pair of answers, or one
+graded answer. Each kind of doubt has one effect on the [decision](claims.md#the-gate), which is the
+same for every command and test helper. `make docs` generates this page from the code.
 
 | Effect | What it does |
 |---|---|
 | `blocks` | Nothing is adopted, passed or picked. The first line of the output names the doubt, and the step that clears it |
-| `marks_rows` | A good result must also hold with the marked rows counted against the candidate. If it does not, the doubt blocks |
-| `informs` | Nothing, for the reason that the table gives |
+| `marks_rows` | The rows that it concerns are marked. A good result must also hold if the candidate had lost or failed all of them. If it does not, the doubt blocks |
+| `informs` | Nothing. The table says why it cannot make the decision wrong |
 
-A doubt's status is `warning` where it was found, and `unknown` where it could not be ruled out. An
-unknown one stops whatever needs proof. It does not stop `--fail-on worse`, or keeping the baseline.
+A doubt's status is `warning` if it was found, and `unknown` if it could not be ruled out. An unknown
+doubt stops any result that needs proof, such as adopting a candidate. It does not make
+`--fail-on worse` fail, and does not stop the advice to keep the baseline.
 
 | Code | Effect | Meaning |
 |---|---|---|

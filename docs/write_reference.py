@@ -15,9 +15,10 @@ import judge
 from judge.cli.help import examples_of
 from judge.cli.main import app
 
-HEAD = """# Reference
+HEAD = """# Commands and study keys
 
-Every key of a study file, and every command. The [glossary](../glossary.md) explains the terms.
+Every key of a study file, and then [every command](#commands).
+The [glossary](../glossary.md) explains the terms.
 `make docs` generates this page from the code.
 
 ## The study file

@@ -120,13 +120,15 @@ class DoubtKind:
 INPUT = DoubtKind(
     "input",
     "informs",
-    "How a file was read, or a part of it that belongs to no task. A task that is left out has a "
-    "doubt of its own, and a file with two readings is refused.",
+    "This says how a file was read, or names rows that belong to no task. It cannot change the "
+    "result unnoticed: a task that is left out has its own doubt, and a file that could be read "
+    "in two ways is refused.",
 )
 METHOD = DoubtKind(
     "method",
     "informs",
-    "How a figure was arrived at. The interval that decides already allows for it.",
+    "This explains how a figure was computed. The interval that decides the result already allows "
+    "for it.",
 )
 FAILURES = DoubtKind(
     "failures",
@@ -150,21 +152,23 @@ SLOT_BIAS = DoubtKind(
 SELF_JUDGING = DoubtKind(
     "self_judging",
     "informs",
-    "How a judge or grader is related to the arms' authors. Where a judge is closer to the arm "
-    "that would win, `own_writing` blocks. A pass rate is stated as that grader's.",
+    "This says how a judge or grader is related to the models that wrote the answers. If a judge "
+    "is more closely related to the winning arm, `own_writing` blocks. A pass rate is reported as "
+    "the opinion of its grader.",
 )
 LABELS = DoubtKind(
     "labels",
     "informs",
-    "The result by people's labels. Where they go against the judge, `overruled` blocks, and a "
-    "claim must hold by them too.",
+    "This gives the result according to people's labels. If they go against the judge, "
+    "`overruled` blocks, and a claim must hold by the labels too.",
     Gravity.GRAVE,
     is_told_if_ok=True,
 )
 LABELLERS = DoubtKind(
     "labellers",
     "informs",
-    "How far several labellers agree. Their disagreement already widens the labels' interval.",
+    "This says how far several labellers agree. Their disagreement already widens the interval of "
+    "the labels.",
     Gravity.GRAVE,
     is_told_if_ok=True,
 )

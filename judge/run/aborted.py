@@ -8,7 +8,7 @@ from synthesis.llm.batches.queue import Waiting
 
 
 class RunAborted(Exception):
-    """The gate or a provider stopped the run. It can be resumed."""
+    """The run was stopped, by one of its limits or by a provider's failure. It can be resumed."""
 
     def __init__(self, halt: Halt, folder: Path, report: Report | None) -> None:
         super().__init__(str(halt))

@@ -31,14 +31,14 @@ from judge.study.claim import ClaimSpec
 _SECOND_LOOK = DoubtKind(
     "second_look",
     "informs",
-    "Tasks were added to a study that had stopped. One look adopts wrongly at most half as often "
-    "as alpha allows, and each further one counts as a try.",
+    "Tasks were added to a study that had already stopped early. That gives luck a second chance, "
+    "so it is counted as one more try, which `tries` allows for.",
 )
 _OUTDATED_CHECKS = DoubtKind(
     "outdated_checks",
     "blocks",
-    "A stored run's checks would grade the same answers differently today. It blocks any new "
-    "claim, and is a note on the result that the run gave.",
+    "A stored run was graded under other rules than the installed ones, which would grade its "
+    "answers differently. This blocks any new claim, and is only a note on the run's own result.",
 )
 
 

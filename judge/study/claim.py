@@ -61,8 +61,8 @@ class ClaimSpec(Settings):
     verdict: Literal["better", "not_worse", "equivalent", "worse"] | None = None
     """The verdict to be shown. `not_worse` allows a loss of up to `decision.margin`."""
     fail_on: Literal["worse"] | None = None
-    """No loss may be shown, overall, on a tag or on a check. This alone needs no proof, so a small
-    study passes it easily."""
+    """With `worse`, the claim fails if a loss is shown, overall, on a tag or on a check. It asks
+    for no proof that there is no loss, so a small study passes it easily."""
     min_effect: float | None = None
     """The lead that the whole interval must reach."""
     min_effect_by_tag: dict[str, float] = {}
@@ -88,7 +88,8 @@ class ClaimSpec(Settings):
     max_failure_rate: float | None = Field(default=None, ge=0, le=1)
     """The share of pairs that may be lost."""
     no_unmeasured_self_judging: bool = False
-    """No judge may have written an arm, unless it is measured and does not favour it."""
+    """No judge may be of the family that wrote an arm, unless its self-preference was measured and
+    none was found."""
     independent_runs: int | None = Field(default=None, ge=2)
     """This many runs must exist beside each other, made with --fresh, and all must agree."""
     frozen: bool = False

@@ -139,7 +139,7 @@ class JudgeSpec(Settings):
     models: Annotated[
         tuple[JudgeEntry, ...], BeforeValidator(as_list, JudgeEntry | list[JudgeEntry])
     ] = Field(min_length=1)
-    """Choose capable ones, from another family than the authors of the answers."""
+    """The judges. Choose capable models, from another family than those that wrote the answers."""
     repeats: int = Field(default=3, ge=1, le=1000)
     """How often each pair is judged in both orders. Unset: 3 times on a sample of the tasks and
     once on the others, or once on all where every judge has `mode: probability`."""

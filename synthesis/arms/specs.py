@@ -77,7 +77,8 @@ class ArmSpec(Settings):
     headers: Headers | None = None
     """Write a secret as `{{ env.NAME }}`. It is read from the environment, and never stored."""
     body: Body | None = None
-    """Its strings are templates over the task's columns. Unset: `{question: ...}`."""
+    """The JSON to send to a service. Its strings are templates over the task's columns. Unset:
+    `{question: ...}`."""
     reply: ReplyPaths | None = None
     """Where the reply holds the answer. Unset: it is the answer's text, or a response as JSON."""
     watch: Texts = ()
@@ -170,9 +171,9 @@ class GitHubSpec(Settings):
     repo: Annotated[str, Field(pattern=r"^[\w-]+/[\w.-]+$")]
     """`owner/name`."""
     api_base: Address = "https://api.github.com"
-    """Another one is for GitHub Enterprise."""
+    """The address of GitHub's API. Change it for GitHub Enterprise."""
     token_env: VariableName | None = None
-    """Unset: GITHUB_TOKEN, or else GH_TOKEN."""
+    """The environment variable that holds the token. Unset: GITHUB_TOKEN, or else GH_TOKEN."""
 
     @classmethod
     def expand_shorthand(cls, text: str) -> Any:
@@ -189,15 +190,16 @@ class EvidenceSpec(Settings):
     since: Day | None = None
     """Older commits and issues are left out."""
     max_commits: int = Field(default=10_000, ge=0)
-    """The newest, without merges."""
+    """How many of the newest commits are read, not counting merges."""
     max_issues: int = Field(default=500, ge=0)
-    """Issues and pull requests together."""
+    """How many issues and pull requests are read, in all."""
     github: GitHubSpec | None = None
     """Read issues and pull requests through the REST API."""
     issues: Texts = ()
-    """Or from files written by `gh issue list --json` and `gh pr list --json`."""
+    """Files of issues and pull requests, as `gh issue list --json` and `gh pr list --json` write
+    them."""
     exclude: Texts = ()
-    """Glob patterns or folders, from the repository's root."""
+    """Files that are not read, as glob patterns or folders from the repository's root."""
 
     @classmethod
     def expand_shorthand(cls, text: str) -> Any:

@@ -28,8 +28,8 @@ _DECLINED = DoubtKind(
 _ONE_ORDER = DoubtKind(
     "one_order",
     "marks_rows",
-    "A model judged a pair in one order only, or in an unknown one. Its lean to a position is then "
-    "not cancelled, and its skill not shown.",
+    "A model judged a pair in only one order, or the order is not known. Any lean to the first or "
+    "second answer is then not cancelled, and the judge's consistency cannot be tested.",
     Gravity.GRAVE,
 )
 # For each kind: what happened, and what to do about it.

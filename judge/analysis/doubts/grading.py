@@ -20,8 +20,9 @@ from judge.results.grades import CheckResult
 _NOT_APPLICABLE = DoubtKind(
     "not_applicable",
     "informs",
-    "A task lacks what a check needs. The task file decides that, and no answer can. Where over a "
-    "fifth of the tasks lack the reference, and no tag explains it, a claim on the check waits.",
+    "A task lacks something that a check needs. That depends on the tasks alone, so no system can "
+    "use it to evade the check. If over a fifth of the tasks lack the reference, and they have no "
+    "tag of their own, a claim on the check stays pending.",
 )
 _EXCUSED = DoubtKind(
     "excused",

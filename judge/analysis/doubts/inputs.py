@@ -25,8 +25,8 @@ from synthesis.core.prompts import column_name, variables
 _REUSED = DoubtKind(
     "reused",
     "informs",
-    "How many of a program's answers were reused. Those that may be out of date are marked by "
-    "`stale`.",
+    "This says how many of a program's answers were reused. Those that may be out of date are "
+    "marked by `stale`.",
 )
 _THINKING_STRIPPED = DoubtKind(
     "thinking_stripped",
@@ -45,15 +45,16 @@ _SCRUBS = DoubtKind(
 _UNSENT_SETTINGS = DoubtKind(
     "unsent_settings",
     "blocks",
-    "An arm's model did not take a setting, so the arm is not the one that was meant. It is only a "
-    "note where the setting is the judge's, or is the same for both arms, and so favours neither.",
+    "A model did not accept one of its arm's settings, so the run did not test the system that "
+    "you meant. This is only a note if the setting is the judge's, or is the same for both arms, "
+    "since it then favours neither.",
     Gravity.GRAVE,
 )
 OLD_ANSWERS = DoubtKind(
     "old_answers",
     "blocks",
-    "Answers were reused from a day or more before, and another model may have taken their model's "
-    "name since. It blocks any new claim, and is otherwise a note.",
+    "Answers were reused from a day or more ago, and the provider may have put another model "
+    "behind that name since. This blocks any new claim, and is otherwise a note.",
     Gravity.GRAVE,
 )
 _REPEATED_QUESTIONS = DoubtKind(
@@ -66,33 +67,35 @@ _REPEATED_QUESTIONS = DoubtKind(
 _UNSENT_QUESTION = DoubtKind(
     "unsent_question",
     "blocks",
-    "An arm's prompt never sends the question, so the arm is not the one that was meant.",
+    "An arm's prompt never sends the task's question, so the run probably did not test the system "
+    "that you meant.",
     Gravity.GRAVE,
 )
 _JUDGE_PROMPT = DoubtKind(
     "judge_prompt",
     "informs",
-    "A judge's own prompt leaves out something that the default one shows. That prompt is the "
-    "study's declared measure, and is the same for both arms.",
+    "Your prompt for the judge leaves out something that the built-in one shows, such as the "
+    "reference. You chose that prompt, and it is the same for both arms.",
 )
 _ONE_CONTEXT = DoubtKind(
     "one_context",
     "blocks",
-    "The rubric holds answers to their context, and only one arm gave any.",
+    "The rubric checks each answer against the passages that its system retrieved, but only one "
+    "arm reported any passages.",
     Gravity.GRAVE,
 )
 CONTEXT = DoubtKind(
     "context",
     "informs",
-    "Answers were shown with their contexts, or no arm gave one. The arms are treated alike, and "
-    "where they are not, `one_context` blocks.",
+    "The judge saw each answer with its retrieved passages, or no arm reported any. Either way "
+    "the arms are treated alike. If only one arm has passages, `one_context` blocks.",
     Gravity.MILD,
 )
 UNUSED_COLUMNS = DoubtKind(
     "unused_columns",
     "informs",
-    "Columns that no judge or check was shown. Where the answers differ in nothing else, `unseen` "
-    "marks the pair.",
+    "Some columns were shown to no judge or check. If two answers differ only in such a column, "
+    "`unseen` marks the pair.",
 )
 
 

@@ -17,8 +17,8 @@ _OTHER_JUDGE = "Use a more capable judge."
 CONSISTENCY = DoubtKind(
     "consistency",
     "blocks",
-    "The judge is not shown to agree with itself across the two orders more often than guessing "
-    "would. Labels that show the same winner clear it.",
+    "When the two answers change places, the judge is not shown to give the same outcome more "
+    "often than guessing would. People's labels that show the same winner clear this doubt.",
     Gravity.GRAVE,
 )
 TAG_LOSS = DoubtKind(
@@ -36,15 +36,16 @@ _METRICS = DoubtKind(
 _LOSS_AT_EQUAL_LENGTH = DoubtKind(
     "loss_at_equal_length",
     "blocks",
-    "The candidate is shown to lose where the answers are equally long, and length hides that. "
-    "Labels that show its lead clear it.",
+    "The candidate is shown to lose where both answers are equally long, so its result may come "
+    "from length alone. People's labels that show its lead clear this doubt.",
     Gravity.DECISIVE,
 )
 _SCORES = DoubtKind("scores", "marks_rows", "Some verdicts lack the scores that the others have.")
 _CONTRADICTIONS = DoubtKind(
     "contradictions",
     "informs",
-    "The judge's winner has the lower score. Where that changes the direction, `metrics` blocks.",
+    "The judge sometimes gave the lower score to the answer that it named as the winner. If that "
+    "changes which arm leads, `metrics` blocks.",
     Gravity.MILD,
 )
 _PAIRS_WON = DoubtKind(
@@ -61,8 +62,9 @@ _NOISE = DoubtKind(
 _LENGTH = DoubtKind(
     "length",
     "informs",
-    "The win rate at equal length. A fuller answer can be the better one, so only a loss at equal "
-    "length is held against an arm, by `loss_at_equal_length`.",
+    "This gives the win rate if both answers were equally long. A longer answer can really be the "
+    "better one, so length counts against an arm only if it loses at equal length, as "
+    "`loss_at_equal_length`.",
 )
 _PANEL = DoubtKind(
     "panel",
@@ -73,8 +75,8 @@ _PANEL = DoubtKind(
 _SERVED_NAMES = DoubtKind(
     "served_names",
     "informs",
-    "The names under which a judge's server answered. Calls by another model than the one asked "
-    "for are marked by `served_model`.",
+    "This lists the model names that the judge's server reported. Calls that another model "
+    "answered are marked by `served_model`.",
 )
 
 
@@ -96,10 +98,10 @@ def consistency(case: Case) -> Doubt | None:
         return None
     figures = (
         f"the same outcome in both orders on {percent(position.consistency)} of "
-        f"{counted(result.pairs.scored - result.pairs.one_order, 'pair')}, where guessing with "
-        f"the same ties and slot habits gives {percent(position.consistency_by_chance)}"
+        f"{counted(result.pairs.scored - result.pairs.one_order, 'pair')}, where a judge that "
+        f"only guessed would reach {percent(position.consistency_by_chance)}"
     )
-    figures += " (probabilities are compared without the usual lean)" * bool(result.pairs_won)
+    figures += " (after removing its lean to one position)" * bool(result.pairs_won)
     if position.beats_chance:
         return CONSISTENCY.ok(f"The judge gave {figures}.")
     if labels_show_lead(result, {"better": 1, "worse": -1}.get(result.verdict, 1)):
@@ -156,9 +158,9 @@ def slot_bias(case: Case) -> Doubt | None:
     return SLOT_BIAS.warning_if(
         biased,
         f"{opening}: {finding}",
-        "Averaging the log-odds of both orders cancels a steady lean. Never trust one order."
+        "Each pair was judged in both orders, which cancels a steady lean."
         if result.pairs_won
-        else "Swapping cancels it in the estimate, but it blunts the judge. Never trust one order.",
+        else "Judging both orders cancels this, but it makes a real difference harder to see.",
     )
 
 

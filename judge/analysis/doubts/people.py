@@ -15,8 +15,9 @@ from judge.study.lineage import outside_model
 OWN_WRITING = DoubtKind(
     "own_writing",
     "blocks",
-    "A judge is closer to the author of the arm that would win than to the other, and a preference "
-    "for its own writing is not ruled out. Labels, or a judge of another family, can clear it.",
+    "A judge is more closely related to the model that wrote the winning arm than to the other "
+    "one, and may simply prefer its own writing. People's labels, or a judge of another family, "
+    "can clear this doubt.",
     Gravity.GRAVE,
 )
 OVERRULED = DoubtKind(
@@ -28,8 +29,8 @@ OVERRULED = DoubtKind(
 UNTIED_LABELS = DoubtKind(
     "untied_labels",
     "informs",
-    "Some labels have neither the hash nor the text of the answers that were assessed. They can "
-    "stop a candidate, but a claim must also hold without them, and they clear no doubt.",
+    "Some labels do not show which answers they were made on, by hash or by text. They can stop a "
+    "candidate, but a claim must also hold without them, and they clear no doubt.",
 )
 TIE_LABELS = "Make them with `judge label`, or give each row the text of its answers."
 

@@ -114,8 +114,8 @@ def judge_agreement(verdicts: VerdictTable) -> list[JudgeAgreement]:
 def logprob_notes(calls: pd.DataFrame) -> list[str]:
     """Return a note on how to read the figures of each judge that gives token probabilities."""
     return [
-        f"{name} gives token probabilities. Each of its calls counts with the winner of both "
-        "orders together, and its consistency is measured without its usual lean to a slot."
+        f"{name} gives token probabilities. The winner of a pair comes from both orders together, "
+        "and the judge's usual lean to one position is removed before the orders are compared."
         for name in calls.loc[calls["from_logprobs"], "judge"].unique()
     ]
 
@@ -182,7 +182,7 @@ def audit_summary(audit: Audit) -> str:
         return "This audit is incomplete."
     accuracy = {name: each.accuracy for name, each in audit.judges.items() if each.accuracy}
     if not accuracy:
-        return "Without --labels, accuracy is unknown; these are the judges' habits."
+        return "This shows how each judge behaves. To see how often it is right, give --labels."
     shared = {name: j.shared_accuracy for name, j in audit.judges.items() if j.shared_accuracy}
     accuracy = shared or accuracy
     best = max(accuracy, key=lambda name: accuracy[name].estimate)

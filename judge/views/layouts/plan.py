@@ -66,7 +66,7 @@ def _ways(plan: Plan) -> Iterator[Paragraph]:
     for way in plan.ways:
         method = "Stopping early" if way.stop_early else "Judging every task"
         calls = counted(way.judge_calls, "judge call") + " on average" * way.stop_early
-        cost = f"{calls} ({counted(way.repeats, 'repeat')})"
+        cost = calls + f" ({way.repeats} repeats of every task)" * (way.repeats > 1)
         yield Paragraph(f"{method} finds it {way.power:.0%} of the time, with {cost}.", "item")
 
 

@@ -232,12 +232,12 @@ def _calibration(calibration: Calibration, judges: Sequence[str]) -> Iterator[st
         yield f"Criterion weights: {', '.join(shares)}, and {named}."
     elif score := sum(weights.score for weights in each):
         yield f"Scores: the gap between the scores counts {percent(score)}, and {named}."
-    full = "where the judge's clearest verdict counts 1"
+    full = "on a scale where a clear win by the judge is 1"
     if slot := calibration.slot:
         place = "first" if slot > 0 else "second"
-        yield f"Slot: the answer shown {place} gets {abs(slot):.2f} more, {full}."
+        yield f"Slot: the answer shown {place} gets a bonus of {abs(slot):.2f}, {full}."
     if length := calibration.length:
         which = "longer" if length > 0 else "shorter"
-        yield f"Length: the {which} answer gets up to {abs(length):.2f} more, {full}."
+        yield f"Length: the {which} answer gets a bonus of up to {abs(length):.2f}, {full}."
     if calibration.tie_within:
         yield f"Ties: a lead of up to {calibration.tie_within:.2f} is a tie, {full}."

@@ -14,7 +14,7 @@ _ROUNDING_SHIFT = 0.01
 """Token probabilities repeat almost exactly, so even another processor's rounding is significant.
 Their mean must move by this much to count as drift."""
 MEASURES = {
-    "disagreement": "Disagreement, between repeats and then across the two times",
+    "disagreement": "Disagreement (how often two verdicts on a pair differ)",
     "score_level": "Mean score",
     "slot_preference": "Share won by the first slot",
     "consistency": "Same outcome in both orders",
@@ -158,10 +158,10 @@ def _why_undecided(result: Drift) -> str:
 def _could_have_missed(result: Drift) -> str:
     if result.detectable_reversal is not None:
         return (
-            f"It could have missed a reversal on under {result.detectable_reversal:.0%} of the "
-            "tasks; a larger one would be caught four times in five."
+            f"If the judge had reversed its verdicts on {result.detectable_reversal:.0%} of the "
+            "tasks, this check would catch it four times in five. It could miss a smaller change."
         )
-    missed = "It could have missed a reversal on any share of the tasks"
+    missed = "This check could have missed a change of verdicts on any number of tasks"
     if change := result.accuracy_change:
         return f"{missed} that moves accuracy by {signed(change.low)} to {signed(change.high)}."
     return f"{missed}."

@@ -103,7 +103,8 @@ class ReplyPaths(Settings):
     """With a simulated `user`, the service's own name for the conversation. It is sent back as
     `{{ session }}`, which is null in the first turn."""
     done: _Path | None = None
-    """What is true only in a stream's last event. A stream without it has broken off."""
+    """An expression that is true only in a stream's last event. A stream that ends without such an
+    event has broken off."""
     cumulative: bool | None = None
     """Whether each event of a stream repeats the text so far. Unset: the events show it."""
 

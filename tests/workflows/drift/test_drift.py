@@ -110,7 +110,7 @@ def test_a_check_sends_the_same_bytes_and_never_uses_the_cache(anchored, provide
         assert sorted(json.dumps(asked.body) for asked in provider.calls_to()) == sent
         assert (result["drifted"], result["changed"], result["check"]) == (False, 0, number)
         assert result["alpha"] == 0.05 / (number * (number + 1))
-    assert "could have missed a reversal on under" in result["reasons"][0]
+    assert "It could miss a smaller change" in result["reasons"][0]
     assert len((anchored / "history.jsonl").read_text().splitlines()) == 3
 
 
