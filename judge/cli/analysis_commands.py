@@ -1,5 +1,6 @@
 """The commands that analyse and label stored verdicts, and those about evidence and retrieval."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Unpack
 
@@ -205,7 +206,7 @@ def watch(
 
     It also exits 1 where an outage, or a check that is gone or changed, could hide a fall.
     """
-    with running(options, as_json):
+    with running(options, as_json) if options["anchors"] else nullcontext():
         result = api.watch(sources, **options)
     show_result(result, as_json, verbose, options["out"])
     if result.needs_attention:
