@@ -40,13 +40,12 @@ _WRITE = (
     "You write one quiz question from a piece of documentation. Copy one sentence that states a "
     'useful fact, word for word, as "quote". Then write the "question" that a user would ask who '
     "has not seen the text, and that this sentence answers. The question names its subject, does "
-    'not contain the answer, and is no yes-or-no question. Then write the short "answer", in the '
-    f'words of the quote.{_REPLY}\n{{"quote": text, "question": text, "answer": text}}'
+    'not contain the answer, and is no yes-or-no question. Then write the "answer" in a few words.'
+    f'{_REPLY}\n{{"quote": text, "question": text, "answer": text}}'
 )
 _CHECK = (
-    'You check a quiz question. Say whether the evidence alone "supports" the reference as a right '
-    "and complete answer to the question. Say whether the question is clear to someone who has not "
-    f'seen the evidence, so that it "stands_alone".{_REPLY}\n'
+    'Say whether the evidence alone "supports" the reference as the right answer to the question, '
+    f'and whether the question "stands_alone", so that it is clear without the evidence.{_REPLY}\n'
     '{"supports": "yes" or "no", "stands_alone": "yes" or "no"}'
 )
 _WRITE_UNANSWERABLE = (
