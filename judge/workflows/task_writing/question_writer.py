@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import islice
-from typing import Literal
+from typing import Annotated, Any, Literal
 from unicodedata import normalize
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from judge.records.tasks import Task
 from judge.run.work import Workers
 from judge.study.lineage import WRITTEN_BY
-from judge.workflows.task_writing.questions import spread
+from judge.workflows.task_writing.questions import SENTENCE_END, spread
 from synthesis.context.evidence.privacy import REDACTED
 from synthesis.context.evidence.record import Evidence
 from synthesis.context.retrieval import lines_of, pack, words
@@ -74,6 +74,14 @@ Search = Callable[[str], Awaitable[list[Evidence]]]
 """Returns the passages of all the documents that are nearest to a question, the nearest first."""
 
 
+def _as_word(said: Any) -> str:
+    word = str(said).strip(" .").casefold()
+    return {"true": "yes", "false": "no"}.get(word, word)
+
+
+_YesOrNo = Annotated[Literal["yes", "no"], BeforeValidator(_as_word)]
+
+
 # These have no docstrings, which would be sent to the model as a part of the schema.
 class _Written(BaseModel):
     quote: str
@@ -82,8 +90,8 @@ class _Written(BaseModel):
 
 
 class _Checked(BaseModel):
-    supports: Literal["yes", "no"]
-    stands_alone: Literal["yes", "no"]
+    supports: _YesOrNo
+    stands_alone: _YesOrNo
 
 
 class _Unanswerable(BaseModel):
@@ -93,7 +101,7 @@ class _Unanswerable(BaseModel):
 
 class _Searched(BaseModel):
     closest: str
-    answers: Literal["yes", "no"]
+    answers: _YesOrNo
 
 
 class _Dropped(Exception):
@@ -211,7 +219,7 @@ class QuestionWriter:
 
 
 def quoted_in(text: str, quote: str) -> str | None:
-    """Return the part of `text` that a model quoted, or None if it is not there.
+    """Return the whole sentences of `text` that a model quoted, or None if it misquoted.
 
     Every letter and digit must match. Case, spacing, punctuation and the markup of links need
     not, so what is returned is the document's own wording, and never the model's.
@@ -222,9 +230,9 @@ def quoted_in(text: str, quote: str) -> str | None:
     if not wanted or match.size < len(wanted):
         return None
     start, end = found[match.a][1].start(), found[match.a + match.size - 1][1].end()
-    # Take in the marks that touch the first and the last word, such as a full stop or a sign.
-    start -= len(re.split(r"[\w\s]", text[:start])[-1])
-    return text[start:end] + re.split(r"[\w\s]", text[end:])[0]
+    # A part of a sentence could leave out its "not" or its "unless".
+    before, after = SENTENCE_END.split(text[:start])[-1], SENTENCE_END.split(text[end:])[0]
+    return (before + text[start:end] + after).strip()
 
 
 def _tokens(text: str) -> list[tuple[str, re.Match[str]]]:
@@ -245,6 +253,8 @@ def _check_answer(question: str, answer: str, quote: str) -> None:
     """Drop an answer that the question gives away, or that the quote plainly does not hold."""
     if REDACTED in quote + answer:
         raise _Dropped("about a secret")
+    if re.match(r"(?i)yes\b", answer):  # then the question has stated the fact itself
+        raise _Dropped("giving the answer away")
     said = _terms(answer)
     new = said - _terms(question)
     # A sentence may repeat much of the question and add one figure, which is then the answer.

@@ -27,7 +27,7 @@ _MOST_DEPENDENTS = 6
 _FEWEST_WORDS = 5  # that carry meaning, in a passage or a sentence that is asked about
 _LONGEST_SENTENCE = 300
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=\u3002)|\n\s*\n|\n\s*(?:[-*|]|\d+\.) ")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=\u3002)|\n\s*\n|\n\s*(?:[-*|]|\d+\.) ")
 _GAPS = (
     re.compile(r"(?<=[ ($\u20ac\xa3\u3040-\u9fff])\d+(?:[.,:]\d+)*"),  # a figure
     re.compile(r"(?<= `)[^`\s]{3,40}(?=`)"),  # a piece of code
@@ -323,7 +323,7 @@ def _on_a_section(passage: Evidence, provenance: str) -> _Fact:
 
 def _on_a_gap(passage: Evidence) -> _Fact | None:
     """Ask for a figure, a piece of code or a name in a sentence, or else for a sentence's end."""
-    prose = _SENTENCE_END.split(_CODE_BLOCK.sub("", passage.text))
+    prose = SENTENCE_END.split(_CODE_BLOCK.sub("", passage.text))
     sentences = [
         " ".join(each.split())
         for each in prose

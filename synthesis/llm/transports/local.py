@@ -304,7 +304,9 @@ def _closing_in_time(schema: dict[str, Any], max_tokens: int) -> dict[str, Any]:
             return {"minItems": 1, "maxItems": items} | node
         return node
 
-    return {**bounded(schema, max_tokens), "x-guidance": {"whitespace_flexible": False}}
+    # Without the usual spaces, a model loses its place, and often begins a string with a comma.
+    spacing = {"whitespace_flexible": False, "key_separator": ": ", "item_separator": ", "}
+    return {**bounded(schema, max_tokens), "x-guidance": spacing}
 
 
 class LocalEmbedder(_InProcess):

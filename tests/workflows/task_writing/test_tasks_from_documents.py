@@ -2,14 +2,17 @@
 
 import json
 import re
+import shlex
 from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import outputs
 import pytest
 from document_files import PRODUCTS, write_handbook
 from loopback import bag_of_words, error
+from repository import DOCS, blocks
 
 import judge
 from judge.readers.tables.tasks import read_evidence, read_tasks
@@ -89,7 +92,9 @@ def test_tasks_are_spread_grouped_quoted_and_marked(writer, out):
         ({"quote": ""}, "misquoted"),
         ({"answer": "Within 99 days."}, "not supported by the quote"),
         ({"answer": "Whenever the customer likes."}, "not supported by the quote"),
-        ({"supports": "no"}, "not supported by the quote"),
+        ({"answer": "Yes, 11 or 41 days."}, "giving the answer away"),
+        ({"stands_alone": False}, "unclear without the passage"),
+        ({"supports": "No."}, "not supported by the quote"),
         ({"question": "Is the anchor due within 11 or 41 days?"}, "giving the answer away"),
         ({"question": "According to the passage, how many days?"}, "unclear without the passage"),
         ({"question": "What limit does this section set?"}, "unclear without the passage"),
@@ -135,7 +140,7 @@ def test_a_question_that_another_document_answers_is_not_called_unanswerable(
     ("quote", "found"),
     [
         ("use the settings page to set max_days to -5", "Use the [settings page](a.md) to\nset `max_days` to -5."),  # noqa: E501
-        ("5", "-5."),
+        ("fine", "It is **not** \ufb01ne."),
         ("It is NOT free", None),
         ("It is not fine.", "It is **not** \ufb01ne."),
         ("It is fine.", None),
@@ -184,3 +189,16 @@ def test_the_command_says_what_it_did_and_refuses_before_it_spends(writer, provi
     failed = cli("tasks", "docs", "--out", "b.jsonl", "--count", 1, *model, code=3)
     assert "Not today" in failed.stderr
     assert not Path("b.jsonl").exists()
+
+
+@pytest.mark.slow
+def test_the_guides_commands_run(writer, provider, cli):
+    page = DOCS / "guides" / "documents.md"
+    shown = blocks("guides/documents.md")
+    assert page.read_text("utf-8") == outputs.with_todays_outputs(page)
+    Path("docs/anchor.md").rename("handbook/anchor.md")  # which the simulated writer understands
+    for name in ("returns.md", "repairs.html"):
+        Path("handbook", name).unlink()
+    command = shlex.split(re.sub(r"gemini/\S+", "openai/writer", shown["sh"].splitlines()[0]))
+    said = cli(*command[1:], "--api-base", f"{provider.url}/v1").stdout
+    assert "Wrote 3 tasks to study/written.jsonl" in said
