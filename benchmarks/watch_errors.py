@@ -112,11 +112,14 @@ def main(years: int) -> None:
     print("| Traffic | False alarm in a year | With 5 checks | At once: day 2 | Day 365 |")
     for name, (traffic, sd) in cases.items():
         is_cached = traffic is cached_tasks  # it is slow, and a cache would hide a fall
-        cells = [f"{false_alarms(traffic, years, n, sd):.1%}" for n in (1, 5)[: 2 - is_cached]]
+        runs = [(years // 4, 1)] if is_cached else [(years, 1), (years, 5)]
+        cells = [f"{false_alarms(traffic, own, checks, sd):.1%}" for own, checks in runs]
         for day in () if is_cached else (2, DAYS):
             cells.append(f"{(delays(traffic, [0.65], day, years, sd) == 1).mean():.1%}")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print("\n| Fall from 90% on day 31 to | Days: median, and nine in ten, by traffic |")
+    print(
+        "\n| Fall from 90% on day 31 to | Days, for half and for nine in ten: new, fixed, varying |"
+    )
     for rate in (0.8, 0.85, 0.87, 0.88):
         cells = []
         for traffic, sd in ((requests, 0), (fixed_tasks, 0), (requests, 0.02)):
@@ -129,4 +132,4 @@ def main(years: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 400)
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)

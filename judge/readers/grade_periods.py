@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from judge.readers.grades import RecordedGrades, grades_in
 from judge.readers.tables import cells
@@ -39,6 +39,7 @@ _NAMES = {
 """Each field with the columns that may hold it. The first that a table has is taken."""
 _ALSO_READ = {*DATED_GRADE_FIELDS, "reason", "turn", "cut_off", "truncated", "finish_reason"}
 _NO_CHECKS = BOOKKEEPING | {"error", "failed", "cached", "repeat"}
+_NO_GRADE = ("error", "timeout")
 _GRADES = Columns(
     lambda names: any(name in names for columns in _NAMES.values() for name in columns),
     "grades, in a column for each check or in the columns 'check' and 'passed'",
@@ -74,10 +75,13 @@ class TableOptions(NamedTuple):
     paths: ColumnPaths
 
 
-def read_periods(table: Table, options: TableOptions, is_alone: bool) -> list[TablePeriod]:
+def read_periods(
+    table: Table, options: TableOptions, known: Collection[str], is_alone: bool
+) -> list[TablePeriod]:
     """Return a table's periods, oldest first. Raises InputError.
 
     A table with dates is split by them, unless it is one of several and spans two days at most.
+    A column that is `known` as a check from earlier periods is one, even if it is empty here.
     """
     columns = _GRADES.at(options.paths)
     try:
@@ -87,15 +91,16 @@ def read_periods(table: Table, options: TableOptions, is_alone: bool) -> list[Ta
     names = dict.fromkeys(name for _, row in rows for name in row)
     fields = {f: found for f, own in _NAMES.items() if (found := _first(own, names))}
     others = [name for name in names if name not in {*fields.values(), *_ALSO_READ} - {"passed"}]
-    graded = _graded_columns(table, rows, others, fields, options)
+    is_known = {name: _check_in(name) in {*known, "passed"} for name in others}
+    graded = _graded_columns(table, rows, is_known, fields, options)
     unused = [name for name in others if name not in {*graded, *BOOKKEEPING, "passed"}]
+    unused += ["score"] * bool(graded and "score" in fields and not {"score", "passed"} & {*graded})
     notes = [f"These columns are not watched: {', '.join(unused)[:300]}."] if unused else []
     dated = _by_time(table, rows, fields["date"]) if "date" in fields else {}
 
     def grades_of(own: list[Row], period: str) -> RecordedGrades:
-        long = _of_one_system(
-            [*_a_row_for_each_check(own, fields, graded, period, options)], options
-        )
+        long = [*_a_row_for_each_check(own, fields, graded, period, options)]
+        long = long if options.arm else _of_one_system(long)
         found = grades_in(table, long, "system", options.arm, options.threshold)
         return found._replace(notes=[*found.notes, *notes])
 
@@ -112,20 +117,27 @@ def _first(wanted: Sequence[str], names: Collection[str]) -> str | None:
 
 
 def _graded_columns(
-    table: Table, rows: list[Row], others: list[str], fields: dict[str, str], options: TableOptions
+    table: Table,
+    rows: list[Row],
+    others: dict[str, bool],
+    fields: dict[str, str],
+    options: TableOptions,
 ) -> list[str]:
-    """Return the columns that hold grades. Where a column names the check, there is one at most."""
+    """Return the columns that hold grades. Where a column names the check, there is one at most.
+
+    `others` says of each column that has no other use whether it is known to be a check.
+    """
     if "check" in fields and ("passed" in fields or "score" in fields):
         return []
     if options.checks and "check" not in fields:
         found = [name for name in others if _check_in(name) in options.checks]
     else:
-        found = [n for n in others if n not in _NO_CHECKS and _holds_grades(table, rows, n)]
+        found = [n for n, is_known in others.items() if is_known or _holds_grades(table, rows, n)]
     if "check" in fields and len(found) > 1:
         problem = f"'{found[0]}' and '{found[1]}' could each hold the grades"
         raise at_row(table, "", f"{problem}. Add --column passed={found[0]} or the like to choose")
     if options.threshold is not None and "score" in fields and not options.checks:
-        return [] if "check" in fields else ["score", *(n for n in found if n != "passed")]
+        return ["score", *(name for name in found if name != "passed")]
     if not found and "score" not in fields and "passed" not in fields:
         problem = "no column holds pass or fail, true or false, or 1 or 0"
         advice = "Grade answers with `judge grade`, or name a column of scores with --check and "
@@ -137,13 +149,19 @@ def _check_in(column: str) -> str:
     return column.removeprefix("passed_")  # as a run's per_task.csv names them
 
 
+def _grade_in(row: Cells, column: str) -> Any:
+    """Return a cell, or None where it says that the grading failed."""
+    cell = row.get(column)
+    return None if isinstance(cell, str) and cell.strip().casefold() in _NO_GRADE else cell
+
+
 def _holds_grades(table: Table, rows: list[Row], column: str) -> bool:
     """Tell whether a column is of grades. Raises InputError for a stray word among them."""
     grades, strays = 0, 0
     typo: InputError | None = None
-    for line, row in rows:
+    for line, row in () if column in _NO_CHECKS else rows:
         try:
-            grades += cells.flag(row.get(column), column) is not None
+            grades += cells.flag(_grade_in(row, column), column) is not None
         except ValueError as error:
             strays += 1
             if not _NUMBER.fullmatch(cells.text(row[column])):  # a score or a count is no typo
@@ -194,6 +212,7 @@ def _a_row_for_each_check(
         kept: Cells = {name: cell for name, cell in row.items() if name in _ALSO_READ}
         kept |= {field: row.get(column) for field, column in fields.items()}
         kept.pop("date", None)
+        kept |= {name: _grade_in(kept, name) for name in ("passed", "score") if name in kept}
         if "task" not in fields:  # its place tells nothing of which task it is in another period
             counted[check := cells.text(kept.get("check"))] += 1
             kept["task"] = f"{period}, answer {counted[check]}"
@@ -202,15 +221,15 @@ def _a_row_for_each_check(
         for column in graded:
             is_score = options.threshold is not None and (column == "score" or options.checks)
             own = {name: cell for name, cell in kept.items() if name not in ("passed", "score")}
-            grade = {"score" if is_score else "passed": row.get(column)}
+            grade = {"score" if is_score else "passed": _grade_in(row, column)}
             yield line, {"check": _check_in(column)} | own | grade
 
 
-def _of_one_system(rows: list[Row], options: TableOptions) -> list[Row]:
+def _of_one_system(rows: list[Row]) -> list[Row]:
     """Return the rows without their models' names, where each task went to just one model."""
     arms: dict[str, set[str]] = defaultdict(set)
-    for _, row in rows if options.arm is None else ():
+    for _, row in rows:
         arms[cells.text(row["task"])].add(cells.text(row.get("arm")))
-    if options.arm is not None or any(len(each) > 1 for each in arms.values()):
+    if any(len(each) > 1 for each in arms.values()):
         return rows
     return [(line, row | {"arm": None}) for line, row in rows]

@@ -104,6 +104,8 @@ def test_the_stored_demo_is_the_bundled_study_with_the_default_gate():
 def test_the_docs_give_the_stored_repository_studys_result(tmp_path):
     result = judge.analyze(ROOT / "results" / "repository", out=tmp_path).comparisons[0]
     assert (result.verdict, result.position.beats_chance) == ("inconclusive", False)
-    assert f"| {result.win_rate.estimate:.1%} [" in (ROOT / "docs/guides/repositories.md").read_text()
+    assert (
+        f"| {result.win_rate.estimate:.1%} [" in (ROOT / "docs/guides/repositories.md").read_text()
+    )
     rate = result.by_tag["off-schema"].win_rate.estimate
     assert f"Off-schema: it has none | {rate:.1%}" in (tmp_path / "report.md").read_text()

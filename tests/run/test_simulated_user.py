@@ -398,6 +398,20 @@ def test_the_pages_get_the_goal_of_a_task_that_begins_with_several_messages():
     assert "Be greeted" in " ".join(part.text for part in question_parts(task))
 
 
+def test_a_command_gets_the_conversation_and_one_session_for_it(models):
+    Path("bot.py").write_text(
+        "import json, sys\n"
+        "task = json.load(sys.stdin)\n"
+        "print(task['session'], 'of', task['question'])\n"
+    )
+    arm = {"command": [sys.executable, "-S", "bot.py"], "input": "json"}
+    report = judge.run_study(study(models, tasks(1), arms={"bot": arm}, checks=RECALLS), out="run")
+    first, second = (each["content"] for each in records("run", "answers")[0]["messages"][1::2])
+    assert first.split()[0] == second.split()[0]
+    assert second.endswith("'Who am I?'}]")
+    assert report.grades["bot"]["recalls"].pass_rate.estimate == 1
+
+
 class Sessions(Bot):
     """A service that is sent only the last message, and keeps each session's."""
 

@@ -47,13 +47,13 @@ def _blocks(result: Watch) -> Iterator[Block]:
     is_said = result.status == "blocked"
     yield cautions(result.model_copy(update={"doubts": result.doubts[is_said:]}))
     earlier = [
-        Paragraph(f"{a.state.title()} in {a.until}: {_fall(a)}", "item", detail=a.reason)
+        Paragraph(f"{a.state.title()} in {a.until}: {_fall(a)}", "item", detail=" ".join(_about(a)))
         for a in past
     ]
     yield Prose(earlier, "summary", title="Earlier alarms", noun="earlier alarm")
     if current:
         yield _examples(current[0])
-        advice = f"It ends when the rate is back. To take the new rate, add --accept {latest.name}"
+        advice = f"The alarm ends when the rate is back, or with --accept {latest.name}"
         yield Prose([Paragraph(advice, "verbatim")], "closing")
     yield Charts(lambda: _charts(result))
     yield Section("Every period", lambda: [_periods(result)], is_folded=True)
@@ -104,9 +104,9 @@ def _about(alarm: Alarm) -> Iterator[str]:
 
 def _examples(alarm: Alarm) -> Prose:
     lines = [
-        Paragraph(f"{shorten(each.task, 40)}: {shorten(why, 200)}", "item", 1)
+        Paragraph(f"{shorten(each.question or each.task, 36)}: {shorten(said, 200)}", "item", 1)
         for each in alarm.failing
-        if (why := each.reason or each.answer or each.question)
+        if (said := each.answer or each.reason)
     ]
     return Prose(lines, "example", lead=f"Answers that did not pass in {alarm.at}:", is_digest=True)
 

@@ -24,7 +24,8 @@ from synthesis.core.errors import InputError
 _UNWATCHED = DoubtKind(
     "unwatched",
     "blocks",
-    "In the latest period of a watch, a check is gone, or has too few grades for a fall to show.",
+    "In the latest period of a watch, a check is gone, or too few answers are new and graded for "
+    "a fall to show.",
     Gravity.DECISIVE,
 )
 _REDEFINED = DoubtKind(
@@ -46,6 +47,9 @@ def watch_over(
     anchors = causes.anchors_by_check(folders, checks)
     watcher = _Watcher(periods, sorted(_place_of(name, periods) for name in accept))
     doubts = [doubt for check in checks for doubt in watcher.doubts(check)]
+    if len(periods) > 1 and periods[-1].is_cached and len(periods) - 1 not in watcher.accepted:
+        finding = f"The answers of {periods[-1].name} came from the cache, so they show no change."
+        doubts.append(_UNWATCHED.warning(finding, "Grade it again with --fresh."))
     # A grader that grew lenient raises no alarm, so the anchors are graded with or without one.
     for check, folder in anchors.items() if len(periods) > 1 else ():
         graded = periods[-1].checks.get(check)

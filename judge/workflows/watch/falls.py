@@ -23,6 +23,8 @@ _WIDTHS = 2 ** np.arange(9)
 """The numbers of latest periods that are pooled, and tested against earlier ones."""
 _LOOKS_PER_WIDTH = 4
 _ASSUMED_STEPS, _LARGEST_STEP = 4, 10
+_NEVER_ORDINARY = 0.2
+"""A fall of this size is never put down to how the rate moves between periods."""
 _CLEARLY = 2  # standard errors
 
 
@@ -95,7 +97,11 @@ def first_fall(series: Series, periods: Codes, start: int, levels: Floats) -> Fa
     # The step at the split is the fall itself.
     others = _ASSUMED_STEPS + steps.cumsum()[end - 1] - steps[split]
     dispersion = others / (_ASSUMED_STEPS + end - 2)
-    z = _z(totals[split] - totals[origin], totals[end] - totals[split]) / np.sqrt(dispersion)
+    earlier, later = totals[split] - totals[origin], totals[end] - totals[split]
+    # Few steps may understate the variation, so more is allowed for where they show some.
+    allowed = dispersion * np.clip(dispersion, 1, 1 + _CLEARLY / np.sqrt(end + 2))
+    is_large = earlier[:, 1] / earlier[:, 0] - later[:, 1] / later[:, 0] >= _NEVER_ORDINARY
+    z = _z(earlier, later) / np.sqrt(np.where(is_large, np.minimum(allowed, 1), allowed))
     suspects = np.flatnonzero((z > -ndtri(level)) & (periods[end - 1] >= start))
     for last in np.unique(end[suspects]):
         due = sorted(suspects[end[suspects] == last], key=lambda one: -z[one])

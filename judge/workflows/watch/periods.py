@@ -4,7 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import partial
 from itertools import pairwise
@@ -81,6 +81,8 @@ class Period:
     span: tuple[When, When] | None = None
     graded_at: float | None = None
     """For a run, when it began."""
+    is_cached: bool = False
+    """Whether most of its answers are a model's earlier replies, from the cache."""
 
     @property
     def earliest(self) -> float | None:
@@ -103,22 +105,25 @@ def periods_of(sources: Sequence[Table], options: TableOptions) -> list[Period]:
     if twice := [path for path, times in Counter(paths).items() if times > 1]:
         raise InputError(f"{twice[0]} is given twice. Give each period once, oldest first.")
     has_own_names = len({path.name for path in paths}) == len(paths)
-    periods, is_by_file = [], len(sources) > 1
+    periods, is_by_file = list[Period](), len(sources) > 1
     for source in sources:
         name = source.resolve().name if isinstance(source, Path) and has_own_names else str(source)
         if isinstance(source, Path) and source.is_dir():
             periods.append(_of_run(source, name, options))
         else:
-            found = read_periods(source, options, is_alone=len(sources) == 1)
+            found = read_periods(source, options, _checks_in(periods), is_alone=len(sources) == 1)
             saved_at = source.stat().st_mtime if isinstance(source, Path) else time.time()
             periods += [_of_table(each, each.name or name, saved_at, options) for each in found]
             is_by_file &= found[0].name is None
     _refuse_disorder(periods, [*map(str, sources)] if is_by_file else [])
     _refuse_copies(periods)
-    known = {normalized_name(check) for period in periods for check in period.checks}
-    if lacking := sorted(set(options.checks) - known):
+    if lacking := sorted(set(options.checks) - _checks_in(periods)):
         raise InputError(f"No period has the check '{lacking[0]}'.")
     return periods
+
+
+def _checks_in(periods: Sequence[Period]) -> set[str]:
+    return {normalized_name(check) for period in periods for check in period.checks}
 
 
 def _of_run(path: Path, name: str, options: TableOptions) -> Period:
@@ -145,9 +150,10 @@ def _of_run(path: Path, name: str, options: TableOptions) -> Period:
     def report() -> Report:
         return report_on_run(RunFolder(path), with_claim=False)
 
-    return Period(
-        name, arm, units, checks, (), report, run.last_started, graded_at=run.first_started
-    )
+    calls = [answer.call for answer in run.answers.latest.values() if answer.arm == arm]
+    is_cached = 2 * sum(bool(call and call.cached) for call in calls) > len(calls)
+    period = Period(name, arm, units, checks, (), report, run.last_started)
+    return replace(period, graded_at=run.first_started, is_cached=is_cached)
 
 
 def _of_table(read: TablePeriod, name: str, saved_at: float, options: TableOptions) -> Period:

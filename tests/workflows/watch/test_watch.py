@@ -80,6 +80,11 @@ def test_each_way_of_saving_grades_gives_the_same_alarm(rows):
     assert found == ("correct", "2026-03-13", 0.9, 200, 0.6)
 
 
+def test_a_date_may_be_in_any_column():
+    rows = [{"meta": {"on": row.pop("date")}} | row for row in dated(90, 60)]
+    assert judge.watch(rows, columns={"date": "meta.on"}).alarms[0].at == "2026-03-12"
+
+
 def test_scores_need_their_threshold_and_a_table_may_hold_nothing_but_checks():
     scored = worded(dated(90, 90, 60), 4.5, 2)
     with pytest.raises(InputError, match="no column holds pass or fail"):
@@ -140,7 +145,7 @@ def test_an_alarm_is_open_until_the_rate_is_back_and_the_next_fall_raises_anothe
 
 def test_accepting_an_alarm_forgives_no_later_fall(cli):
     saved("grades.csv", dated(90, 90, 60, 60, 60))
-    assert "add --accept 2026-03-15" in cli("watch", "grades.csv", code=1).stdout
+    assert "with --accept 2026-03-15" in cli("watch", "grades.csv", code=1).stdout
     assert "Accepted in 2026-03-15" in cli("watch", "grades.csv", "--accept", "2026-03-15").stdout
     cli("watch", "grades.csv", "--accept", "2026-03-12", code=1)
     assert "no period" in cli("watch", "grades.csv", "--accept", "March", code=2).stderr
@@ -180,9 +185,9 @@ def test_what_could_hide_a_fall_blocks(periods, finding):
         assert judge.watch(periods, accept=result.periods[-1].name).status == "steady"
 
 
-def test_a_day_on_which_all_grading_failed_is_an_alarm_with_no_pass_rate():
-    rows = dated(90, 90, 90)
-    result = judge.watch(ungraded(rows, range(200, 300)))
+@pytest.mark.parametrize("cell", [None, "ERROR"])
+def test_a_day_on_which_all_grading_failed_is_an_alarm_with_no_pass_rate(cell):
+    result = judge.watch(day(1, 90), day(2, 90), day(3, 0, correct=cell))
     assert result.periods[-1].checks["correct"].pass_rate is None
     assert (result.status, result.alarms[0].counts_ungraded) == ("alarm", True)
 

@@ -112,6 +112,20 @@ def test_failed_grading_is_an_outage_of_the_judge(grade_day, provider):
     assert (alarm.counts_ungraded, alarm.cause) == (True, "judge")
 
 
+def test_fixed_tasks_that_the_cache_answers_show_nothing(project, provider, cli):
+    provider.models["bot"] = lambda asked: "Here."
+    project.plant(old=[1] * 20)
+    (project.folder / "checks.yaml").write_text("helps: {contains: Here}")
+    bot = provider.model("bot")
+    flags = "--tasks", "tasks.jsonl", "--checks", "checks.yaml", "--api-base", bot["api_base"]
+    cli("grade", bot["name"], *flags, "--out", "mon")
+    provider.models["bot"] = lambda asked: "Sorry."
+    cli("grade", bot["name"], *flags, "--out", "tue")
+    assert "came from the cache" in cli("watch", "mon", "tue", code=1).stdout
+    cli("grade", bot["name"], *flags, "--out", "wed", "--fresh")
+    assert [alarm.cause for alarm in judge.watch("mon", "wed").alarms] == ["system"]
+
+
 def by_code(name, answers):
     rows = [{"id": f"{name}{n}", "question": q, "answer": a} for n, (q, a) in enumerate(answers)]
     with suppress(judge.RunAborted):

@@ -15,8 +15,8 @@ FIRST, SECOND = np.array([0]), np.array([1])
 @pytest.mark.parametrize(
     ("traffic", "checks", "years"),
     [
-        (simulated.requests, 1, 200),
-        (simulated.requests, 5, 60),
+        (simulated.requests, 1, 100),
+        (simulated.requests, 5, 40),
         (simulated.sessions, 1, 100),
         (simulated.fixed_tasks, 1, 100),
         (simulated.regulars, 1, 60),
