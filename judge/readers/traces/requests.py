@@ -230,11 +230,11 @@ class Trace:
 
     def _source_of(self, replies: list[Fields]) -> Span | None:
         """Return the model call that wrote an answer which is already known."""
-        calls: list[Span] = [call for call in self._calls if not call.error]
+        calls = [call for call in self._calls if not call.error]
         if len({(call.model, call.is_cut_off) for call in calls}) < 2:
             return calls[-1] if calls else None
         answer = content.text_of(replies)
-        for call in reversed(calls):
+        for call in calls[::-1]:
             if answer and content.text_of(content.replied_in(call.output)) == answer:
                 return call
         calls.sort(key=lambda call: call.tokens or 0)
@@ -246,7 +246,7 @@ class Trace:
         A rewritten query before an answer looks just like an answer before a check on it. So the
         order of the calls settles nothing, unless a search or a conversation connects them.
         """
-        calls: list[Span] = [call for call in self._calls if not call.error]
+        calls = [call for call in self._calls if not call.error]
         searched = max((s.start for s in self._steps if s.kind == "retrieval"), default=0)
         if calls and calls[-1].start < searched and not choice:
             raise UnknownError(UNCLEAR)
