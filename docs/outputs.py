@@ -34,7 +34,7 @@ DOCS = Path(__file__).resolve().parent
 ROOT = DOCS.parent
 REPLIES = DOCS / "recorded_replies.json"
 PUBLIC_DATA = Path(os.environ.get("JUDGE_TEST_DATA", ROOT.parent / "shared" / "data"))
-_TESTED_ELSEWHERE = {"documents.md", "pictures.md", "production.md", "traces.md", "watch.md"}
+_TESTED_ELSEWHERE = {"documents.md", "pictures.md", "production.md"}
 """These pages need other models or made-up traffic, so each has a test of its own."""
 _DATA_SETS = r"\b(aletheore|llmbar|nq301|vicuna80)/"
 _BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.M | re.S)
