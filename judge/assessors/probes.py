@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from judge.assessors.rendering import with_its_files
 from judge.assessors.showing import Showing
 from judge.readers.run_folder import RunFolder
 from judge.records.jobs import Job
@@ -73,8 +74,9 @@ def probe_calls(run: RunFolder) -> Iterator[tuple[Job, Probe]]:
     showing, answers = Showing(run), {}
     for place, task in enumerate(run.tasks):  # the arms take turns to supply the original
         keys = ((task, arms[(place + step) % len(arms)], 1) for step in range(len(arms)))
-        if given := next((a for a in map(run.answers.succeeded, keys) if a and a.answer), None):
-            answers[task] = showing.answer(given).text
+        given = (showing.answer(each) for each in map(run.answers.succeeded, keys) if each)
+        if text := next(filter(None, (with_its_files(each.response) for each in given)), None):
+            answers[task] = text
     groups = {key: unit_of(key, task.group).name for key, task in run.tasks.items()}
     for probe in make_probes(answers, groups):
         orders = [(ORIGINAL, probe.name), (probe.name, ORIGINAL)]

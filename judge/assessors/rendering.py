@@ -38,7 +38,7 @@ def pair_parts(first: Response, second: Response) -> tuple[list[Part], list[Part
     def laid_out(response: Response) -> list[Part]:
         parts = [*_context(response.context)] if has_context else []
         parts += _steps(response) if has_steps else []
-        answer = _with_its_files(response, *(part.text for part in parts))
+        answer = with_its_files(response, *(part.text for part in parts))
         return [*parts, _section("Final answer", answer) if parts else Part("", answer)]
 
     return laid_out(first), laid_out(second)
@@ -75,7 +75,8 @@ def ending_of(answer: Answer) -> str:
     return f"The conversation was stopped at the limit of {turns}."
 
 
-def _with_its_files(response: Response, *shown_before: str) -> str:
+def with_its_files(response: Response, *shown_before: str) -> str:
+    """Return an answer's text, followed by those of its files that have no place yet."""
     marks = response.files and unplaced(response.files, response.answer, *shown_before)
     return f"{response.answer}\n{marks}".lstrip() if marks else response.answer
 

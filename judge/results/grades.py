@@ -58,6 +58,8 @@ class CheckResult(Result):
 
     pass_rate: Estimate | None
     """The mean over tasks of the share of their graded answers that passed."""
+    counts_groups: bool = Field(default=False, exclude_if=lambda each: not each)
+    """Present where some graded tasks share a group, so that n is less than their number."""
     corrected_pass_rate: Estimate | None = None
     """The pass rate by people's labels, with its interval narrowed by the grades."""
     worst_case: Estimate | None = None

@@ -1,6 +1,7 @@
 """Pictures and PDFs on their way from a table or a program to the models, and into the run."""
 
 import json
+import re
 import shutil
 import sys
 from collections import defaultdict
@@ -145,6 +146,23 @@ def test_drift_anchors_keep_their_own_copies(seeing, new_process, cli):
     seeing.requests.clear()
     assert "No drift" in cli("drift", "check", "anchors").stdout
     assert {len(files_sent(asked.body)) for asked in seeing.calls_to()} == {2}
+
+
+def test_an_audits_known_answer_tests_keep_the_pictures(seeing, cli):
+    arms = drawn("old", 10, answer=""), drawn("new", 100)
+    judge.compare(*arms, judge=seeing.model(), repeats=1, out="run")
+    seeing.requests.clear()
+    cli("audit", "run/study.yaml", "--out", "audited")
+    assert {len(files_sent(asked.body)) for asked in seeing.calls_to()} == {2}
+
+
+@pytest.mark.parametrize("column", ["files", "answer_files"])
+def test_copies_of_a_question_count_once_whatever_pictures_answer_them(seeing, column):
+    arms = drawn("old", 10, column), drawn("new", 100, column)
+    for path in map(Path, arms):
+        path.write_text(re.sub(r"Draw \d+", "Draw", path.read_text()))
+    (result,) = judge.compare(*arms, judge=seeing.model(), repeats=1, out="run").comparisons
+    assert (result.tasks.independent, result.decision.action) == (1, "undecided")
 
 
 def test_an_arm_gets_the_file_whole_and_a_grader_gets_it_blinded(seeing, questions):

@@ -22,6 +22,7 @@ _NO_INPUT = re.compile(
     r"(?:^|_)(?:id|uuid|index|row|line|at|timestamp|seed|repeat|sample|trial|epoch|run|source|split"
     r"|answer|output|response|completion|prediction|choices|messages|tool_calls|model|generator"
     r"|score|rating|notes?|reason|status|usage|tokens|cost|usd|latency|ms|s|cut_off)$|^retriev"
+    r"|^answer_files$"
 )
 _RECORD_NUMBER = re.compile(r"_(?:id|uuid)$")
 

@@ -56,6 +56,7 @@ def test_a_session_and_the_copies_of_a_question_each_count_once(tmp_path):
     report = judge.grade(write(tmp_path / "day.jsonl", *traces), checks=CHECKS, out=tmp_path / "r")
     rate = report.grades["day"]["polite"].pass_rate
     assert (rate.n, rate.estimate) == (2, 0.5)
+    assert "of 2 groups." in (tmp_path / "r" / "report.md").read_text()
 
 
 def rated_day(path, scores, prefix="t"):

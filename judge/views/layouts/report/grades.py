@@ -56,7 +56,8 @@ def opening(report: Report, blocked: str) -> Iterator[Block]:
 def _pass_rate(arm: str, check: str, result: CheckResult) -> Paragraph:
     share, accuracy = "at an unknown rate", ""
     if rate := result.corrected_pass_rate or result.pass_rate:
-        share = f"on {rate_range(rate)} of {counted(rate.n, 'task')}"
+        units = counted(rate.n, "group" if result.counts_groups else "task")
+        share = f"on {rate_range(rate)} of {units}"
         share += ", corrected by labels" * bool(result.corrected_pass_rate)
     if own := result.labels:
         accuracy = f"The check agrees with {rate_range(own.agreement)} of {own.answers:,} labels."
