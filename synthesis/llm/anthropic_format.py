@@ -10,8 +10,8 @@ import os
 import re
 from typing import Any
 
+from synthesis.core.attachments import Part, url_in
 from synthesis.core.models import Completion, ModelSpec, PromptMessage
-from synthesis.llm.attachments import Part, url_in
 from synthesis.llm.keys import named_key, own_server
 from synthesis.llm.prices import Tokens, cost_of, listing
 from synthesis.llm.provider_errors import attempt_error, describe_error

@@ -13,6 +13,7 @@ from diskcache.core import MODE_RAW
 from platformdirs import user_cache_path
 from pydantic import BaseModel, ValidationError
 
+from synthesis.core.attachments import files_of
 from synthesis.core.content import file_of, from_base64, keys_in
 from synthesis.core.errors import Halt
 from synthesis.core.hashing import digest
@@ -26,7 +27,6 @@ from synthesis.core.models import (
     Request,
 )
 from synthesis.core.secrets import marks_in, redacted, redacted_reply, restored
-from synthesis.llm.attachments import files_of
 from synthesis.llm.keys import address_from_environment
 from synthesis.llm.local_files import model_folder
 

@@ -10,6 +10,7 @@ from typing import Self
 
 from pydantic import TypeAdapter
 
+from synthesis.core.attachments import check_at_hand, files_of
 from synthesis.core.errors import Halt
 from synthesis.core.logprobs import refuses_logprobs, why_no_logprobs, without_logprobs
 from synthesis.core.models import (
@@ -29,7 +30,6 @@ from synthesis.core.response import Response
 from synthesis.core.secrets import Redactor, redacted
 from synthesis.core.system_errors import looks_like_an_error
 from synthesis.llm import structured
-from synthesis.llm.attachments import check_at_hand, files_of
 from synthesis.llm.batches.queue import Batches, Deferred
 from synthesis.llm.cache import ReplyCache, key_parts, source_of
 from synthesis.llm.endpoint import SHORTEST_TIMEOUT_S, Endpoint, JudgeTemperature

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from synthesis.core.attachments import files_of, with_files
 from synthesis.core.content import Content
 from synthesis.core.errors import Halt
 from synthesis.core.json_settings import openai_tools
@@ -22,7 +23,6 @@ from synthesis.core.models import (
     Role,
 )
 from synthesis.core.secrets import Redactor
-from synthesis.llm.attachments import files_of, with_files
 from synthesis.llm.meter import AttemptLog, Meter
 from synthesis.llm.prices import estimated_tokens
 from synthesis.llm.prompt_cache import marked_messages

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from synthesis.core.attachments import file_tokens, files_of
 from synthesis.core.models import LOCAL_PREFIX, ModelSpec, Price, PromptMessage, is_alias
-from synthesis.llm.attachments import file_tokens, files_of
 
 CHARS_PER_TOKEN = 4
 BATCH_DISCOUNT = 0.5

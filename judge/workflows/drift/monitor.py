@@ -65,7 +65,7 @@ def record(
         load_keys(run.path.parent.parent)
         from_the_run = filter(None, map(source.record_of, folder.jobs(model.name)))
         known = [each for each in from_the_run if each.failure not in _PROVIDERS_FAULTS]
-        # A reused record keeps the time of its call, which shows a watch that it predates a fall.
+        # A reused record keeps the time of its call, so a watch can place it before a fall.
         current = [each.as_reused() for each in known if not _may_be_from_another_model(each)]
         return _start_baseline(folder, _judge_round(folder, model, calling, known, current))
 

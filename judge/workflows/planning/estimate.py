@@ -18,9 +18,9 @@ from synthesis.arms.specs import ArmSpec
 from synthesis.context import notes, verification
 from synthesis.context.entities import Entities
 from synthesis.context.retrieval import Index
+from synthesis.core.attachments import file_tokens
 from synthesis.core.models import ModelSpec
 from synthesis.core.prompts import answer_prompt
-from synthesis.llm.attachments import file_tokens
 from synthesis.llm.prices import BATCH_DISCOUNT, CHARS_PER_TOKEN, estimated_tokens, price_of
 from synthesis.llm.prompt_cache import is_cached
 

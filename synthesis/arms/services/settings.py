@@ -9,6 +9,7 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
+from synthesis.core.attachments import with_files
 from synthesis.core.json_settings import ADVICE, JsonSettings, refuse_secrets, texts_in
 from synthesis.core.nesting import map_texts
 from synthesis.core.prompts import (
@@ -20,7 +21,6 @@ from synthesis.core.prompts import (
     variables,
 )
 from synthesis.core.settings import Settings, split_address
-from synthesis.llm.attachments import with_files
 
 _SECRET_IN_A_QUERY = re.compile(
     r"(key|token|secret|passw(or)?d|pwd|auth|authorization|credentials?|signature|^sig|^code)$",

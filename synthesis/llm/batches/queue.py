@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 from uuid import uuid4
 
+from synthesis.core.attachments import file_tokens, files_of, with_files
 from synthesis.core.errors import Halt
 from synthesis.core.models import Call, Completion, ModelSpec
 from synthesis.core.outputs import BatchEvent
 from synthesis.core.secrets import Redactor
-from synthesis.llm.attachments import file_tokens, files_of, with_files
 from synthesis.llm.batches.apis import BatchApi, batch_api, has_batch_api
 from synthesis.llm.call_params import as_recorded, as_sent, changed_settings
 from synthesis.llm.meter import AttemptLog, Meter

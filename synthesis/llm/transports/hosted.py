@@ -11,8 +11,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from synthesis.core.attachments import urls_in
 from synthesis.core.models import Capacity, Completion, ModelSpec, PromptMessage
-from synthesis.llm.attachments import urls_in
 from synthesis.llm.call_params import changed_settings, split_params
 from synthesis.llm.keys import key_for
 from synthesis.llm.openai_format import MaxTokensName, read_choice, read_usage, require_complete

@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from synthesis.core.attachments import pictures_first, urls_in
 from synthesis.core.logprobs import by_text
 from synthesis.core.models import (
     LOCAL_PREFIX,
@@ -25,7 +26,6 @@ from synthesis.core.models import (
     PromptMessage,
     Value,
 )
-from synthesis.llm.attachments import pictures_first, urls_in
 from synthesis.llm.local_files import (
     CHAT_MODEL_FILES,
     EMBEDDER_FILES,

@@ -12,9 +12,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from synthesis.core.attachments import pictures_first, urls_in
 from synthesis.core.logprobs import first_token_logprobs
 from synthesis.core.models import Completion, ModelSpec, PromptMessage
-from synthesis.llm.attachments import pictures_first, urls_in
 from synthesis.llm.call_params import CallParams, sorted_params, split_params
 from synthesis.llm.http import Connection
 from synthesis.llm.keys import named_key, own_server

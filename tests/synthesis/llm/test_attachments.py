@@ -13,11 +13,11 @@ from loopback import Http, completion, message, verdict
 
 import judge
 from synthesis.core import content
+from synthesis.core.attachments import with_files
 from synthesis.core.content import from_bytes
 from synthesis.core.errors import Halt
 from synthesis.core.models import ModelSpec, Request
 from synthesis.core.secrets import Redactor
-from synthesis.llm.attachments import with_files
 from synthesis.llm.cache import NoCache
 from synthesis.llm.client import Client
 from synthesis.llm.meter import Caps, Meter
