@@ -161,7 +161,7 @@ def _why(gain: Gain, has_changes: bool, is_measured: bool) -> str:
     if gain.is_shown:
         return f"{moved}."
     if not has_changes:
-        why = "no change was worth keeping on the tasks that choose"
+        why = "none of the changes that were tried was worth keeping"
     elif not is_measured:
         why = "too many held-out calls failed with the changes"
     elif gain.plain.low > 0:

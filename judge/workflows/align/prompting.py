@@ -89,7 +89,7 @@ class PromptSearch:
         if len(np.unique(self._labelled.calls.units[self.scoring])) < FOLDS:
             return "Too few tasks have labels."
         if not self._lessons:
-            return "The tasks that supply them have no disagreement that is short enough to show."
+            return "The tasks set aside for examples have no disagreement in short, plain text."
         cost = self.estimate()
         if caps.max_calls is not None and cost.planned_calls > caps.max_calls:
             return (

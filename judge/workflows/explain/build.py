@@ -91,7 +91,8 @@ class Explainer:
         if len(outcomes.arms) == 1:  # with no arm to favour, only the weight orders them
             listed.sort(key=lambda each: each.gain)
         themes = [theme_of(outcomes, each, each.p_holm < alpha) for each in listed]
-        self._note_what_is_left({task for theme in themes for task in theme.tasks})
+        # A theme lists only the losses of the arm that it counts against, but fits the other's too.
+        self._note_what_is_left({outcomes.ids[f.row] for each in listed for f in each.faults})
         paid = [call for call in calls if not call.cached]
         is_priced = not any(call.is_unpriced for call in paid)
         return Explanation(

@@ -70,7 +70,7 @@ def test_the_command_ends_with_the_best_arm_and_its_study_file_repeats_it(projec
     arguments = ["--tasks", "tasks.jsonl", *provider.judge_flags()]
     output = cli("pick", "a.jsonl", "b.jsonl", "c.jsonl", *arguments, "--out", "run").stdout
     assert "The best of 3 arms is b (" in output
-    assert re.search(r"b beat c on \d+ tasks, with a win rate of 100% \[", output)
+    assert re.search(r"b beat c over \d+ tasks, with a win rate of 100% \[", output)
     calls = len(provider.calls_to())
     assert (judge.run_study("run/study.yaml").best.arm, len(provider.calls_to())) == ("b", calls)
 

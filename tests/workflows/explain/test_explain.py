@@ -55,6 +55,13 @@ def test_with_equal_arms_at_most_one_run_in_twenty_has_a_theme_that_favours_one(
     assert sum(any(theme.favours for theme in themes) for themes in results) <= 1
 
 
+@pytest.mark.real_model
+def test_a_theme_also_fits_the_losses_of_the_arm_that_it_favours():
+    result = judge.explain(with_reasons((30, "old", RUDE), (4, "new", RUDE)))
+    assert [(theme.favours, len(theme.tasks)) for theme in result.themes] == [("new", 30)]
+    assert not any("fit no theme" in note for note in result.notes)
+
+
 @pytest.mark.slow
 def test_length_leads_the_themes_of_alpaca_evals_concise_model(public_data):
     result = judge.explain(public_data / "alpaca_eval/gpt-3.5-turbo-1106_concise_annotations.json")

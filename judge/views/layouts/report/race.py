@@ -43,10 +43,10 @@ def _lead(report: Report, winner: str, loser: str) -> str:
         top = 0 if is_delta else 1
         low, high = top - lead.high, top - lead.low
         lead = Estimate(estimate=top - lead.estimate, low=low, high=high, n=lead.n)
-    on = f" on {counted(lead.n, 'task')}"
+    over = f" over {counted(lead.n, 'task')}"
     if is_delta:
-        return f"{on}, by {signed_range(lead)} points"
-    return f"{on}, with a win rate of {rate_range(lead)}"
+        return f"{over}, by {signed_range(lead)} points"
+    return f"{over}, with a win rate of {rate_range(lead)}"
 
 
 def last_line(best: Best) -> Paragraph:
