@@ -8,8 +8,9 @@ from judge.readers.traces.conventions import EVALUATION, described, evaluation
 from judge.readers.traces.spans import TRACES, Feedback, Span
 
 _SIGNALS = ("resource_spans", "resource_logs", "resource_metrics")
-_ERROR = (2, "STATUS_CODE_ERROR")
-_SERVER = (2, "SPAN_KIND_SERVER")
+# Protobuf's JSON lets a writer put any number in quotation marks.
+_ERROR = (2, "2", "STATUS_CODE_ERROR")
+_SERVER = (2, "2", "SPAN_KIND_SERVER")
 _PARENT_IS_REMOTE = 0x200
 
 
@@ -18,7 +19,7 @@ def read(row: Cells) -> Iterator[Span | Feedback]:
     """Yield the spans of one batch, or the evaluations in a batch of logs."""
     for span in _items(row.get("resource_spans"), "scopeSpans", "spans"):
         status, end = span.get("status") or {}, int(span.get("endTimeUnixNano") or 0)
-        parent = span.get("parentSpanId") or ""
+        parent, flags = span.get("parentSpanId") or "", int(span.get("flags") or 0)
         yield from described(
             (span["traceId"].lower(), span["spanId"].lower(), parent.lower()),
             span.get("name", ""),
@@ -29,7 +30,7 @@ def read(row: Cells) -> Iterator[Span | Feedback]:
                 (each.get("name"), _fields(each.get("attributes")))
                 for each in span.get("events", ())
             ],
-            is_entry=span.get("kind") in _SERVER or bool(span.get("flags", 0) & _PARENT_IS_REMOTE),
+            is_entry=span.get("kind") in _SERVER or bool(flags & _PARENT_IS_REMOTE),
         )
     for record in _items(row.get("resource_logs"), "scopeLogs", "logRecords"):
         fields = _fields(record.get("attributes"))

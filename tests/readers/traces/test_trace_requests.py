@@ -100,6 +100,14 @@ def test_a_failed_call_is_a_failure_only_if_it_was_not_tried_again(read):
     assert (crashed.answer, crashed.error) == (None, "KeyError")
 
 
+@pytest.mark.parametrize("number", [int, float, str])
+def test_an_error_and_a_remote_parent_are_read_however_numbers_are_written(read, number):
+    entry = span("t", "entry", "CHAIN", "Tyres?", "Half an ans", parent="elsewhere")
+    entry |= {"flags": number(0x301), "status": {"code": number(2), "message": "Lost."}}
+    failed, _ = read(entry, *request("u", "Bells?", "Yes.")).requests
+    assert (failed.question, failed.answer) == ("Tyres?", None)
+
+
 def test_tokens_count_once_and_are_unknown_if_a_call_has_none(read):
     def tokens(count):
         return {"llm__token_count__total": count}
