@@ -5,6 +5,7 @@ Usage: python benchmarks/watch_errors.py [YEARS]
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,6 +109,7 @@ def main(years: int) -> None:
         "The same tasks, cached for a month at a time": (cached_tasks, 0),
         "Regular and rare customers": (regulars, 0),
         **{f"New requests, the true rate varying by {n}": (requests, n / 100) for n in (1, 2, 3)},
+        "3,000 new requests, varying by 2": (partial(requests, answers=3000), 0.02),
     }
     print("| Traffic | False alarm in a year | With 5 checks | At once: day 2 | Day 365 |")
     for name, (traffic, sd) in cases.items():
@@ -129,6 +131,10 @@ def main(years: int) -> None:
             )
         wrong = ended_wrongly(rate, years // 2)
         print(f"| {rate:.0%} | {' | '.join(cells)} | ended wrongly: {wrong:.1%} |", flush=True)
+    print("\n| Fall from 90% to | Found within 40 days, if it begins on day 2, 4 and 8 |")
+    for rate in (0.75, 0.8):
+        early = (delays(requests, [rate] * 40, day, years) for day in (2, 4, 8))
+        print(f"| {rate:.0%} | {', '.join(f'{np.isfinite(d).mean():.0%}' for d in early)} |")
 
 
 if __name__ == "__main__":

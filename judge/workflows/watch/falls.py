@@ -22,7 +22,9 @@ _HALF_SPENT_AFTER = 30
 _WIDTHS = 2 ** np.arange(9)
 """The numbers of latest periods that are pooled, and tested against earlier ones."""
 _LOOKS_PER_WIDTH = 4
-_ASSUMED_STEPS, _LARGEST_STEP = 4, 10
+_ASSUMED_STEPS, _LARGEST_STEP = 6, 10
+_ASSUMED_CORRELATION = 0.005
+"""Between two new units of one period. It makes a rate of 90% vary by two points."""
 _NEVER_ORDINARY = 0.2
 """A fall of this size is never put down to how the rate moves between periods."""
 _CLEARLY = 2  # standard errors
@@ -93,13 +95,14 @@ def first_fall(series: Series, periods: Codes, start: int, levels: Floats) -> Fa
     totals = np.vstack([np.zeros(3), series.sums[periods].cumsum(axis=0)])
     origin, split, end = _comparisons(len(periods))
     level = levels[periods[end - 1]] / np.bincount(end)[end]
-    steps = _steps(totals)
+    assumed = _assumed_dispersion(series, periods)
+    steps = _steps(totals, assumed)
     # The step at the split is the fall itself.
-    others = _ASSUMED_STEPS + steps.cumsum()[end - 1] - steps[split]
-    dispersion = others / (_ASSUMED_STEPS + end - 2)
+    others, weight = steps.cumsum()[end - 1] - steps[split], _ASSUMED_STEPS + end - 2
+    seen, dispersion = ((_ASSUMED_STEPS * each + others) / weight for each in (1, assumed))
     earlier, later = totals[split] - totals[origin], totals[end] - totals[split]
     # Few steps may understate the variation, so more is allowed for where they show some.
-    allowed = dispersion * np.clip(dispersion, 1, 1 + _CLEARLY / np.sqrt(end + 2))
+    allowed = dispersion * np.clip(seen, 1, 1 + _CLEARLY / np.sqrt(end + 2))
     is_large = earlier[:, 1] / earlier[:, 0] - later[:, 1] / later[:, 0] >= _NEVER_ORDINARY
     z = _z(earlier, later) / np.sqrt(np.where(is_large, np.minimum(allowed, 1), allowed))
     suspects = np.flatnonzero((z > -ndtri(level)) & (periods[end - 1] >= start))
@@ -141,14 +144,24 @@ def _z(before: Floats, after: Floats) -> Floats:
     return np.asarray(fall / np.sqrt(variance * (1 / before[:, 0] + 1 / after[:, 0])))
 
 
-def _steps(totals: Floats) -> Floats:
+def _assumed_dispersion(series: Series, periods: Codes) -> float:
+    """Return how many times chance's variance is allowed for, until some steps have been seen.
+
+    Each period's traffic differs from the last one's in more than chance. Fixed tasks do not.
+    """
+    first, second = (series.units[period] for period in periods[:2])
+    new = min(len(first), len(second)) - len(np.intersect1d(first, second))
+    return 1 + _ASSUMED_CORRELATION * new
+
+
+def _steps(totals: Floats, assumed: float) -> Floats:
     """Return each period's squared step from the one before, which chance alone makes 1 on average.
 
     A step counts for only so many times the mean of those before it. One change of level thus
     cannot pass for ordinary variation, and hide the next.
     """
     sums = np.diff(totals, axis=0)
-    steps, total = [0.0], float(_ASSUMED_STEPS)
+    steps, total = [0.0], _ASSUMED_STEPS * assumed
     for count, step in enumerate((_z(sums[:-1], sums[1:]) ** 2).tolist(), _ASSUMED_STEPS):
         steps.append(min(step, _LARGEST_STEP * max(1, total / count)))
         total += steps[-1]

@@ -33,7 +33,16 @@ def test_a_cache_does_not_make_one_day_count_as_thirty():
 
 @pytest.mark.slow
 def test_a_rate_that_varies_by_two_points_a_day_seldom_raises_an_alarm():
-    assert simulated.false_alarms(simulated.requests, 100, daily_sd=0.02) < 0.15
+    assert simulated.false_alarms(simulated.requests, 100, daily_sd=0.02) < 0.05
+
+
+def test_heavy_traffic_does_not_make_an_ordinary_second_day_an_alarm_but_fixed_tasks_may():
+    def falls(units):
+        values = [(np.arange(5000) < passed).astype(float) for passed in (4550, 4400)]
+        return first_fall(Series(units, values), np.arange(2), 0, levels_of([2, 2]))
+
+    assert not falls([np.arange(5000), np.arange(5000, 10_000)])
+    assert falls([np.arange(5000)] * 2)
 
 
 @pytest.mark.slow
