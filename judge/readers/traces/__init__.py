@@ -5,6 +5,7 @@ import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -39,6 +40,7 @@ _ADVICE = {
 }
 # What a row of the wrong shape raises in a format's reader, which checks no types, for speed.
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+_as_span = partial(tuple.__new__, Span)  # `Span._make` takes three times as long
 
 
 class Traces(Reading):
@@ -176,11 +178,12 @@ def _by_trace(spans: Iterable[Span]) -> Iterator[list[Span]]:
             size = store.write(pickle.dumps([span[:] for span in some]))
             places[trace].append((end, size))
             end += size
+        store.flush()
         for trace in list(places):
             found: list[Span] = []
             for start, size in places.pop(trace):
-                store.seek(start)
-                found += map(Span._make, pickle.loads(store.read(size)))
+                store.raw.seek(start)  # a buffer would be filled anew for each trace
+                found += map(_as_span, pickle.loads(store.raw.read(size)))
             yield found
 
 

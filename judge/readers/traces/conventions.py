@@ -1,6 +1,7 @@
 """Reads a span's attributes under the OpenTelemetry GenAI and the OpenInference conventions."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from judge.readers.tables import cells
@@ -117,8 +118,12 @@ def _content(attributes: Cells, names: Iterable[str], lists: Iterable[str], last
 
 
 def _under(attributes: Cells, name: str) -> Cells:
-    start = len(prefix := name + ".")
-    return {key[start:]: value for key, value in attributes.items() if key.startswith(prefix)}
+    return {inner: attributes[key] for key, inner in _keys_under(tuple(attributes), name)}
+
+
+@lru_cache(maxsize=1024)  # a million spans have only a few sets of keys
+def _keys_under(keys: tuple[str, ...], name: str) -> list[tuple[str, str]]:
+    return [(key, key[len(name) + 1 :]) for key in keys if key.startswith(name + ".")]
 
 
 def unflattened(flat: Cells) -> Any:

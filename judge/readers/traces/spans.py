@@ -29,6 +29,7 @@ _TOKEN_FIELDS = (
     ("totalTokens",),
     ("total",),
 )
+_ANY_TOKEN_FIELD = frozenset(name for names in _TOKEN_FIELDS for name in names)
 
 
 class Span(NamedTuple):
@@ -102,7 +103,7 @@ def times(row: Cells, suffix: str = "") -> tuple[float, float | None]:
 
 def tokens_in(usage: Cells) -> int | None:
     """Return the total in an object of token counts. Several tools write 0 where they have none."""
-    for names in _TOKEN_FIELDS:
+    for names in () if _ANY_TOKEN_FIELD.isdisjoint(usage) else _TOKEN_FIELDS:
         total = 0
         for name in names:
             if count := usage.get(name):
