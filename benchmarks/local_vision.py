@@ -81,5 +81,7 @@ def judge_pairs(pictures, model, out):
 if __name__ == "__main__":
     out, count, model = [*sys.argv[1:], *[None, 12, MODEL][len(sys.argv) - 1 :]]
     pictures = list(draw_pictures(Path(out), int(count)))
-    print(grade_answers(pictures, model, Path(out)))
-    print(judge_pairs(pictures, model, Path(out)))
+    (checks,) = grade_answers(pictures, model, Path(out)).grades.values()
+    for kind, rate in {"all": checks["right"].pass_rate, **checks["right"].by_tag}.items():
+        print(f"{kind}: {rate.estimate:.1%} [{rate.low:.1%}, {rate.high:.1%}], n={rate.n}")
+    print(judge_pairs(pictures, model, Path(out)).comparisons[0].summary)
