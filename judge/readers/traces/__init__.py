@@ -5,7 +5,6 @@ import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -40,7 +39,6 @@ _ADVICE = {
 }
 # What a row of the wrong shape raises in a format's reader, which checks no types, for speed.
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
-_as_span = partial(tuple.__new__, Span)  # `Span._make` takes three times as long
 
 
 class Traces(Reading):
@@ -183,7 +181,7 @@ def _by_trace(spans: Iterable[Span]) -> Iterator[list[Span]]:
             found: list[Span] = []
             for start, size in places.pop(trace):
                 store.raw.seek(start)  # a buffer would be filled anew for each trace
-                found += map(_as_span, pickle.loads(store.raw.read(size)))
+                found += map(Span._make, pickle.loads(store.raw.read(size)))
             yield found
 
 
