@@ -23,7 +23,7 @@ def watch(*sources: LabelTable | Sequence[LabelTable], **options: Unpack[WatchOp
     """Tell whether a pass rate has fallen, over graded runs or tables of grades.
 
     It keeps no state, so give it all the periods each time. However often it is run, the chance of
-    any false alarm stays under 5%. It calls a model only to grade the `anchors`.
+    any false alarm on a steady rate stays under 5%. It calls a model only to grade the `anchors`.
 
     Args:
         *sources: The periods, oldest first, one by one or in a list. Each is a run folder, or a
