@@ -11,6 +11,7 @@ from judge.records.migrate import result_with_doubts
 from judge.results.figures import Result
 
 Effect = Literal["marks_rows", "blocks", "informs"]
+Scope = Literal["everything", "a_gain", "the_judge"]
 DoubtStatus = Literal["warning", "unknown", "note", "ok"]
 
 
@@ -33,6 +34,9 @@ class Doubt(Result):
     effect: Effect = "informs"
     """How the decision treats it. With `marks_rows`, a good result must hold with the affected
     answers counted against the candidate. With `blocks`, nothing is adopted, passed or picked."""
+    scope: Scope = Field(default="everything", exclude_if=lambda scope: scope == "everything")
+    """What it blocks, if not every claim. With `a_gain`, it is a claim that the candidate is
+    better. With `the_judge`, it is a claim that the judge's verdicts could make wrong."""
     status: DoubtStatus
     """`ok` where it was looked for and not found, and `unknown` where that could not be told."""
     gravity: Gravity = Gravity.USUAL
@@ -84,6 +88,7 @@ class DoubtKind:
     gravity: Gravity = Gravity.USUAL
     is_told_if_ok: bool = False
     """Whether even a short summary gives its finding where nothing is wrong."""
+    scope: Scope = "everything"
 
     def warning(self, finding: str, advice: str | None = None) -> Doubt:
         return self._made("warning", finding, advice)
@@ -109,6 +114,7 @@ class DoubtKind:
         return Doubt(
             code=self.code,
             effect=self.effect,
+            scope=self.scope,
             status=status,
             gravity=self.gravity if is_told else Gravity.DETAIL,
             finding=finding,

@@ -23,16 +23,12 @@ from judge.analysis.claims.effects import (
 )
 from judge.analysis.claims.unchanged import decided_without_calls
 from judge.analysis.claims.worst_case import at_worst_for
-from judge.analysis.doubts.judging import CONSISTENCY, TAG_LOSS
-from judge.analysis.doubts.people import OWN_WRITING
-from judge.analysis.doubts.tries import TRIES
+from judge.analysis.doubts.judging import TAG_LOSS
 from judge.results.claim import Claim, ClaimStatus, Requirement
 from judge.results.comparison import Comparison
 from judge.results.doubts import LEFT_OUT, METHOD, Doubt, Gravity
 from judge.results.report import Report
 from judge.study.claim import ClaimSpec
-
-_ABOUT_THE_JUDGE = (CONSISTENCY.code, OWN_WRITING.code)
 
 
 def decided(
@@ -133,9 +129,9 @@ def _blocking(claim: ClaimSpec, result: Comparison, report: Report) -> Iterator[
     for doubt in (*result.checks, *report.doubts):
         if not doubt.is_blocking or doubt.arm not in (None, winner):
             continue
-        if doubt.code == TRIES.code and not _claims_a_gain(claim, result):
+        if doubt.scope == "a_gain" and not _claims_a_gain(claim, result):
             continue
-        is_about_the_judge = doubt.code in _ABOUT_THE_JUDGE
+        is_about_the_judge = doubt.scope == "the_judge"
         if is_about_the_judge and needs_no_judge(claim, result):
             continue
         is_beside_the_point = is_only_a_guard or (

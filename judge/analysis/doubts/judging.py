@@ -20,6 +20,7 @@ CONSISTENCY = DoubtKind(
     "When the two answers change places, the judge is not shown to give the same outcome more "
     "often than guessing would. People's labels that show the same winner clear this doubt.",
     Gravity.GRAVE,
+    scope="the_judge",
 )
 TAG_LOSS = DoubtKind(
     "tag_loss",

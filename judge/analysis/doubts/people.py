@@ -19,6 +19,7 @@ OWN_WRITING = DoubtKind(
     "one, and may simply prefer its own writing. People's labels, or a judge of another family, "
     "can clear this doubt.",
     Gravity.GRAVE,
+    scope="the_judge",
 )
 OVERRULED = DoubtKind(
     "overruled",

@@ -12,6 +12,7 @@ TRIES = DoubtKind(
     "Other candidates were tried against this baseline on these tasks, and the gain is too weak to "
     "rule out luck among them. It blocks only a claim of a gain.",
     Gravity.GRAVE,
+    scope="a_gain",
 )
 _WAY_OUT = {
     None: "Iterate with --part dev, and confirm once with --part sealed, on new tasks.",
