@@ -35,6 +35,11 @@ class TaskCounts(Result):
     identical: int | None = None
     """The tasks on which the arms' answers are the same text. Null for a verdict file."""
 
+    @property
+    def unit(self) -> str:
+        """The word for what the estimates' n counts."""
+        return "group" if self.independent < self.scored else "task"
+
 
 class PairCounts(Result):
     """How many pairs were planned and scored.

@@ -51,10 +51,9 @@ def check_result(found: GradeTable, arm: str, check: str) -> CheckResult:
     if corrected is None:
         why = _STOPPED if found.has_stopped else _NOT_RANDOM
         unknown["corrected_pass_rate"] = why if accuracy else _NO_LABELS
-    tasks = np.count_nonzero(np.bincount(grades.tasks[~np.isnan(passes.values)]))
     return CheckResult(
         pass_rate=rate,
-        counts_groups=bool(rate and rate.n < tasks),
+        counts_groups=passes.has_groups,
         corrected_pass_rate=corrected,
         worst_case=None if passes.is_sure else passes.unsure_as(0).estimate(),
         best_case=None if passes.is_sure else passes.unsure_as(1).estimate(),

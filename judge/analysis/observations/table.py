@@ -118,6 +118,12 @@ class Observations:
         """Whether no row is lost or in doubt."""
         return not self.doubts and not (self.status == Status.LOST).any()
 
+    @property
+    def has_groups(self) -> bool:
+        """Whether some tasks that have a value share a unit, so that n counts groups."""
+        known = ~np.isnan(self.values)
+        return len(np.unique(self.jobs["unit"][known])) < len(np.unique(self.jobs["task"][known]))
+
     def unsure_as(self, value: float) -> Self:
         """Return the observations as if every row that is lost or in doubt had this value."""
         values = np.where(self.status == Status.LOST, value, self.values)

@@ -126,20 +126,20 @@ def comparison_on_checks(
     verdict, summary = _verdict(pair, by_check, found.alpha)
     if not (is_valid and is_scored.any()):
         verdict, summary = "invalid", f"The comparison of {pair[1]} with {pair[0]} is invalid"
-    scored, units = int(is_scored.sum()), len(set(observed[0].jobs["unit"][is_scored]))
+    tasks = TaskCounts(
+        planned=len(found.ids),
+        scored=is_scored.sum(),
+        independent=len(set(observed[0].jobs["unit"][is_scored])),
+        worse=(gaps < 0).any(axis=0).sum(),
+    )
     return comparison_without_verdicts(
         _NO_JUDGE,
         baseline=pair[0],
         candidate=pair[1],
         verdict=verdict,
-        summary=f"{summary} ({counted(units, 'group' if units < scored else 'task')}).",
+        summary=f"{summary} ({counted(tasks.independent, tasks.unit)}).",
         rule=Rule(metric="delta", alpha=found.alpha, min_effect=0, margin=0),
-        tasks=TaskCounts(
-            planned=len(found.ids),
-            scored=scored,
-            independent=units,
-            worse=(gaps < 0).any(axis=0).sum(),
-        ),
+        tasks=tasks,
         survives_missing=_survives_missing(by_check, found.alpha),
         by_check=by_check,
     )

@@ -31,11 +31,10 @@ def summary(result: ComparisonFigures) -> str:
     # With token probabilities, `win_rate` is their mean, so the pairs won go by their own name.
     rate = "pairs won" if effect is result.pairs_won else "win rate"
     size = f"{signed(effect.estimate)} points" if is_delta else f"{rate} {percent(effect.estimate)}"
-    grouped = result.tasks.independent < result.tasks.scored
     opening = _OPENINGS[result.verdict].format(candidate=result.candidate, baseline=result.baseline)
     return (
         f"{opening} ({size}, {percent(1 - result.rule.alpha)} interval {show(effect.low)} to "
-        f"{show(effect.high)}, {counted(effect.n, 'group' if grouped else 'task')}"
+        f"{show(effect.high)}, {counted(effect.n, result.tasks.unit)}"
         f"{_size(result) * by_pairs}){_caveat(result)}."
     )
 
