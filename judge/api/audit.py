@@ -11,7 +11,7 @@ from judge.api.run import aborting, run_options
 from judge.options.analysing import AuditOptions, AuditStudyOptions
 from judge.options.option import with_options
 from judge.readers.labels.files import read_labels
-from judge.readers.study.inputs import check_tasks
+from judge.readers.study.loading import check_tasks
 from judge.readers.study.study_files import load_rubric, locate
 from judge.readers.tables.columns import ColumnPaths
 from judge.readers.tables.text import AnyPath

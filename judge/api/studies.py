@@ -6,7 +6,7 @@ from typing import Unpack
 
 from judge.options.option import with_options
 from judge.options.running import CollectOptions, FreezeOptions, InitOptions
-from judge.readers.study.inputs import load_protocol
+from judge.readers.study.loading import load_protocol
 from judge.readers.study.study_files import bundled, locate, read_study, study_file_of
 from judge.readers.tables.text import AnyPath
 from judge.records.folder import EVIDENCE, runs_in

@@ -12,7 +12,7 @@ from judge.readers.logs import Log
 from judge.readers.logs.runs import is_run
 from judge.readers.study.arm_files import StudyFiles
 from judge.readers.study.check_files import read_checks
-from judge.readers.study.inputs import load_code
+from judge.readers.study.loading import load_code
 from judge.readers.study.prompt_files import read_template, sends_question
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.columns import ANSWER_FIELDS, TASK_FIELDS, ColumnPaths, option

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from judge.readers.run_folder import RunFolder
-from judge.readers.study.inputs import Inputs, with_a_metric
+from judge.readers.study.inputs import Inputs
 from judge.readers.study.judge_files import resolve_judges
+from judge.readers.study.loading import with_a_metric
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.tasks import read_evidence
 from judge.records.folder import EARLIER, EVIDENCE, runs_in

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from judge.readers.run_folder import RunFolder
 from judge.readers.study.arm_files import StudyFiles
-from judge.readers.study.inputs import Inputs, load_inputs
+from judge.readers.study.inputs import Inputs
+from judge.readers.study.loading import load_inputs
 from judge.readers.traffic import refuse_answers_that_chose_tasks
 from judge.records.folder import MANIFEST
 from judge.records.journal import write_whole

@@ -8,7 +8,7 @@ from judge.assessors.base import RepeatableJudge
 from judge.assessors.judges.asking import Brief, ModelJudge
 from judge.assessors.judges.fitted import CalibratedJudge
 from judge.assessors.user_code import compare_by_user
-from judge.readers.study.inputs import load_code
+from judge.readers.study.loading import load_code
 from judge.study.judges import JudgeEntry
 from synthesis.arms.programs.user_object import UserObject
 from synthesis.llm.client import Client

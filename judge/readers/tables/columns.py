@@ -226,7 +226,10 @@ class Columns:
             spare = [other for other in spare if other != path]
         advice = f". Add {' '.join(example)} or the like, to say where each field is"
         if "goal" in names and missing == ["question"]:
-            advice += ". Or add --user MODEL, to have a simulated user pursue each goal"
+            advice += (
+                ". Or have a simulated user pursue each goal: `compare`, `pick` and `grade` "
+                "take --user MODEL, and a study takes `user:`"
+            )
         return problem + advice * bool(example)
 
     def check_all_match(self, row: Cells, found: Mapping[str, str]) -> None:

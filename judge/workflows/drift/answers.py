@@ -13,7 +13,7 @@ from judge.assessors.checks.asking import ModelGrader, build_grader
 from judge.assessors.showing import CheckShowing
 from judge.readers.labels.files import Labels, read_labels
 from judge.readers.run_folder import RunFolder
-from judge.readers.study.inputs import load_code
+from judge.readers.study.loading import load_code
 from judge.records.jobs import AnswerKey, Job
 from judge.records.manifest import ReasonField
 from judge.records.migrate import check_of_today

@@ -7,7 +7,7 @@ from string import Template
 
 from judge.readers.documents import read_documents
 from judge.readers.study.corpus import load_corpus
-from judge.readers.study.inputs import own_files
+from judge.readers.study.loading import own_files
 from judge.readers.study.study_files import bundled
 from judge.readers.study.yaml_files import validated
 from judge.readers.tables.text import AnyPath
