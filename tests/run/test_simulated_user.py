@@ -1,103 +1,38 @@
 """Conversations with a simulated user: what each side sees, and what its faults may not do."""
 
-import itertools
 import json
 import re
-import subprocess
-import sys
-import threading
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
-import yaml
-from conftest import Project
-from loopback import RESET, completion, error, verdict
+from conversing import (
+    RECALLS,
+    by_memory,
+    compare,
+    customer,
+    forgets,
+    openings,
+    plays,
+    records,
+    remembers,
+    said,
+    study,
+    tasks,
+    with_the_cast,
+)
+from loopback import completion, error
 from repository import blocks
-from services import Bot
 
 import judge
 from judge import InputError, Response, RunAborted
 from judge.assessors.rendering import question_parts
 from synthesis.arms.simulated_user import INSTRUCTIONS
 
-records = Project.records
-RECALLS = {"recalls": {"regex": "Name"}}
-
-
-def tasks(count=4, **more):
-    return [
-        {"id": f"t{n}", "goal": f"Be recalled as Name{n}", "persona": "Brisk and wary"} | more
-        for n in range(count)
-    ]
-
-
-def customer(messages, task):
-    script = [f"I am {task['goal'].split()[-1]}.", "Who am I?", None]
-    return script[len(messages) // 2]
-
-
-def said(question):
-    return [question] if isinstance(question, str) else [each["content"] for each in question]
-
-
-def remembers(question):
-    names = re.findall(r"Name\d+", " ".join(said(question)))
-    return f"You are {names[0]}." if names else "No idea."
-
-
-def forgets(question):
-    return remembers(said(question)[-1])
-
-
-def by_memory(asked):
-    """A judge that knows the name from the task, and looks for it in each last reply."""
-    name = re.search(r"Name\d+", asked.text.partition("</question>")[0])[0]
-    return verdict(*(3 * (name in text.rpartition("Final answer:")[2]) for text in asked.answers))
-
-
-def plays(asked):
-    """A model that plays `customer`, and opens in other words on each call."""
-    name = re.search(r"Name\d+", asked.body["messages"][0]["content"])[0]
-    script = [f"I am {name}, call {next(plays.calls)}.", "Who am I?", "[END]"]
-    return script[asked.text.count("\nAssistant:")]
-
 
 @pytest.fixture
 def models(provider):
-    plays.calls = itertools.count()
-    provider.models = {
-        "judge": by_memory,
-        "user": plays,
-        "writer": lambda asked: remembers(asked.body["messages"]),
-    }
-    return provider
-
-
-def compare(provider, old=forgets, new=remembers, count=4, **options):
-    usual = {"tasks": tasks(count), "user": customer, "judge": provider.model(), "repeats": 1}
-    return judge.compare(old, new, **usual | {"out": "run"} | options)
-
-
-def study(provider, rows=None, **settings):
-    Path("tasks.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows or tasks()))
-    usual = {
-        "tasks": "tasks.jsonl",
-        "arms": {name: {"model": provider.model("writer"), "system": f"{name} rules."}
-                 for name in ("old", "new")},
-        "judge": {"models": [provider.model()], "repeats": 1},
-        "user": {"model": provider.model("user")},
-    }  # fmt: skip
-    Path("study.yaml").write_text(yaml.safe_dump(usual | settings, sort_keys=False))
-    return "study.yaml"
-
-
-def openings(folder="run"):
-    found = defaultdict(set)
-    for each in records(folder, "answers"):
-        if "failure" not in each:
-            found[each["task"], each["sample"]].add(each["messages"][0]["content"])
-    return found
+    return with_the_cast(provider)
 
 
 def test_forgetting_the_first_turn_loses_a_conversation_and_ties_on_single_turns(models):
@@ -389,98 +324,13 @@ def test_a_trial_shows_each_whole_conversation_and_goals_alone_suggest_a_user(mo
     printed = " ".join(cli("run", study(models), "--task", "t1").stdout.split())
     assert "[assistant] You are Name1. [user] Who am I? [assistant] You are Name1." in printed
     assert "[ended by user]" in printed
-    assert "add --user MODEL" in cli("run", study(models, user=None), code=2).stderr
+    assert "a study takes `user:`" in cli("run", study(models, user=None), code=2).stderr
 
 
 def test_the_pages_get_the_goal_of_a_task_that_begins_with_several_messages():
     question = [{"role": role, "content": "Hello"} for role in ("user", "assistant", "user")]
     task = judge.Task(id="t", question=question, columns={"goal": "Be greeted"}, has_user=True)
     assert "Be greeted" in " ".join(part.text for part in question_parts(task))
-
-
-def test_a_command_gets_the_conversation_and_one_session_for_it(models):
-    Path("bot.py").write_text(
-        "import json, sys\n"
-        "task = json.load(sys.stdin)\n"
-        "print(task['session'], 'of', task['question'])\n"
-    )
-    arm = {"command": [sys.executable, "-S", "bot.py"], "input": "json"}
-    report = judge.run_study(study(models, tasks(1), arms={"bot": arm}, checks=RECALLS), out="run")
-    first, second = (each["content"] for each in records("run", "answers")[0]["messages"][1::2])
-    assert first.split()[0] == second.split()[0]
-    assert second.endswith("'Who am I?'}]")
-    assert report.grades["bot"]["recalls"].pass_rate.estimate == 1
-
-
-class Sessions(Bot):
-    """A service that is sent only the last message, and keeps each session's."""
-
-    def __init__(self):
-        super().__init__(self._answer)
-        self.held, self.before_replying = defaultdict(list), lambda held: None
-
-    def _answer(self, body):
-        held = self.held[name := body["session"] or f"own-{body['message']}"]
-        held.append(body["message"])
-        text = remembers(" ".join(held))
-        return self.before_replying(held) or {"text": text, "thread": name}
-
-    def arm(self, **reply):
-        body = {"session": "{{ session }}", "message": "{{ question }}"}
-        return {"url": self.url, "body": body, "reply": {"answer": "text", **reply}, "version": "1"}
-
-
-@pytest.fixture
-def service():
-    yield (server := Sessions())
-    server.close()
-
-
-def test_a_service_may_name_the_session_itself(models, service):
-    file = study(models, arms={"bot": service.arm(session="thread")}, checks=RECALLS)
-    assert judge.run_study(file).grades["bot"]["recalls"].pass_rate.estimate == 1
-    assert [(name[:4], len(held)) for name, held in service.held.items()] == [("own-", 2)] * 4
-
-
-def test_a_turn_that_may_have_arrived_is_never_sent_to_its_session_again(models, service):
-    faults = iter([RESET])
-    service.before_replying = lambda held: next(faults, None) if len(held) == 2 else None
-    file = study(models, tasks(1), arms={"bot": service.arm()}, checks=RECALLS)
-    assert judge.run_study(file).grades["bot"]["recalls"].pass_rate.estimate == 1
-    assert list(service.held.values()) == [["I am Name0, call 0.", "Who am I?"]] * 2
-    service.before_replying = lambda held: error(500, "Broken") if len(held) == 2 else None
-    with pytest.raises(RunAborted, match=r"session_lost.*on turn 2.*Broken"):
-        judge.run_study(file, fresh=True)
-    assert [*map(len, service.held.values())] == [2] * 5
-
-
-@pytest.mark.slow
-def test_a_killed_run_keeps_finished_conversations_and_begins_the_others_in_new_sessions(
-    models, service, monkeypatch
-):
-    arms = {"old": service.arm(), "new": service.arm()}
-    file = study(models, arms=arms, limits={"concurrency": 1})
-    reached, killed = threading.Event(), threading.Event()
-
-    def hang_in_the_fourth(held):
-        if len(service.held) == 4 and len(held) == 2:
-            reached.set()
-            killed.wait(60)
-
-    service.before_replying = hang_in_the_fourth
-    with subprocess.Popen([sys.executable, "-m", "judge", "run", file, "--out", "run"]) as process:
-        was_reached = reached.wait(60)
-        process.kill()
-    killed.set()
-    assert was_reached
-    assert len(records("run", "answers")) == 3
-    monkeypatch.setenv("JUDGE_CACHE_DIR", "another cache")
-    report = judge.run_study(file, out="run")
-    assert report.comparisons[0].pairs.scored == 4
-    assert [len(texts) for texts in openings().values()] == [1] * 4
-    assert [*map(len, service.held.values())] == [2] * 9
-    assert sorted(Counter(held[0] for held in service.held.values()).values()) == [2, 2, 2, 3]
-    assert len(models.calls_to("user")) == 4 * 3
 
 
 @pytest.mark.slow
