@@ -122,7 +122,8 @@ class Observations:
     def has_groups(self) -> bool:
         """Whether some tasks that have a value share a unit, so that n counts groups."""
         known = ~np.isnan(self.values)
-        return len(np.unique(self.jobs["unit"][known])) < len(np.unique(self.jobs["task"][known]))
+        units, tasks = (np.bincount(self.jobs[level][known]) for level in ("unit", "task"))
+        return bool(np.count_nonzero(units) < np.count_nonzero(tasks))
 
     def unsure_as(self, value: float) -> Self:
         """Return the observations as if every row that is lost or in doubt had this value."""
