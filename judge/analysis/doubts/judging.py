@@ -14,7 +14,7 @@ _NOTABLE_SHIFT = 0.02
 _SOME_TIES = 0.04
 _OTHER_JUDGE = "Use a more capable judge."
 
-CONSISTENCY = DoubtKind(
+_CONSISTENCY = DoubtKind(
     "consistency",
     "blocks",
     "When the two answers change places, the judge is not shown to give the same outcome more "
@@ -104,21 +104,21 @@ def consistency(case: Case) -> Doubt | None:
     )
     figures += " (after removing its lean to one position)" * bool(result.pairs_won)
     if position.beats_chance:
-        return CONSISTENCY.ok(f"The judge gave {figures}.")
+        return _CONSISTENCY.ok(f"The judge gave {figures}.")
     if labels_show_lead(result, {"better": 1, "worse": -1}.get(result.verdict, 1)):
-        return CONSISTENCY.note(f"The labels decide, since the judge only gave {figures}.")
+        return _CONSISTENCY.note(f"The labels decide, since the judge only gave {figures}.")
     if position.guesses:
         finding = f"The judge is poor at this comparison, and near chance: it gave {figures}."
         # A good judge guesses too where the answers are equally good, but it then sees some ties.
         ties, others = position.tie or 0, (position.first or 0) + (position.second or 0)
         if result.verdict == "inconclusive" and ties >= _SOME_TIES * (ties + others):
-            return CONSISTENCY.unknown(finding, _OTHER_JUDGE)
-        return CONSISTENCY.warning(finding, _OTHER_JUDGE)
+            return _CONSISTENCY.unknown(finding, _OTHER_JUDGE)
+        return _CONSISTENCY.warning(finding, _OTHER_JUDGE)
     if not position.first and not position.second:
         finding = "The judge called every pair a tie, so it has not shown that it beats chance."
-        return CONSISTENCY.unknown(finding, "Add tasks on which one arm's answer is the better.")
+        return _CONSISTENCY.unknown(finding, "Add tasks on which one arm's answer is the better.")
     finding = f"The judge has not shown that it beats chance: it gave {figures}."
-    return CONSISTENCY.unknown(finding, "Add tasks, or use a more capable judge.")
+    return _CONSISTENCY.unknown(finding, "Add tasks, or use a more capable judge.")
 
 
 def lost_tags(case: Case) -> list[Doubt]:

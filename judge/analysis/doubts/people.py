@@ -12,7 +12,7 @@ from judge.results.doubts import LABELLERS, LABELS, SELF_JUDGING, Doubt, DoubtKi
 from judge.results.judging import SelfPreference
 from judge.study.lineage import outside_model
 
-OWN_WRITING = DoubtKind(
+_OWN_WRITING = DoubtKind(
     "own_writing",
     "blocks",
     "A judge is more closely related to the model that wrote the winning arm than to the other "
@@ -108,10 +108,10 @@ def own_writing(case: Case) -> Iterator[Doubt]:
         advice = "Use a judge of another family, or give --labels."
         if own.accused:
             finding = f"The judge {own.judge} favours its own writing, and {arm} is that."
-            yield OWN_WRITING.warning(finding, advice).against(arm)
+            yield _OWN_WRITING.warning(finding, advice).against(arm)
         elif arm in case.contenders and not others_agree and why_not_impartial(own, result):
             finding = f"The judge {own.judge} may favour {arm}, which its own family wrote."
-            yield OWN_WRITING.unknown(finding, advice).against(arm)
+            yield _OWN_WRITING.unknown(finding, advice).against(arm)
 
 
 def overruled(case: Case) -> Doubt | None:

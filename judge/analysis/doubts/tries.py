@@ -6,7 +6,7 @@ from judge.results.comparison import Comparison
 from judge.results.doubts import Doubt, DoubtKind, Gravity
 from judge.results.report import Report
 
-TRIES = DoubtKind(
+_TRIES = DoubtKind(
     "tries",
     "blocks",
     "Other candidates were tried against this baseline on these tasks, and the gain is too weak to "
@@ -49,7 +49,7 @@ def _doubt(result: Comparison, tries: Tries, part: str | None) -> Doubt:
     found = [each.p if each.p_holm is None else each.p_holm for each in gains if each]
     p = min((each for each in found if each is not None), default=1.0)
     if result.verdict == "better" and p >= level:
-        return TRIES.warning(f"{finding}, and has p = {p:.2g}.", advice).against(result.candidate)
+        return _TRIES.warning(f"{finding}, and has p = {p:.2g}.", advice).against(result.candidate)
     if result.verdict == "better":
-        return TRIES.note(f"{finding}, which this one has.")
-    return TRIES.note(f"{finding}.", advice if part != "dev" else None)
+        return _TRIES.note(f"{finding}, which this one has.")
+    return _TRIES.note(f"{finding}.", advice if part != "dev" else None)
