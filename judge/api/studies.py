@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Unpack
 
 from judge.options.option import with_options
-from judge.options.running import CollectOptions, FreezeOptions, InitOptions
+from judge.options.studies import CollectOptions, FreezeOptions, InitOptions
 from judge.readers.study.loading import load_protocol
 from judge.readers.study.study_files import bundled, locate, read_study, study_file_of
 from judge.readers.tables.text import AnyPath

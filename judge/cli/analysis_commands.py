@@ -28,7 +28,8 @@ from judge.options.analysing import (
     RetrievalOptions,
 )
 from judge.options.explaining import ExplainOptions
-from judge.options.running import CollectOptions, SynthesizeOptions
+from judge.options.running import SynthesizeOptions
+from judge.options.studies import CollectOptions
 from judge.options.watching import WatchOptions
 from synthesis.core.errors import InputError
 

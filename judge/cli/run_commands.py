@@ -14,14 +14,13 @@ from judge.options.analysing import HistoryOptions
 from judge.options.running import (
     CompareOptions,
     DemoOptions,
-    FreezeOptions,
     GradeOptions,
     ImproveOptions,
-    InitOptions,
     PickOptions,
     PlanningOptions,
     RunStudyOptions,
 )
+from judge.options.studies import FreezeOptions, InitOptions
 from synthesis.core.errors import InputError
 
 app = typer.Typer()
